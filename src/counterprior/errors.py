@@ -1,11 +1,26 @@
-"""The two ways in which counterprior declines to give a number."""
+"""The ways in which counterprior declines to give a number."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
 
 class InputError(ValueError):
     """Bad input. The message says where, what was found, and what to do."""
+
+
+class Ambiguous(InputError):
+    """Input with more than one plausible reading, where the choice changes the answer.
+
+    `readings` maps each reading to what the user gives to choose it: an option as it is typed, or a change.
+    """
+
+    def __init__(self, question: str, readings: Mapping[str, str]) -> None:
+        super().__init__(question, readings)
+        self.question, self.readings = question, dict(readings)
+
+    def __str__(self) -> str:
+        choices = "; ".join(f"for {reading}, give {answer}" for reading, answer in self.readings.items())
+        return f"{self.question} F{choices[1:]}."
 
 
 class NotAvailable(Exception):
@@ -17,6 +32,8 @@ def located(place: str) -> Iterator[None]:
     """Put `place` in front of the message of any InputError raised inside."""
     try:
         yield
+    except Ambiguous as error:
+        raise Ambiguous(f"{place}: {error.question}", error.readings) from None
     except InputError as error:
         raise InputError(f"{place}: {error}") from None
 

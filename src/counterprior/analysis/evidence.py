@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, ClassVar
 
 from counterprior.analysis.findings import Findings, Label
+from counterprior.analysis.question import ANY_BENEFIT, NON_INFERIORITY, Comparison
 from counterprior.analysis.spec import LikelihoodSpec, PriorSpec, Spec
 from counterprior.errors import InputError, suggestion
 from counterprior.models.base import Fit, Likelihood, Model, family_of
@@ -28,14 +29,14 @@ KINDS = {
     "draws": "draws",
 }
 
-ANY_BENEFIT = "Any benefit"
-
 
 class Evidence(ABC):
     """The data of one analysis, with the defaults and the wording that suit them."""
 
     # Whether the data describe single patients, and so must stay out of reports.
     confidential: bool = False
+    # The question about a treatment against its control, where the evidence compares them.
+    comparison: Comparison | None = None
     # Named communities besides "default" and "ladder": name -> function of the evidence and the arguments.
     communities: ClassVar[Mapping[str, Callable[..., dict[str, PriorSpec]]]] = {}
 
@@ -100,11 +101,16 @@ class Evidence(ABC):
         return {}
 
     def default_conclusion(self) -> str | None:
-        return self.statements().get(ANY_BENEFIT)
+        statements = self.statements()
+        return statements.get(NON_INFERIORITY) or statements.get(ANY_BENEFIT)
+
+    def subject(self) -> str | None:
+        """What is set against what, to open the summary: "Aspirin against placebo"."""
+        return None
 
     def marks(self) -> Mapping[str, float]:
         """Reference lines for figures of the main quantity, on the analysis scale."""
-        return {}
+        return self.comparison.marks() if self.comparison else {}
 
     def log_likelihood(self, case: Case, values: Array) -> Array | None:
         """The likelihood curve of the main quantity, if it has one."""

@@ -9,9 +9,8 @@ import numpy as np
 
 from counterprior import progress
 from counterprior.analysis.curves import density, plotting_grid
-from counterprior.analysis.evidence import ANY_BENEFIT
 from counterprior.analysis.findings import Findings
-from counterprior.analysis.question import effect_statements
+from counterprior.analysis.question import ANY_BENEFIT, Comparison
 from counterprior.analysis.sweep import Case, Sweep
 from counterprior.errors import InputError, NotAvailable
 from counterprior.formulas import Formula
@@ -116,7 +115,7 @@ class Grid:
 
 def _sides_of_no_effect(name: str, ratio: bool, direction: Direction | None) -> dict[str, Formula]:
     """Statements for one comparison of a network: titled as reported, and read on the analysis scale."""
-    titles, texts = (effect_statements("x", each, direction, None) for each in (ratio, False))
+    titles, texts = (Comparison("", each, direction).statements("x") for each in (ratio, False))
     subject = {"x": Formula(name, ast.Name(name))}
     return {
         title: Formula(text).substitute(subject) for title, text in zip(titles, texts.values(), strict=True)

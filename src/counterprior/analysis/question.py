@@ -1,66 +1,155 @@
-"""The clinical question about an effect: its direction, and the statements that follow from it."""
+"""The clinical question about a treatment against its control: its direction, thresholds and statements."""
 
 import math
+from dataclasses import dataclass
 
-from counterprior.analysis.evidence import ANY_BENEFIT
 from counterprior.analysis.spec import Question
-from counterprior.errors import InputError
+from counterprior.errors import Ambiguous, InputError
 from counterprior.priors.context import Context, Direction
 
+ANY_BENEFIT = "Any benefit"
 MEANINGFUL_BENEFIT = "Meaningful benefit"
+NON_INFERIORITY = "Non-inferiority"
 EQUIVALENCE = "Practical equivalence"
 HARM = "Harm"
 
-
-def effect_direction(question: Question, measure: str, ratio: bool) -> Direction | None:
-    """`better`, or else the direction that `meaningful` implies, once both are known to make sense."""
-    null = 1 if ratio else 0
-    context = Context(scale="log" if ratio else "identity", measure=measure)
-    for key, value in ("meaningful", question.meaningful), ("target", question.target):
-        if value is not None and context.to_analysis_scale(value, key) == 0:
-            raise InputError(f"{key} is {value:g}, which is no effect at all.")
-    direction = question.better
-    if direction is None and question.meaningful is not None:
-        direction = "lower" if question.meaningful < null else "higher"
-    for key, value in ("meaningful", question.meaningful), ("target", question.target):
-        if direction and value is not None and (value < null) != (direction == "lower"):
-            raise InputError(
-                f"{key} is {value:g}, which is a harm when {direction} is better. For a benefit of that size, "
-                f"give {1 / value if ratio else -value:.4g}."
-            )
-    return direction
+_PROBABLE = 1.28  # standard errors that make a sign 90% probable
+_OPPOSITE: dict[Direction, Direction] = {"lower": "higher", "higher": "lower"}
 
 
-def effect_statements(
-    name: str, ratio: bool, direction: Direction | None, meaningful: float | None
-) -> dict[str, str]:
-    """Title -> statement about `name`, a formula for the effect on the reported scale.
+@dataclass(frozen=True)
+class Comparison:
+    """`meaningful`, `target` and `margin` are as reported. The margin lies on the side of harm."""
 
-    >>> effect_statements("ratio", True, "lower", 0.8)
-    {'Any benefit': 'ratio < 1', 'Meaningful benefit': 'ratio < 0.8', \
+    measure: str
+    ratio: bool
+    direction: Direction | None = None
+    meaningful: float | None = None
+    target: float | None = None
+    margin: float | None = None
+    inferred: bool = False  # whether the direction came from `meaningful`
+
+    @property
+    def null(self) -> int:
+        return int(self.ratio)
+
+    @property
+    def boundary(self) -> float:
+        """What the conclusion must clear, on the analysis scale: the margin, or else no effect."""
+        return 0.0 if self.margin is None else self.on_analysis_scale(self.margin)
+
+    def on_analysis_scale(self, reported: float) -> float:
+        return math.log(reported) if self.ratio else reported
+
+    def mirrored(self, reported: float) -> float:
+        """The same size of effect in the other direction."""
+        return 1 / reported if self.ratio else -reported
+
+    def statements(self, name: str) -> dict[str, str]:
+        """Title -> statement about `name`, a formula for the effect on the reported scale.
+
+        >>> Comparison("HR", True, "lower", meaningful=0.8).statements("ratio")
+        {'Any benefit': 'ratio < 1', 'Meaningful benefit': 'ratio < 0.8', \
 'Practical equivalence': '0.8 < ratio < 1.25', 'Harm': 'ratio > 1'}
-    """
-    null = 1 if ratio else 0
-    if direction is None:
-        noun = "ratio" if ratio else "difference"
-        return {f"A {noun} below {null}": f"{name} < {null}", f"A {noun} above {null}": f"{name} > {null}"}
-    good, bad = "<>" if direction == "lower" else "><"
-    statements = {ANY_BENEFIT: f"{name} {good} {null}"}
-    if meaningful is not None:
-        stated = f"{meaningful:.12g}"
-        mirror = f"{1 / meaningful if ratio else -meaningful:.12g}"
-        # 1/0.85 is both shorter and more exact than its digits.
-        mirror = f"1/{stated}" if ratio and len(mirror) > 8 else mirror
-        lower, upper = (stated, mirror) if direction == "lower" else (mirror, stated)
-        statements |= {
-            MEANINGFUL_BENEFIT: f"{name} {good} {stated}",
-            EQUIVALENCE: f"{lower} < {name} < {upper}",
+        """
+        null = self.null
+        if self.direction is None:
+            noun = "ratio" if self.ratio else "difference"
+            return {
+                f"A {noun} below {null}": f"{name} < {null}",
+                f"A {noun} above {null}": f"{name} > {null}",
+            }
+        good, bad = "<>" if self.direction == "lower" else "><"
+        statements = {} if self.margin is None else {NON_INFERIORITY: f"{name} {good} {self.margin:.12g}"}
+        statements[ANY_BENEFIT] = f"{name} {good} {null}"
+        if self.meaningful is not None:
+            stated, mirror = f"{self.meaningful:.12g}", f"{self.mirrored(self.meaningful):.12g}"
+            # 1/0.85 is both shorter and more exact than its digits.
+            mirror = f"1/{stated}" if self.ratio and len(mirror) > 8 else mirror
+            lower, upper = (stated, mirror) if self.direction == "lower" else (mirror, stated)
+            statements |= {
+                MEANINGFUL_BENEFIT: f"{name} {good} {stated}",
+                EQUIVALENCE: f"{lower} < {name} < {upper}",
+            }
+        return statements | {HARM: f"{name} {bad} {null}"}
+
+    def marks(self) -> dict[str, float]:
+        """Reference lines for a figure, on the analysis scale."""
+        values = {"No effect": self.null, "Meaningful": self.meaningful, "Margin": self.margin}
+        return {title: self.on_analysis_scale(value) for title, value in values.items() if value is not None}
+
+    def margin_priors(self) -> dict[str, tuple[str, str]]:
+        """Name -> (formula, source) of the two people who disagree about non-inferiority; none without a margin.
+
+        Their places are the reverse of those in a test of benefit: a prior centred on no effect favours the claim.
+        """
+        if self.margin is None:
+            return {}
+        margin = f"{self.margin:.12g}"
+        sd = abs(self.boundary) / 1.6448536269514722
+        return {
+            "Sceptical": (
+                f"normal({self.boundary:.6g}, {sd:.6g})",
+                f"Default: centred on the margin, {margin}, with a 5% chance of no harm at all",
+            ),
+            "Enthusiastic": (
+                f"normal(0, {sd:.6g})",
+                f"Default: centred on no difference, with a 5% chance of harm beyond the margin, {margin}",
+            ),
         }
-    return statements | {HARM: f"{name} {bad} {null}"}
+
+    def confirm_direction(self, estimate: float, se: float) -> None:
+        """Ask, where a direction that `meaningful` only implied may rest on a margin given in its place."""
+        if not self.inferred or self.direction is None or self.meaningful is None:
+            return
+        harm = estimate / se if self.direction == "lower" else -estimate / se
+        if self.ratio and self.direction == "lower":
+            doubtful = harm > _PROBABLE  # a ratio below 1 is the usual way to write a benefit
+        else:
+            # A higher hazard is seldom the aim, and an estimate short of the value is what a margin expects.
+            doubtful = harm > 0 or (self.measure == "HR" and estimate < math.log(self.meaningful))
+        if doubtful:
+            value, other = f"{self.meaningful:.12g}", _OPPOSITE[self.direction]
+            raise Ambiguous(
+                f"Which way is better? A meaningful benefit of {value} implies {self.direction}"
+                f"{', which makes this result a harm' if harm > 0 else ''}.",
+                {
+                    f"a benefit of {value}": f"--better {self.direction} as well",
+                    f"a non-inferiority margin of {value}": f"--better {other} --margin {value} in its place",
+                },
+            )
 
 
-def effect_marks(ratio: bool, meaningful: float | None) -> dict[str, float]:
-    """Reference lines for a figure, on the analysis scale."""
-    if meaningful is None:
-        return {"No effect": 0.0}
-    return {"No effect": 0.0, "Meaningful": math.log(meaningful) if ratio else meaningful}
+def settle_comparison(question: Question, measure: str, ratio: bool) -> Comparison:
+    """The question's values, once they are known to make sense for this measure and to agree with each other."""
+    context = Context(scale="log" if ratio else "identity", measure=measure)
+    values = {"meaningful": question.meaningful, "target": question.target, "margin": question.margin}
+    signs = {}
+    for key, value in values.items():
+        if value is not None:
+            signs[key] = float(context.to_analysis_scale(value, key))
+            if signs[key] == 0:
+                raise InputError(f"{key} is {value:g}, which is no effect at all.")
+    direction, margin = question.better, question.margin
+    if direction is None and margin is not None:
+        raise Ambiguous(
+            "Which way is better? A margin is the largest acceptable harm, and does not say.",
+            {"an outcome to avoid": "--better lower", "an outcome to seek": "--better higher"},
+        )
+    if direction is None and "meaningful" in signs:
+        direction = "lower" if signs["meaningful"] < 0 else "higher"
+    if margin is not None and not ratio and direction == "higher":
+        margin = -abs(margin)  # protocols give a margin for a difference as a size, without its sign
+        signs["margin"] = margin
+    inferred = question.better is None and direction is not None
+    comparison = Comparison(measure, ratio, direction, question.meaningful, question.target, margin, inferred)
+    for key, sign in signs.items() if direction else ():
+        benefit, value = (sign < 0) == (direction == "lower"), values[key] or 0
+        if benefit == (key == "margin"):
+            found, wanted = ("benefit", "harm") if benefit else ("harm", "benefit")
+            advice = "" if benefit else " For the largest acceptable harm, use margin."
+            raise InputError(
+                f"{key} is {value:g}, which is a {found} when {direction} is better. For a {wanted} of that "
+                f"size, give {comparison.mirrored(value):.4g}.{advice}"
+            )
+    return comparison

@@ -19,6 +19,7 @@ class Question(Strict):
     better: Literal["lower", "higher"] | None = None
     meaningful: float | None = None
     target: float | None = None
+    margin: float | None = None
     baseline_risk: Probability | None = None
     level: Probability = 0.95
     probabilities: list[str] = Field(default_factory=list)

@@ -29,6 +29,7 @@ class Options(TypedDict, total=False):
     better: Direction | None
     meaningful: float | None
     target: float | None
+    margin: float | None
     baseline_risk: float | None
     level: float | None
     probabilities: Sequence[str] | None

@@ -40,6 +40,10 @@ class Assumptions:
     target: Annotated[
         float | None, _option("The effect that the trial was designed to detect.", _QUESTION)
     ] = None
+    margin: Annotated[
+        float | None,
+        _option("Test non-inferiority: the largest acceptable harm, as reported, such as 1.3.", _QUESTION),
+    ] = None
     baseline_risk: Annotated[
         float | None, _option("The risk without treatment, such as 0.15, for absolute effects.", _QUESTION)
     ] = None

@@ -9,7 +9,7 @@ from counterprior.analysis import wording
 from counterprior.analysis.evidence import Evidence
 from counterprior.analysis.findings import Findings, Rank
 from counterprior.analysis.likelihoods import require_suited
-from counterprior.analysis.question import effect_direction, effect_marks, effect_statements
+from counterprior.analysis.question import Comparison, settle_comparison
 from counterprior.analysis.schema import Strict, validate
 from counterprior.analysis.spec import LikelihoodSpec, PriorSpec, Spec
 from counterprior.errors import InputError, located
@@ -36,7 +36,8 @@ class LinearEvidence(Evidence):
         self.stated = stated = validate(LinearTable, lists, "evidence")
         with located("[evidence]"):
             self.linear = Linear(stated.parameters, stated.design, stated.observed, stated.covariance)
-        self.direction = effect_direction(self.question, "MD", ratio=False)
+        self.comparison: Comparison = settle_comparison(self.question, "MD", ratio=False)
+        self.direction = self.comparison.direction
         if self.question.baseline_risk is not None:
             raise InputError("baseline_risk is for a trial's effect on events, not for a linear model.")
 
@@ -84,10 +85,10 @@ class LinearEvidence(Evidence):
         name = next(iter(self.spec.quantities), self.parameters[0])
         if self.direction is None or not name.isidentifier():
             return {}
-        return effect_statements(name, False, self.direction, self.question.meaningful)
+        return self.comparison.statements(name)
 
     def marks(self) -> Mapping[str, float]:
-        return effect_marks(False, None if self.spec.quantities else self.question.meaningful)
+        return {"No effect": 0.0} if self.spec.quantities else self.comparison.marks()
 
     def describe(self, findings: Findings) -> None:
         observations = self.linear.observations

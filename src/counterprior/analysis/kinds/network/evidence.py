@@ -13,7 +13,7 @@ from counterprior.analysis.kinds.network.labels import hidden, labels_of
 from counterprior.analysis.kinds.network.results import add_results
 from counterprior.analysis.kinds.network.sensitivity import compare_priors
 from counterprior.analysis.likelihoods import require_suited
-from counterprior.analysis.question import effect_direction, effect_marks, effect_statements
+from counterprior.analysis.question import Comparison, settle_comparison
 from counterprior.analysis.schema import validate
 from counterprior.analysis.spec import MAIN_PARAMETER, LikelihoodSpec, PriorSpec, Spec
 from counterprior.analysis.sweep import Sweep
@@ -53,7 +53,8 @@ class NetworkEvidence(Evidence):
             self.confidential = True
         self.tables = [table for table in (self.data.table if self.data else None, self.patients) if table]
         self.ratio, self.pairwise = self.measure in RATIOS, self.kind == "meta"
-        self.direction = effect_direction(self.question, self.measure or "MD", self.ratio)
+        self.comparison: Comparison = settle_comparison(self.question, self.measure or "MD", self.ratio)
+        self.direction = self.comparison.direction
         self.usual = self.data.usual if self.data else "normal"
         self._models: dict[str, NetworkModel] = {}
         self.main = self.model(Likelihood(self.usual))
@@ -184,12 +185,7 @@ class NetworkEvidence(Evidence):
     def statements(self) -> Mapping[str, str]:
         if not self.pairwise:
             return {}
-        return effect_statements(
-            "ratio" if self.ratio else "effect", self.ratio, self.direction, self.question.meaningful
-        )
-
-    def marks(self) -> Mapping[str, float]:
-        return effect_marks(self.ratio, self.question.meaningful)
+        return self.comparison.statements("ratio" if self.ratio else "effect")
 
     def describe(self, findings: Findings) -> None:
         for row in findings.rows("quantities"):

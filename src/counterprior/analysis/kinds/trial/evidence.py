@@ -14,7 +14,7 @@ from counterprior.analysis.kinds.trial import answers, communities
 from counterprior.analysis.kinds.trial.cautions import cautions
 from counterprior.analysis.kinds.trial.reading import read_trial
 from counterprior.analysis.likelihoods import require_suited
-from counterprior.analysis.question import effect_direction, effect_marks, effect_statements
+from counterprior.analysis.question import Comparison, settle_comparison
 from counterprior.analysis.spec import LikelihoodSpec, PriorSpec, Spec
 from counterprior.analysis.sweep import Case, Sweep
 from counterprior.errors import InputError, NotAvailable
@@ -36,7 +36,8 @@ class TrialEvidence(Evidence):
     def __init__(self, spec: Spec, files: Files) -> None:
         super().__init__(spec, files)
         self.reading = reading = read_trial(self.table)
-        self.direction = effect_direction(self.question, reading.measure, reading.ratio)
+        self.comparison: Comparison = settle_comparison(self.question, reading.measure, reading.ratio)
+        self.direction = self.comparison.direction
         self.arms = (
             dict(zip(_ARMS, reading.arms, strict=True)) if reading.arms and reading.measure != "SMD" else {}
         )
@@ -167,12 +168,7 @@ class TrialEvidence(Evidence):
 
     def statements(self) -> Mapping[str, str]:
         ratio = self.reading.ratio
-        return effect_statements(
-            "ratio" if ratio else "effect", ratio, self.direction, self.question.meaningful
-        )
-
-    def marks(self) -> Mapping[str, float]:
-        return effect_marks(self.reading.ratio, self.question.meaningful)
+        return self.comparison.statements("ratio" if ratio else "effect")
 
     def log_likelihood(self, case: Case, values: Array) -> Array:
         model, others = self.on_its_own(case)

@@ -30,7 +30,10 @@ _USUAL = (
 _SURE = (_INERT, _CALLED_CONTROL, _NOTHING, _USUAL)
 # Enough beside an arm with no such name, but not beside a placebo.
 _LIKELY = r"(?:usual|standard|routine|conventional)(?: .+)?|std|uc|observation(?: only)?|obs|watchful waiting"
-_CALLED_TREATMENT = r"treat(?:ment|ed)?|trt|intervention|experimental(?: .+)?|exp|active|(?:new|test|study) (?:drug|treatment)"
+_CALLED_TREATMENT = (
+    r"treat(?:ment|ed)?|trt|intervention|experimental(?: .+)?|exp|active"
+    r"|(?:new|test|study) (?:drug|treatment)"
+)
 # Pairs of whole names, control first.
 _CODES = {
     (control, treatment) for control in ("c", "con", "cont") for treatment in ("t", "i", "e", "int", "exp")

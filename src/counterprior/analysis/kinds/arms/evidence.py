@@ -16,14 +16,14 @@ from counterprior.analysis.likelihoods import read_likelihood
 from counterprior.analysis.schema import Strict, validate
 from counterprior.analysis.spec import LikelihoodSpec, PriorSpec, Spec
 from counterprior.analysis.sweep import Sweep
-from counterprior.errors import InputError, located, suggestion
+from counterprior.errors import located
+from counterprior.inputs.controls import find_arm, plain_control
 from counterprior.inputs.table import Table, read_table
 from counterprior.models.arms.cumulative import looks_cumulative
 from counterprior.models.arms.model import SUPPORTS
 from counterprior.models.arms.observations import Outcome
 from counterprior.models.arms.reading import possible_outcomes, read_observations
 from counterprior.models.base import Fit, Likelihood, Model
-from counterprior.models.network.design import named_control
 from counterprior.numerics.arrays import floats
 from counterprior.priors.context import Context, Files, Unit
 
@@ -56,10 +56,10 @@ class ArmsEvidence(Evidence):
         self.confidential = not table.has("n") or bool(np.any(self.data.rows.patients == 1))
         self.nuisance = _NUISANCES[self.data.outcome]
         self.arms = [f"arm[{name}]" for name in self.data.arms]
-        named = named_control(self.data.arms, range(len(self.arms)))
-        self.control = self.stated.control or self.data.arms[named or 0]
-        if self.control not in self.data.arms:
-            raise InputError(f'there is no arm "{self.control}". {suggestion(self.control, self.data.arms)}')
+        names, control = self.data.arms, self.stated.control
+        self.control = names[
+            (plain_control(names) or 0) if control is None else find_arm(names, control, "control")
+        ]
         self._cluster_column = table.has("cluster")
 
     def _implied_outcome(self, table: Table) -> Outcome:

@@ -35,7 +35,7 @@ class TrialEvidence(Evidence):
 
     def __init__(self, spec: Spec, files: Files) -> None:
         super().__init__(spec, files)
-        self.reading = reading = read_trial(self.table)
+        self.reading = reading = read_trial(self.table, spec)
         self.comparison: Comparison = settle_comparison(self.question, reading.measure, reading.ratio)
         self.direction = self.comparison.direction
         self.arms = (

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from counterprior.analysis.kinds.arm import Arm, Size
 from counterprior.analysis.schema import Strict, validate
+from counterprior.analysis.spec import Spec
 from counterprior.errors import InputError, located
 from counterprior.inputs import pasted
 from counterprior.inputs.measures import NAMES
@@ -50,6 +51,7 @@ class Reading:
     arms: tuple[Arm, Arm] | None = None
     published: pasted.Estimate | None = None
     warnings: tuple[str, ...] = ()
+    names: tuple[str, str] | None = None  # of the treatment and the control, where the text gives both
 
     @property
     def ratio(self) -> bool:
@@ -64,7 +66,7 @@ class Reading:
         return _contrast(self.measure, self.arms, correction) if self.arms else (self.y, self.se)
 
 
-def read_trial(table: dict[str, Any]) -> Reading:
+def read_trial(table: dict[str, Any], spec: Spec) -> Reading:
     keys = validate(_Keys, table, "evidence")
     given = keys.model_fields_set - {"measure", "n"}
     measure = pasted.read_measure(keys.measure) if keys.measure else None

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -10,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from counterprior.distributions.base import LINE, Support
 from counterprior.errors import InputError
+from counterprior.inputs.files import Files as Files
 from counterprior.numerics.arrays import Array, floats
 
 Direction = Literal["lower", "higher"]
@@ -45,7 +45,7 @@ class Context:
     unit: Unit | None = None
     size: float | None = None
     dials: Mapping[str, Any] = field(default_factory=dict)
-    files: "Files" = field(default_factory=lambda: Files())
+    files: Files = field(default_factory=Files)
     warnings: list[str] = field(default_factory=list)
     sources: list[Any] = field(default_factory=list)
 
@@ -64,20 +64,3 @@ class Context:
                 f"{what} is {value.min():g}, but a ratio is above zero. Give the ratio, not its log."
             )
         return floats(np.log(value))
-
-
-@dataclass
-class Files:
-    """Where the data of an analysis are. `locate` records what was used, for the provenance.
-
-    `stand_ins` take the place of named files: data frames from Python, or tables embedded in a report.
-    """
-
-    folder: Path = Path()
-    stand_ins: dict[str, Any] = field(default_factory=dict)
-    used: dict[str, Any] = field(default_factory=dict)
-
-    def locate(self, name: str) -> Any:
-        """The path, or its stand-in, to hand to a reader."""
-        self.used[name] = self.stand_ins[name] if name in self.stand_ins else self.folder / name
-        return self.used[name]

@@ -15,9 +15,10 @@ from counterprior.distributions import Beta, Distribution, Flat, Gamma, Gridded,
 from counterprior.distributions.normal_mixture import NormalMixture
 from counterprior.distributions.parts import CONJUGATE_TO, Conjugate
 from counterprior.errors import InputError, suggestion
+from counterprior.inputs.controls import plain_control
 from counterprior.inputs.measures import NAMES, RATIOS
 from counterprior.inputs.table import Table, read_table
-from counterprior.models.network.design import Specification, named_control
+from counterprior.models.network.design import Specification
 from counterprior.models.network.outcomes import Counts, Logit, Means, Outcome, Poisson
 from counterprior.models.network.trials import Trials
 from counterprior.numerics.arrays import Array
@@ -278,7 +279,7 @@ def _chosen_arm(table: Table, labels: Sequence[str], arm: str | None) -> str:
             if label.casefold() == arm.strip().casefold():
                 return label
         raise InputError(f'{table.source} has no arm "{arm}". {suggestion(arm, filter(None, labels))}')
-    if (index := named_control(labels, range(len(labels)))) is None:
+    if (index := plain_control(labels)) is None:
         raise InputError(
             f"no treatment in {table.source} is named like a control. Say which is, as in arm={labels[0]!r}."
         )

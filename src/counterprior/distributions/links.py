@@ -14,12 +14,13 @@ from counterprior.numerics.arrays import Array, floats
 
 @dataclass(frozen=True)
 class Link:
-    """An increasing map of a risk, rate or mean. `log_slope` is the log of its derivative."""
+    """An increasing map of a risk, rate or mean. The log slopes are those of the map and of its inverse."""
 
     name: str
     forward: Callable[[Array], Array]
     inverse: Callable[[Array], Array]
     log_slope: Callable[[Array], Array]
+    log_inverse_slope: Callable[[Array], Array]
 
     def __call__(self, x: ArrayLike) -> Array:
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -40,24 +41,24 @@ class Link:
         """The distribution of X, given that of link(X)."""
         if self.name == "identity":
             return distribution
-        return Transformed(
-            distribution, self.inverse, self.forward, lambda x: -self.log_slope(self.inverse(x))
-        )
+        return Transformed(distribution, self.inverse, self.forward, self.log_inverse_slope)
 
 
-IDENTITY = Link("identity", floats, floats, np.zeros_like)
-LOG = Link("log", np.log, np.exp, lambda x: -np.log(x))
+IDENTITY = Link("identity", floats, floats, np.zeros_like, np.zeros_like)
+LOG = Link("log", np.log, np.exp, lambda x: -np.log(x), floats)
 LOGIT = Link(
     "logit",
     lambda p: scipy.special.logit(p),
     lambda x: scipy.special.expit(x),
     lambda x: -np.log(x) - np.log1p(-x),
+    lambda y: -np.logaddexp(0, y) - np.logaddexp(0, -y),
 )
 CLOGLOG = Link(
     "cloglog",
     lambda x: np.log(-np.log1p(-x)),
     lambda y: -np.expm1(-np.exp(y)),
     lambda x: -np.log1p(-x) - np.log(-np.log1p(-x)),
+    lambda y: y - np.exp(np.minimum(y, 700)),
 )
 LINKS = {link.name: link for link in (IDENTITY, LOG, LOGIT, CLOGLOG)}
 MEASURE_LINKS = {

@@ -62,6 +62,10 @@ class Binomial(Observed):
     support = UNIT
 
     @property
+    def size(self) -> float | Array:
+        return self.n
+
+    @property
     def estimate(self) -> Array:
         return floats(self.events / self.n)
 
@@ -100,6 +104,10 @@ class Poisson(Observed):
     exposure: float | Array
     parameter = "rate"
     support = POSITIVE
+
+    @property
+    def size(self) -> float | Array:
+        return self.exposure
 
     @property
     def estimate(self) -> Array:

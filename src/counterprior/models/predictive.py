@@ -65,7 +65,7 @@ def _by_quadrature(prior: Distribution, observed: Binomial | Poisson, most: int)
         steps = np.linspace(0, 1, points)
         return floats(np.sin(steps * np.pi / 2) ** 2 if isinstance(observed, Binomial) else steps**2)
 
-    size = observed.n if isinstance(observed, Binomial) else observed.exposure
+    size = observed.size
     highest = 1 if isinstance(observed, Binomial) else (most + _reach(most)) / size
     edges = highest * evenly_in_sds(int(np.sqrt(most)) // 2 + 3)
     support = np.maximum(prior.support[0], 0), np.minimum(prior.support[1], observed.support[1])

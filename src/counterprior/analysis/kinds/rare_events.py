@@ -13,7 +13,7 @@ _RARE_RISK = 0.15
 _NOTICEABLE_PULL = 1.1
 _ONE_ARM_ONLY = (
     " The treatment arm gains no such event, so the ratio comes out too low; "
-    "jeffreys() on both arms treats them alike."
+    "leave it out, and the default treats the arms alike."
 )
 
 

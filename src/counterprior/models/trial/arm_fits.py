@@ -12,6 +12,7 @@ from counterprior.distributions.difference import difference
 from counterprior.distributions.links import IDENTITY
 from counterprior.models.base import Draws, Fit, IndependentFit, draws_at, require_unbatched
 from counterprior.models.trial.effect_likelihood import Arms, EffectLikelihood
+from counterprior.models.trial.overall import Overall
 from counterprior.numerics.arrays import Array, floats
 from counterprior.numerics.sobol import sobol
 
@@ -79,12 +80,18 @@ class IndependentArms(ArmsFit):
         return treatment, control, self.arms.link(treatment) - self.arms.link(control)
 
 
-class EffectAndControlPrior(ArmsFit):
-    """Independent priors on the effect and the control arm, less the pairs that make the treatment arm impossible."""
+class EffectPrior(ArmsFit):
+    """Independent priors on the effect and on the arms' level, less the pairs that make an arm impossible.
 
-    def __init__(self, arms: Arms, effect: Distribution, control: Distribution) -> None:
+    The level is the control arm's parameter, or with `overall` that of both arms together.
+    """
+
+    def __init__(
+        self, arms: Arms, effect: Distribution, level: Distribution, overall: Overall | None = None
+    ) -> None:
         super().__init__(arms)
-        self.each = IndependentFit({"effect": effect, "control": control})
+        self.overall = overall
+        self.each = IndependentFit({"effect": effect, "overall" if overall else "control": level})
 
     def _effect(self) -> Distribution:
         return self.each["effect"]
@@ -95,13 +102,17 @@ class EffectAndControlPrior(ArmsFit):
     def _arm_draws(self, n: int, rng: np.random.Generator) -> tuple[Array, Array, Array]:
         for name in self.each.names:
             require_unbatched(self.each[name])
-        drawn = self.each.draws(2 * n, rng)
-        treatment = self.arms.link.shift(drawn["control"], drawn["effect"])
-        possible = np.resize(np.flatnonzero(np.clip(treatment, *self.arms.treatment.support) == treatment), n)
-        return treatment[possible], drawn["control"][possible], drawn["effect"][possible]
+        effect, level = self.each.draws(2 * n, rng).values()
+        if self.overall:
+            arms = np.stack(self.overall.risks(self.overall.control_at(level, effect), effect))
+        else:
+            arms = np.stack([self.arms.link.shift(level, effect), level])
+        within = (np.clip(arms, *self.arms.treatment.support) == arms).all(axis=0)
+        possible = np.resize(np.flatnonzero(within), n)
+        return arms[0, possible], arms[1, possible], effect[possible]
 
 
-class EffectAndControlPosterior(ArmsFit):
+class EffectPosterior(ArmsFit):
     def __init__(self, effect: Distribution, likelihood: EffectLikelihood) -> None:
         super().__init__(likelihood.arms)
         self.effect, self.likelihood = effect, likelihood
@@ -113,8 +124,8 @@ class EffectAndControlPosterior(ArmsFit):
     def _quantile_table(self) -> tuple[Array, Array]:
         """Quantiles of the effect, and of the control parameter on the link scale at each of those."""
         effects = self.effect.quantile(ndtr(_SCORES))
-        controls = self.likelihood.control_given(np.clip(effects, *self.likelihood.tabulated_range))
-        return effects, self.arms.link(controls.quantiles(ndtr(_SCORES)))
+        tabulated = np.clip(effects, *self.likelihood.tabulated_range)
+        return effects, self.likelihood.linked_control(tabulated, ndtr(_SCORES))
 
     def _arm_draws(self, n: int, rng: np.random.Generator) -> tuple[Array, Array, Array]:
         require_unbatched(self.effect)
@@ -125,8 +136,9 @@ class EffectAndControlPosterior(ArmsFit):
         linked = _bilinear(
             controls, np.interp(ndtri(points[1]), _SCORES, steps), np.interp(effect, effects, steps)
         )
-        control = self.arms.link.inverse(linked)
-        return np.clip(self.arms.link.shift(control, effect), *self.arms.treatment.support), control, effect
+        with np.errstate(over="ignore"):
+            treatment, control = self.arms.link.inverse(np.stack([linked + effect, linked]))
+        return np.clip(treatment, *self.arms.treatment.support), control, effect
 
 
 def _bilinear(table: Array, row: Array, column: Array) -> Array:

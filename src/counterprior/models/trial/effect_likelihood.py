@@ -1,5 +1,6 @@
-"""The likelihood of a trial's effect, with the control arm's parameter integrated out."""
+"""The likelihood of a trial's effect, with the arms' level integrated out."""
 
+from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -33,33 +34,24 @@ class Arms:
 
 
 class EffectLikelihood(OneParameterLikelihood):
-    """L(effect) = ∫ control(c) × L_treatment(c shifted by the effect)^power dc, tabulated once.
+    """L(effect), tabulated once. `control_marks` show where the control arm's parameter lies, within `reach`."""
 
-    `control` is the control parameter's distribution given its own arm alone.
-    """
-
-    def __init__(self, arms: Arms, control: Distribution, power: Array) -> None:
-        self.arms, self.control, self.power = arms, control, power
-        self.shape = np.broadcast_shapes(control.batch_shape, power.shape)
-        if np.prod(self.shape) > _MOST_CONTROL_PRIORS:
+    def __init__(self, arms: Arms, control_marks: Array, reach: Support, shape: tuple[int, ...]) -> None:
+        if np.prod(shape) > _MOST_CONTROL_PRIORS:
             raise NotAvailable("There are too many priors on the control arm to integrate over at once.")
+        self.arms, self.shape = arms, shape
         link, (lowest, highest) = arms.link, arms.treatment.support
-        self.support = link(lowest) - link(control.support[1]), link(highest) - link(control.support[0])
-        self._control_marks = join_leading([control.landmarks()], self.shape)
-        self._treatment_marks = join_leading([arms.treatment.landmarks()], self.shape)
+        self.support = link(lowest) - link(reach[1]), link(highest) - link(reach[0])
+        self._control_marks = join_leading([control_marks], shape)
+        self._treatment_marks = join_leading([arms.treatment.landmarks()], shape)
 
+    @abstractmethod
     def control_given(self, effect: Array) -> Gridded:
-        """The control parameter's posterior at each effect; `effect` has one axis before the batch."""
-        arms = self.arms
+        """The control arm's posterior, whose normaliser is L(effect); `effect` has one axis before the batch."""
 
-        def log_density(control: Array) -> Array:
-            treatment = np.clip(arms.link.shift(control, effect), *arms.treatment.support)
-            return floats(
-                self.control.log_pdf(control) + self.power * arms.treatment.log_likelihood(treatment)
-            )
-
-        marks = [self._control_marks[:, None], arms.link.shift(self._treatment_marks[:, None], -effect)]
-        return Gridded(log_density, marks, arms.control_range(effect, self.control), tolerance=TOLERANCE)
+    @abstractmethod
+    def linked_control(self, effect: Array, probabilities: Array) -> Array:
+        """Quantiles of the control arm's parameter on the link scale, at each effect."""
 
     def landmarks(self) -> Array:
         treatment, control = self.arms.link(self._treatment_marks), self.arms.link(self._control_marks)
@@ -104,3 +96,30 @@ class EffectLikelihood(OneParameterLikelihood):
         (lower, upper), (first, last) = self.tabulated_range, self._end_slopes
         values = self._table(x) - first * np.maximum(lower - x, 0) - last * np.maximum(x - upper, 0)
         return np.where((self.support[0] <= x) & (x <= self.support[1]), values, -np.inf)
+
+
+class ControlLikelihood(EffectLikelihood):
+    """L(effect) = ∫ control(c) × L_treatment(c shifted by the effect)^power dc.
+
+    `control` is the control parameter's distribution given its own arm alone.
+    """
+
+    def __init__(self, arms: Arms, control: Distribution, power: Array) -> None:
+        self.control, self.power = control, power
+        shape = np.broadcast_shapes(control.batch_shape, power.shape)
+        super().__init__(arms, control.landmarks(), control.support, shape)
+
+    def control_given(self, effect: Array) -> Gridded:
+        arms = self.arms
+
+        def log_density(control: Array) -> Array:
+            treatment = np.clip(arms.link.shift(control, effect), *arms.treatment.support)
+            return floats(
+                self.control.log_pdf(control) + self.power * arms.treatment.log_likelihood(treatment)
+            )
+
+        marks = [self._control_marks[:, None], arms.link.shift(self._treatment_marks[:, None], -effect)]
+        return Gridded(log_density, marks, arms.control_range(effect, self.control), tolerance=TOLERANCE)
+
+    def linked_control(self, effect: Array, probabilities: Array) -> Array:
+        return self.arms.link(self.control_given(effect).quantiles(probabilities))

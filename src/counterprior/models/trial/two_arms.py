@@ -1,6 +1,7 @@
 """A trial known by its two arms, under their exact likelihood."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -14,11 +15,12 @@ from counterprior.models.observed import Observed
 from counterprior.models.predictive import statistic
 from counterprior.models.single_arm import OUTCOME_TITLES
 from counterprior.models.trial.arm_fits import (
-    EffectAndControlPosterior,
-    EffectAndControlPrior,
+    EffectPosterior,
+    EffectPrior,
     IndependentArms,
 )
-from counterprior.models.trial.effect_likelihood import TOLERANCE, Arms, EffectLikelihood
+from counterprior.models.trial.effect_likelihood import TOLERANCE, Arms, ControlLikelihood, EffectLikelihood
+from counterprior.models.trial.overall import Overall, OverallLikelihood
 from counterprior.numerics.arrays import Array, floats
 
 _ARMS = ("treatment", "control")
@@ -27,7 +29,7 @@ _LOST_TO_ROUNDING = 1e-4
 
 
 class TwoArmTrial:
-    """Priors go on `effect` and `control`, or on `treatment` and `control`.
+    """Priors go on `effect` and `overall` (for counts), on `effect` and `control`, or on `treatment` and `control`.
 
     >>> from counterprior.distributions import Beta, Normal
     >>> from counterprior.models.observed import Binomial
@@ -39,46 +41,61 @@ class TwoArmTrial:
     batches = True
 
     def __init__(self, treatment: Observed, control: Observed, measure: str) -> None:
-        self.arms = Arms(treatment, control, MEASURE_LINKS[measure])
+        self.arms, self.measure = Arms(treatment, control, MEASURE_LINKS[measure]), measure
         self._likelihoods: dict[object, tuple[Update, EffectLikelihood]] = {}
+
+    @cached_property
+    def _overall(self) -> Overall:
+        return Overall(self.arms, self.measure)
 
     def _prior(self, priors: Priors, name: str, power: Power = 1) -> Distribution:
         prior = prior_for(priors, name)
         if name != "effect":
-            prior = getattr(self.arms, name).admit(prior)
+            prior = (self.arms.treatment if name == "treatment" else self.arms.control).admit(prior)
         elif isinstance(prior, Jeffreys):
             raise InputError(
                 "jeffreys() is for an arm's risk or rate. On the effect, use flat() or a proper prior."
             )
         return prior.power(power_for(power, name))
 
-    def _effect_likelihood(self, control: Distribution, power: Power) -> tuple[Update, EffectLikelihood]:
-        """Kept, since most refits change only the prior on the effect."""
-        powers = [power_for(power, arm) for arm in _ARMS]
-        key = (control, *((each.shape, each.tobytes()) for each in powers))
+    def _effect_likelihood(
+        self, priors: Priors, prior_power: Power = 1, power: Power = 1
+    ) -> tuple[Update, EffectLikelihood]:
+        """The level's update by the data that the likelihood leaves out, and that likelihood.
+
+        They are kept, since most refits change only the prior on the effect.
+        """
+        name = _level(priors)
+        level = self._prior(priors, name, prior_power)
+        powers = power_for(power, "treatment"), power_for(power, "control")
+        key = (name, level, *((each.shape, each.tobytes()) for each in powers))
         if key not in self._likelihoods:
             if len(self._likelihoods) == _KEPT_LIKELIHOODS:
                 del self._likelihoods[next(iter(self._likelihoods))]
-            own = update(control, self.arms.control, powers[1])
-            self._likelihoods[key] = own, EffectLikelihood(self.arms, own.posterior, powers[0])
+            if name == "overall":
+                unchanged = update(level, self._overall.observed, 0)
+                self._likelihoods[key] = unchanged, OverallLikelihood(self._overall, level, powers)
+            else:
+                own = update(level, self.arms.control, powers[1])
+                self._likelihoods[key] = own, ControlLikelihood(self.arms, own.posterior, powers[0])
         return self._likelihoods[key]
 
     def fit(self, priors: Priors, *, prior_power: Power = 1, likelihood_power: Power = 1) -> Fit:
         fit: Fit
-        control = self._prior(priors, "control", prior_power)
+        level = self._prior(priors, _level(priors), prior_power)
         if "treatment" in priors:
             treatment = self._prior(priors, "treatment", prior_power)
             first = update(treatment, self.arms.treatment, power_for(likelihood_power, "treatment"))
-            second = update(control, self.arms.control, power_for(likelihood_power, "control"))
+            second = update(level, self.arms.control, power_for(likelihood_power, "control"))
             for arm, done in zip(_ARMS, (first, second), strict=True):
                 self._require_representable(arm, done.posterior)
             fit, possible = IndependentArms(self.arms, first.posterior, second.posterior), floats(1)
         else:
             effect = self._prior(priors, "effect", prior_power)
-            second, likelihood = self._effect_likelihood(control, likelihood_power)
+            second, likelihood = self._effect_likelihood(priors, prior_power, likelihood_power)
             first = update(effect, likelihood)
-            fit = EffectAndControlPosterior(first.posterior, likelihood)
-            possible = self._possible_share(effect, control)
+            fit = EffectPosterior(first.posterior, likelihood)
+            possible = self._possible_share(effect, level, _level(priors))
         if first.log_marginal is not None and second.log_marginal is not None:
             fit.log_marginal = first.log_marginal + second.log_marginal - np.log(np.maximum(possible, 1e-300))
         fit.accuracy, fit.observations = accuracy_of(first, second, least_error=TOLERANCE), "both arms"
@@ -98,30 +115,35 @@ class TwoArmTrial:
                 "against its bound, so the ratio cannot be computed. Use jeffreys() or a prior on the effect."
             )
 
-    def _possible_share(self, effect: Distribution, control: Distribution) -> Array:
-        """The prior probability of the pairs that keep the treatment arm possible."""
+    def _possible_share(self, effect: Distribution, level: Distribution, name: str) -> Array:
+        """The prior probability of the pairs that keep both arms possible."""
         lowest, highest = self.arms.link(self.arms.treatment.support)
-        if not (effect.proper and control.proper) or (np.isinf(lowest) and np.isinf(highest)):
+        if not (effect.proper and level.proper) or (np.isinf(lowest) and np.isinf(highest)):
             return floats(1)
-        treatment = self._treatment_on_link(effect, control)
+        if name == "overall":
+            return self._overall.possible_share(effect, level)
+        treatment = self._treatment_on_link(effect, level)
         return treatment.cdf(highest) - treatment.cdf(lowest)
 
     def _treatment_on_link(self, effect: Distribution, control: Distribution) -> Distribution:
         return difference(self.arms.link.of(control), affine(effect, factor=-1))
 
     def prior_fit(self, priors: Priors) -> Fit:
-        control = self._prior(priors, "control")
+        level = self._prior(priors, _level(priors))
         if "treatment" in priors:
-            return IndependentArms(self.arms, self._prior(priors, "treatment"), control)
-        return EffectAndControlPrior(self.arms, self._prior(priors, "effect"), control)
+            return IndependentArms(self.arms, self._prior(priors, "treatment"), level)
+        overall = self._overall if "overall" in priors else None
+        return EffectPrior(self.arms, self._prior(priors, "effect"), level, overall)
 
     def log_likelihood(self, effect: Array, priors: Priors) -> Array:
-        """The log marginal likelihood were the effect known, under the prior on the control arm."""
-        own, likelihood = self._effect_likelihood(self._prior(priors, "control"), 1)
+        """The log marginal likelihood were the effect known, under the prior on the arms' level."""
+        own, likelihood = self._effect_likelihood(priors)
         return likelihood.log_likelihood(effect) + (0 if own.log_marginal is None else own.log_marginal)
 
     def statistics(self, priors: Priors) -> Sequence[Statistic]:
-        """The control arm; then the treatment arm given it, which is what tests a prior on the effect."""
+        """The arms' level; then the treatment arm given it, which is what tests a prior on the effect."""
+        if "overall" in priors:
+            return self._overall.statistics(self._prior(priors, "effect"), self._prior(priors, "overall"))
         control = self._prior(priors, "control")
         found = statistic("control", "result in the control arm", control, self.arms.control)
         if "treatment" in priors:
@@ -145,3 +167,8 @@ class TwoArmTrial:
 
     def simulate(self, draws: Draws, rng: np.random.Generator) -> Array:
         return np.column_stack([getattr(self.arms, arm).simulate(draws[arm], rng) for arm in _ARMS])
+
+
+def _level(priors: Priors) -> str:
+    """The parameter that says how high the arms lie."""
+    return "overall" if "overall" in priors else "control"

@@ -1,6 +1,7 @@
 """What a trial supplies to an analysis."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
@@ -52,11 +53,14 @@ class TrialEvidence(Evidence):
 
     @property
     def parameters(self) -> Sequence[str]:
-        return ["effect", *self.arms]
+        return ["effect", *self.arms, *(["overall"] if self.reading.has_counts else [])]
 
     def context(self, parameter: str) -> Context:
         if parameter in self.arms:
             return self.arms[parameter].context(parameter)
+        if parameter == "overall":
+            size = sum(arm.size for arm in self.arms.values())
+            return replace(self.arms["control"].context(parameter), size=size)
         reading = self.reading
         if reading.n:
             unit = Unit("patients", "normal", reading.se * reading.n**0.5)
@@ -78,23 +82,26 @@ class TrialEvidence(Evidence):
         return super().community(stated)
 
     def default_priors(self, stated: Collection[str], likelihood: Likelihood) -> Mapping[str, str]:
-        if "treatment" in stated and "effect" in stated:
+        if {"treatment", "effect"} <= {*stated} or ("overall" in stated and {*_ARMS} & {*stated}):
             raise InputError(
-                "a prior goes on effect and control, or on treatment and control; not on effect and treatment."
+                "a prior goes on effect and overall, on effect and control, or on treatment and control; "
+                f"not on {wording.listing(list(stated))}."
             )
         effect = {"effect": communities.vague_prior(self.reading)}
         if not self._uses_arms(likelihood):
-            if set(stated) & set(_ARMS):
+            if set(stated) & {*_ARMS, "overall"}:
                 raise NotAvailable(
                     f"{likelihood.name}() sees only the estimate of the effect, so it cannot take a prior on an arm."
                 )
             return effect
         if "treatment" in stated:
             rates = self.arms["control"].family == "poisson"
-            return {"control": "jeffreys()" if rates else self._default_control()}
-        return effect | {"control": self._default_control()}
+            return {"control": "jeffreys()" if rates else self._default_level()}
+        # On one arm alone, a prior on a risk or rate would tilt the ratio. A flat one on a mean does not.
+        level = "overall" if self.reading.has_counts and "control" not in stated else "control"
+        return effect | {level: self._default_level()}
 
-    def _default_control(self) -> str:
+    def _default_level(self) -> str:
         if (family := self.arms["control"].family) != "poisson":
             return "beta(1, 1)" if family == "binomial" else "flat()"
         events = sum(arm.events or 0 for arm in self.arms.values()) + 0.5
@@ -106,7 +113,7 @@ class TrialEvidence(Evidence):
         if isinstance(case.model, SummaryTrial):
             return case.model, {}
         if self.reading.has_counts:
-            return case.model, {"control": resolve(self._default_control())}
+            return case.model, {"overall": resolve(self._default_level())}
         return SummaryTrial(NormalEstimate(self.reading.y, self.reading.se), self.reading.measure), {}
 
     def default_likelihoods(self) -> dict[str, LikelihoodSpec]:
@@ -164,6 +171,8 @@ class TrialEvidence(Evidence):
             labels["difference"] = (
                 Label("Rate difference") if rates else Label("Risk difference", percent=True)
             )
+        if reading.has_counts:
+            labels["overall"] = self.arms["control"].label(" in both arms together")
         return labels | {name: arm.label(f" in the {name} arm") for name, arm in self.arms.items()}
 
     def statements(self) -> Mapping[str, str]:

@@ -1,0 +1,135 @@
+"""A prior on the risk or rate of both arms together, which favours neither arm.
+
+The overall risk is the arms' average, weighted by their sizes. The total count informs it and the split of that count
+informs the effect, so its prior hardly touches the effect; for rates it does not touch it at all.
+"""
+
+import numpy as np
+from scipy.special import gammaln
+
+from counterprior.distributions import Distribution, Gridded
+from counterprior.distributions.base import Support
+from counterprior.distributions.links import IDENTITY, LOGIT
+from counterprior.models.base import CountPredictive, Statistic
+from counterprior.models.observed import Binomial, NormalEstimate, Poisson
+from counterprior.models.predictive import statistic
+from counterprior.models.trial.effect_likelihood import TOLERANCE, Arms, EffectLikelihood
+from counterprior.numerics.arrays import Array, floats, join_leading, log_sum_exp
+from counterprior.numerics.contrasts import contrast_of_counts
+from counterprior.numerics.roots import find_root
+
+# With more ways to split the events than this, the estimate is as good as normal.
+_MOST_SPLITS = 400
+
+
+class Overall:
+    """The two arms' counts, and the map between (overall risk, effect) and the control arm on the link scale."""
+
+    def __init__(self, arms: Arms, measure: str) -> None:
+        assert isinstance(arms.treatment, Binomial | Poisson) and isinstance(arms.control, Binomial | Poisson)
+        self.arms, self.measure, self.link = arms, measure, arms.link
+        self.events = floats([arms.treatment.events, arms.control.events])
+        self.sizes = floats([arms.treatment.size, arms.control.size])
+        self.shares = self.sizes / self.sizes.sum()
+        self.observed = type(arms.control)(self.events.sum(), self.sizes.sum())
+
+    def risks(self, control: Array, effect: Array) -> tuple[Array, Array]:
+        """The treatment's and the control's risk, from the control's on the link scale."""
+        with np.errstate(over="ignore"):
+            return self.link.inverse(control + effect), self.link.inverse(control)
+
+    def value(self, control: Array, effect: Array) -> Array:
+        treated, untreated = self.risks(control, effect)
+        return floats(self.shares[0] * treated + self.shares[1] * untreated)
+
+    def control_range(self, effect: Array) -> Support:
+        """The control values, on the link scale, that keep both arms possible."""
+        lowest, highest = self.link(self.observed.support)
+        return lowest + np.maximum(-effect, 0), highest - np.maximum(effect, 0)
+
+    def control_at(self, overall: Array, effect: Array) -> Array:
+        """The control's value on the link scale. The overall risk lies between the arms', which brackets it."""
+        linked = self.link(overall)
+        lower, upper = linked - np.maximum(effect, 0), linked - np.minimum(effect, 0)
+        return find_root(lambda control: self.value(control, effect) - overall, lower, upper, tolerance=1e-9)
+
+    def possible_share(self, effect: Distribution, overall: Distribution) -> Array:
+        """The prior probability of the pairs that keep both arms possible."""
+        points, weights = (np.moveaxis(each, 0, -1) for each in effect.nodes())
+        shape = np.broadcast_shapes(effect.batch_shape, overall.batch_shape)
+        points, weights = (
+            np.moveaxis(np.broadcast_to(x, (*shape, x.shape[-1])), -1, 0) for x in (points, weights)
+        )
+        lowest, highest = (overall.cdf(self.value(end, points)) for end in self.control_range(points))
+        return floats((weights * np.maximum(highest - lowest, 0)).sum(axis=0))
+
+    def statistics(self, effect: Distribution, overall: Distribution) -> list[Statistic]:
+        """The total count; then its split between the arms, which is what tests a prior on the effect."""
+        total = statistic("overall", "result in both arms together", overall, self.observed)
+        if not effect.proper:
+            return total
+        events, binary = self.events.sum(), isinstance(self.observed, Binomial)
+        fewest, most = (max(events - self.sizes[1], 0), min(events, self.sizes[0])) if binary else (0, events)
+        if most - fewest > _MOST_SPLITS:
+            estimate = NormalEstimate(*contrast_of_counts(self.measure, self.events, self.sizes))
+            return [*statistic("effect", "estimate", effect, estimate), *total]
+        pmf = np.pad(self._splits(effect, np.arange(fewest, most + 1)), (int(fewest), 0))
+        title = "result in the treatment arm, given the total"
+        return [Statistic("effect", title, float(self.events[0]), CountPredictive(pmf)), *total]
+
+    def _splits(self, effect: Distribution, counts: Array) -> Array:
+        """The prior probability of each count in the treatment arm, given the total.
+
+        Given the effect it is Fisher's noncentral hypergeometric, or for rates a binomial. A measure other than
+        the odds ratio is converted to one at the observed overall risk.
+        """
+        others = self.events.sum() - counts
+        contrasts = [
+            contrast_of_counts(self.measure, pair, self.sizes, 0.5)[0]
+            for pair in zip(counts, others, strict=True)
+        ]
+        steps = np.interp(np.arange(3 * len(counts)) / 3, np.arange(len(counts)), contrasts)
+        edges = np.unique(np.append(steps, effect.quantiles(np.arange(1, 200) / 200)))
+        points = np.concatenate([edges[:1], (edges[1:] + edges[:-1]) / 2, edges[-1:]])
+        ways = -gammaln(counts + 1) - gammaln(others + 1)
+        if isinstance(self.observed, Poisson):
+            odds = points + np.log(self.sizes[0] / self.sizes[1])
+        else:
+            ways -= gammaln(self.sizes[0] - counts + 1) + gammaln(self.sizes[1] - others + 1)
+            points = np.clip(points, *((-1, 1) if self.link is IDENTITY else (-30, 30)))
+            control = self.control_at(floats((self.events.sum() + 0.5) / (self.sizes.sum() + 1)), points)
+            odds = np.subtract(*LOGIT(np.clip(self.risks(control, points), 1e-15, 1 - 1e-15)))
+        given = ways[:, None] + counts[:, None] * odds
+        return floats(np.exp(given - log_sum_exp(given)) @ np.diff(effect.cdf(edges), prepend=0, append=1))
+
+
+class OverallLikelihood(EffectLikelihood):
+    """L(effect), with the overall risk integrated out under its prior. It is integrated on the link scale."""
+
+    def __init__(self, overall: Overall, prior: Distribution, powers: tuple[Array, Array]) -> None:
+        self.overall, self.prior, self.powers = overall, prior, powers
+        arms, shape = overall.arms, np.broadcast_shapes(prior.batch_shape, *(power.shape for power in powers))
+        super().__init__(arms, arms.control.landmarks(), arms.control.support, shape)
+
+    def control_given(self, effect: Array) -> Gridded:
+        """The control's posterior on the link scale, at each effect."""
+        overall, link = self.overall, self.arms.link
+
+        def log_density(control: Array) -> Array:
+            risks = np.clip(overall.risks(control, effect), *overall.observed.support)
+            slopes = link.log_inverse_slope(control + effect), link.log_inverse_slope(control)
+            return floats(
+                self.prior.log_pdf(np.clip(overall.value(control, effect), *overall.observed.support))
+                + np.logaddexp(np.log(overall.shares[0]) + slopes[0], np.log(overall.shares[1]) + slopes[1])
+                + self.powers[0] * self.arms.treatment.log_likelihood(risks[0])
+                + self.powers[1] * self.arms.control.log_likelihood(risks[1])
+            )
+
+        marks = join_leading(
+            [link(self._control_marks[:, None]), link(self._treatment_marks[:, None]) - effect]
+        )
+        finite = np.where(np.isfinite(marks), marks, marks[len(self._control_marks) // 2])
+        return Gridded(log_density, [finite], overall.control_range(effect), tolerance=TOLERANCE)
+
+    def linked_control(self, effect: Array, probabilities: Array) -> Array:
+        return self.control_given(effect).quantiles(probabilities)

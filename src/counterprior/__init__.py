@@ -9,7 +9,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from counterprior.errors import InputError, NotAvailable
+from counterprior.errors import Ambiguous, InputError, NotAvailable
 from counterprior.version import __version__
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ _MODULES = {
 }
 _PACKAGES = ("priors", "distributions", "models", "checks", "decision", "borrowing")
 
-__all__ = ["InputError", "NotAvailable", "Result", "__version__"]
+__all__ = ["Ambiguous", "InputError", "NotAvailable", "Result", "__version__"]
 __all__ += _MODULES
 
 

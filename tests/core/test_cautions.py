@@ -6,22 +6,15 @@ import counterprior
 from counterprior import InputError, priors
 
 RATIO, RISKS = "RR 0.87 (95% CI 0.75-1.01)", "RD -0.03 (95% CI -0.05 to -0.01)"
-FEW = {"mean": 5, "sd": 2, "n": 4}
 
 
 @pytest.mark.parametrize(
     ("keys", "warning"),
     [
-        ({"result": RATIO, "priors": ["log_normal(0, 0.3)"]}, "rules out every ratio below 1"),
-        ({"result": RATIO, "meaningful": 15}, "read as a ratio of 15"),
-        ({"result": RATIO, "conclusion": "effect < 1"}, "effect is the log of the ratio"),
         ({"result": RATIO, "priors": ["published('OR 0.8 (0.7-0.91)')"]}, "only for rare events"),
-        ({"result": RISKS, "priors": ["normal(0, 2)"]}, "62% of its weight on impossible"),
         ({"result": RISKS, "baseline_risk": 0.02}, "outside 0 to 100%"),
         ({"result": "RR 1.87 (95% CI 1.25-2.8)", "baseline_risk": 0.6}, "outside 0 to 100%"),
         ({"result": "RD -0.5 (95% CI -0.9 to -0.1)"}, "read as a proportion"),
-        ({"result": "4/20 vs 9/20", "baseline_risk": 0.1, "conclusion": "difference < 0"}, "own arms"),
-        ({"treatment": FEW, "control": FEW}, "student_t(df=6)"),
     ],
 )
 def test_a_likely_slip_is_pointed_out(keys, warning):
@@ -49,12 +42,14 @@ def test_an_interval_that_cannot_be_matched_is_refused():
 
 
 def test_priors_that_agree_on_no_benefit_may_differ_on_harm():
-    summary = " ".join(counterprior.trial("RR 1.5 (95% CI 1.2-1.9)", meaningful=0.9).summary)
+    summary = " ".join(counterprior.trial("RR 1.5 (95% CI 1.2-1.9)", better="lower", meaningful=0.9).summary)
     assert 'Harm is at least 97.5% probable under "Vague", "Flat" and "Empirical", but not' in summary
 
 
-def test_a_uniform_control_risk_is_said_to_tilt_a_rare_events_ratio():
-    result = counterprior.trial("3/1000 vs 3/1000", measure="RR", priors=["flat()"])
+def test_a_stated_uniform_control_risk_is_said_to_tilt_a_rare_events_ratio():
+    result = counterprior.trial(
+        "3/1000 vs 3/1000", measure="RR", priors={"U": {"effect": "flat()", "control": "flat()"}}
+    )
     # The arms are then near Gamma(3) and Gamma(4), and P(Beta(3, 4) < ½) is 42/64.
     assert result.fit()["ratio"].cdf(1) == pytest.approx(42 / 64, abs=1e-3)
     assert "the ratio comes out too low" in " ".join(result.summary)

@@ -46,7 +46,7 @@ def test_three_interfaces_agree(command_json, tmp_path):
     [
         ((), None),
         (("--better", "higher"), "ratio > 1"),
-        (("--meaningful", 1.2), "ratio > 1"),
+        (("--better", "higher", "--meaningful", 1.2), "ratio > 1"),
         (("--meaningful", 0.8), "ratio < 1"),
     ],
 )

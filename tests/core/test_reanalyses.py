@@ -131,8 +131,10 @@ def test_adverse_event():
 )
 def test_eolia(method, evidence):
     case = PUBLISHED["EOLIA"]
+    control = {"control": "beta(1, 1)"} if method == "binomial" else {}
+    stated = {name: {"effect": prior, **control} for name, prior in community(case).items()}
     result = counterprior.trial(
-        **evidence, priors=community(case), probabilities=[f"ratio < {x}" for x in (1, 0.9, 0.8, 0.67)]
+        **evidence, priors=stated, probabilities=[f"ratio < {x}" for x in (1, 0.9, 0.8, 0.67)]
     )
     for prior, expected in case["also_computed"][method].items():
         assert_close(summaries(result, prior), expected, 2e-5)

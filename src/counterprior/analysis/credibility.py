@@ -35,20 +35,24 @@ def challenge(sweep: Sweep, findings: Findings) -> None:
     model, control = evidence.on_its_own(case)
     reading, observed = evidence.reading, getattr(model, "observed", None)
     y, se = (reading.y, reading.se) if observed is None else (float(observed.estimate), float(observed.se))
-    statement = f"{'ratio' if reading.ratio else 'effect'} {'<' if y < 0 else '>'} {int(reading.ratio)}"
-    harm = evidence.direction not in (None, "lower" if y < 0 else "higher")
+    # With a margin, that takes the place of no effect: the sceptic is centred on it.
+    comparison, boundary = evidence.comparison, evidence.comparison.boundary
+    beyond = y - boundary
+    edge = comparison.null if comparison.margin is None else comparison.margin
+    statement = f"{'ratio' if reading.ratio else 'effect'} {'<' if beyond < 0 else '>'} {edge:.12g}"
+    harm = evidence.direction not in (None, "lower" if beyond < 0 else "higher")
 
     def chance(prior: Normal) -> Array:
-        fit = model.fit({"effect": prior, **control})
-        return (fit["effect"].cdf(0) if y < 0 else fit["effect"].sf(0)) + (
+        fit = model.fit({"effect": Normal(prior.location + boundary, prior.scale), **control})
+        return (fit["effect"].cdf(boundary) if beyond < 0 else fit["effect"].sf(boundary)) + (
             0 if fit.accuracy.reliable else np.nan
         )
 
     # Matthews' formulas are what papers quote, but on sparse counts they can be out by a factor of two or more.
     normal = type(observed) is NormalEstimate
-    methods = {_CLOSED_FORM if normal else _APPROXIMATE: partial(credibility, y, se, certainty)}
-    if not normal and y != 0:
-        methods[_SOLVED] = partial(solved_credibility, chance, y, se, certainty)
+    methods = {_CLOSED_FORM if normal else _APPROXIMATE: partial(credibility, beyond, se, certainty)}
+    if not normal and beyond != 0:
+        methods[_SOLVED] = partial(solved_credibility, chance, beyond, se, certainty)
     for method, find in methods.items():
         shared = {"statement": statement, "method": method}
         try:
@@ -60,60 +64,64 @@ def challenge(sweep: Sweep, findings: Findings) -> None:
         except (InputError, NotAvailable) as reason:
             findings.add("credibility", [{**shared, "challenge": None, "limit": None, "note": str(reason)}])
             continue
-        row = shared | _critical_prior(reading, found)
+        row = shared | _critical_prior(reading, found, boundary)
         findings.add("credibility", [row])
-        sentence = _sentence(sweep, findings.label("effect"), row, harm=harm)
+        sentence = _sentence(sweep, findings.label("effect"), row, boundary, harm=harm)
         dial = _LIMITS[found.challenge] + f" ({method})" * (method == _APPROXIMATE)
         tipped = {"prior": None, "likelihood": case.likelihood, "statement": statement, "dial": dial}
-        findings.add("tipping", [{**tipped, "value": found.limit, "note": sentence}])
+        findings.add("tipping", [{**tipped, "value": row["limit"], "note": sentence}])
         # Near the threshold, or with no effect in sight, the critical prior is too extreme to be worth a sentence.
         extreme = np.log(1000) if reading.ratio else 1 if reading.measure == "RD" else np.inf
-        if method != _APPROXIMATE and abs(found.limit) < extreme:
+        if method != _APPROXIMATE and abs(found.limit + boundary) < extreme:
             findings.say(sentence, Rank.DETAIL)
         findings.describe_method(
             "The prior that would change the result was found by Matthews' analysis of credibility.",
             *_REFERENCES,
         )
     if "effect" in case.priors:
-        _add_map(sweep, findings, sweep.conclusion or sweep.formula(statement), y, se)
+        _add_map(sweep, findings, sweep.conclusion or sweep.formula(statement), y, se, boundary)
 
 
-def _critical_prior(reading: Reading, found: Credibility) -> Row:
-    prior = found.prior
-    lower, upper = sorted([2 * float(prior.mean) - found.limit, found.limit])
-    row: Row = {"challenge": found.challenge, "limit": found.limit, "mean": prior.mean, "sd": prior.sd}
+def _critical_prior(reading: Reading, found: Credibility, boundary: float) -> Row:
+    prior, limit = found.prior, found.limit + boundary
+    mean = float(prior.mean) + boundary
+    lower, upper = sorted([2 * mean - limit, limit])
+    row: Row = {"challenge": found.challenge, "limit": limit, "mean": mean, "sd": prior.sd}
     row |= {"lower": lower, "upper": upper, "variance_ratio": found.variance_ratio}
     row |= {"credibility_ratio": found.credibility_ratio, "note": None}
-    if reading.measure == "OR" and reading.arms and found.challenge == "sceptical":
+    if reading.measure == "OR" and reading.arms and found.challenge == "sceptical" and not boundary:
         risk = sum(arm.events or 0 for arm in reading.arms) / sum(arm.size for arm in reading.arms)
         events, others = equivalent_trial(float(prior.sd), risk)
         row |= {"events_per_arm": events, "non_events_per_arm": others}
     return row
 
 
-def _sentence(sweep: Sweep, label: Label, row: Row, *, harm: bool) -> str:
+def _sentence(sweep: Sweep, label: Label, row: Row, boundary: float, *, harm: bool) -> str:
+    good, bad = ("non-inferiority", "inferiority") if boundary else ("a benefit", "harm")
     sure = f"who is {wording.given(100 * (2 * sweep.question.certainty - 1))}% sure of an effect from"
     name = f"Matthews' {_LIMITS[row['challenge']]}"
     if row["challenge"] == "sceptical":
         return (
-            f"To overturn the trial's own {'finding of harm' if harm else 'result'} takes a sceptic {sure} "
+            f"To overturn the trial's own {f'finding of {bad}' if harm else 'result'} takes a sceptic {sure} "
             f"{wording.interval(row['lower'], row['upper'], label)}, or of a narrower range ({name})."
         )
-    null, limit = wording.amount(0, label), wording.amount(row["limit"], label)
+    null, limit = wording.amount(boundary, label), wording.amount(row["limit"], label)
     return (
-        f"The trial alone does not establish {'a benefit' if sweep.evidence.direction else row['statement']}. To "
+        f"The trial alone does not establish {good if sweep.evidence.direction else row['statement']}. To "
         f"rescue it takes an enthusiast {sure} {null} to {limit}, or from {null} to some nearer value ({name})."
     )
 
 
-def _add_map(sweep: Sweep, findings: Findings, conclusion: Formula, y: float, se: float) -> None:
+def _add_map(
+    sweep: Sweep, findings: Findings, conclusion: Formula, y: float, se: float, boundary: float
+) -> None:
     case, certainty = sweep.primary, sweep.question.certainty
     stated = {
         other.prior: (float(prior.mean), float(prior.sd))
         for other in sweep.prior_cases
         if isinstance(prior := other.priors.get("effect"), Normal) and prior.proper
     }
-    reach = max(abs(y) + 2 * se, *(1.1 * abs(mean) for mean, _ in stated.values()), 0)
+    reach = max(abs(y) + 2 * se, *(1.1 * abs(mean) for mean, _ in stated.values()), 1.1 * abs(boundary))
     narrowest, widest = se / 8, 16 * se
 
     def scores(centres: Array, sds: Array) -> Array:

@@ -108,6 +108,17 @@ class Evidence(ABC):
         """What is set against what, to open the summary: "Aspirin against placebo"."""
         return None
 
+    def opening(self) -> str:
+        """The summary's first words: the subject, and which way is better."""
+        subject = self.subject()
+        if self.direction is None:
+            return f"{subject}, with neither direction called better." if subject and self.comparison else ""
+        return (
+            f"{subject}, where {self.direction} is better."
+            if subject
+            else f"{self.direction.capitalize()} is better."
+        )
+
     def marks(self) -> Mapping[str, float]:
         """Reference lines for figures of the main quantity, on the analysis scale."""
         return self.comparison.marks() if self.comparison else {}

@@ -18,6 +18,7 @@ Scale = Literal["identity", "log", "logit"]
 class Rank(IntEnum):
     """Where a sentence stands in the summary."""
 
+    SLIP = -1  # the input probably does not say what was meant
     ALARM = 0  # the numbers cannot be trusted
     DECISION = 1
     FINDING = 2
@@ -47,12 +48,16 @@ class Findings:
     # What was in fact run, as sentences for the methods paragraph, and the works that they cite.
     methods: list[str] = field(default_factory=list)
     references: list[str] = field(default_factory=list)
+    opening: str = ""  # what is set against what, and which way is better
     _sentences: list[tuple[Rank, str]] = field(default_factory=list)
     _series: dict[str, Callable[[], Any]] = field(default_factory=dict)
 
     @property
     def summary(self) -> list[str]:
-        return [sentence for _, sentence in sorted(self._sentences, key=lambda ranked: ranked[0])]
+        sentences = [sentence for _, sentence in sorted(self._sentences, key=lambda ranked: ranked[0])]
+        if self.opening:
+            sentences[:1] = [" ".join([self.opening, *sentences[:1]])]
+        return sentences
 
     def say(self, sentence: str, rank: Rank = Rank.FINDING) -> None:
         self._sentences.append((rank, sentence))

@@ -2,7 +2,7 @@
 
 from counterprior.analysis import wording
 from counterprior.analysis.findings import Findings, Rank, Row
-from counterprior.analysis.question import EQUIVALENCE, HARM
+from counterprior.analysis.question import EQUIVALENCE, HARM, NON_INFERIORITY, TARGET
 from counterprior.analysis.sweep import Sweep
 from counterprior.priors.language import parsed
 
@@ -64,7 +64,7 @@ def _say_probabilities(sweep: Sweep, findings: Findings) -> None:
     asked = findings.rows("probability", **sweep.primary.tag)
     for first in [row for row in asked if row["title"]] or asked:
         rows = _across_priors(sweep, findings, "probability", "probability", statement=first["statement"])
-        if not rows or first["title"] == EQUIVALENCE:
+        if not rows or first["title"] in (EQUIVALENCE, TARGET):
             continue
         chances = [row["probability"] for row in rows]
         # The conclusion's probability must not be rounded across the certainty that it is judged by.
@@ -77,6 +77,8 @@ def _say_probabilities(sweep: Sweep, findings: Findings) -> None:
             wording.percent(each, against) for each in (chances[0], min(chances), max(chances))
         )
         named = f"of {in_sentence(first['title'])}" if first["title"] else f"that {first['statement']}"
+        if first["title"] == NON_INFERIORITY:
+            named += f" ({first['statement']})"
         spread = (
             "" if lowest == highest else f" ({lowest} to {highest}{'' if clauses else ' across the priors'})"
         )

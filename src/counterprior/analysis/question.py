@@ -9,11 +9,13 @@ from counterprior.priors.context import Context, Direction
 
 ANY_BENEFIT = "Any benefit"
 MEANINGFUL_BENEFIT = "Meaningful benefit"
+TARGET = "The target effect"
 NON_INFERIORITY = "Non-inferiority"
 EQUIVALENCE = "Practical equivalence"
 HARM = "Harm"
 
 _PROBABLE = 1.28  # standard errors that make a sign 90% probable
+_VAST_RATIO, _VAST_RISK_DIFFERENCE = 4, 0.35
 _OPPOSITE: dict[Direction, Direction] = {"lower": "higher", "higher": "lower"}
 
 
@@ -52,12 +54,15 @@ class Comparison:
         {'Any benefit': 'ratio < 1', 'Meaningful benefit': 'ratio < 0.8', \
 'Practical equivalence': '0.8 < ratio < 1.25', 'Harm': 'ratio > 1'}
         """
-        null = self.null
+        null, target = self.null, {}
+        if self.target is not None and self.target != self.meaningful:
+            target[TARGET] = f"{name} {'<' if self.target < null else '>'} {self.target:.12g}"
         if self.direction is None:
             noun = "ratio" if self.ratio else "difference"
             return {
                 f"A {noun} below {null}": f"{name} < {null}",
                 f"A {noun} above {null}": f"{name} > {null}",
+                **target,
             }
         good, bad = "<>" if self.direction == "lower" else "><"
         statements = {} if self.margin is None else {NON_INFERIORITY: f"{name} {good} {self.margin:.12g}"}
@@ -71,7 +76,7 @@ class Comparison:
                 MEANINGFUL_BENEFIT: f"{name} {good} {stated}",
                 EQUIVALENCE: f"{lower} < {name} < {upper}",
             }
-        return statements | {HARM: f"{name} {bad} {null}"}
+        return statements | {HARM: f"{name} {bad} {null}"} | target
 
     def marks(self) -> dict[str, float]:
         """Reference lines for a figure, on the analysis scale."""
@@ -100,6 +105,12 @@ class Comparison:
 
     def confirm_direction(self, estimate: float, se: float) -> None:
         """Ask, where a direction that `meaningful` only implied may rest on a margin given in its place."""
+        for key, value in ("meaningful", self.meaningful), ("target", self.target):
+            # A vaccine's meaningful ratio may be vast, but then the data reach at least half-way to it.
+            if value is not None and _is_vast(value, self.measure, self.ratio):
+                size = self.on_analysis_scale(value)
+                if math.copysign(1, size) * estimate + 2 * se < abs(size) / 2:
+                    raise _vast(key, value, self.ratio)
         if not self.inferred or self.direction is None or self.meaningful is None:
             return
         harm = estimate / se if self.direction == "lower" else -estimate / se
@@ -109,15 +120,45 @@ class Comparison:
             # A higher hazard is seldom the aim, and an estimate short of the value is what a margin expects.
             doubtful = harm > 0 or (self.measure == "HR" and estimate < math.log(self.meaningful))
         if doubtful:
-            value, other = f"{self.meaningful:.12g}", _OPPOSITE[self.direction]
+            stated, other = f"{self.meaningful:.12g}", _OPPOSITE[self.direction]
             raise Ambiguous(
-                f"Which way is better? A meaningful benefit of {value} implies {self.direction}"
+                f"Which way is better? A meaningful benefit of {stated} implies {self.direction}"
                 f"{', which makes this result a harm' if harm > 0 else ''}.",
                 {
-                    f"a benefit of {value}": f"--better {self.direction} as well",
-                    f"a non-inferiority margin of {value}": f"--better {other} --margin {value} in its place",
+                    f"a benefit of {stated}": f"--better {self.direction} as well",
+                    f"a non-inferiority margin of {stated}": f"--better {other} --margin {stated} in its place",
                 },
             )
+
+
+def _is_vast(value: float, measure: str, ratio: bool) -> bool:
+    return (
+        not 1 / _VAST_RATIO < value < _VAST_RATIO
+        if ratio
+        else measure == "RD" and abs(value) > _VAST_RISK_DIFFERENCE
+    )
+
+
+def _vast(key: str, value: float, ratio: bool) -> Ambiguous:
+    """The question to ask of a value that is far more likely to be a percentage than what it says."""
+    literal = (
+        f'"ratio < {value:g}" or "ratio > {value:g}"'
+        if ratio
+        else f'"effect < {value:g}" or "effect > {value:g}"'
+    )
+    stated = {"what it says": f"{literal} as --{'conclusion' if key == 'margin' else 'probability'}"}
+    if not ratio:
+        question = f"Is {key} {value:g} in percentage points? As a proportion it is {100 * value:g} points."
+        return Ambiguous(question, {f"{value:g} percentage points": f"--{key} {value / 100:g}", **stated})
+    share = value / 100 if value > 1 else value
+    return Ambiguous(
+        f"Is {key} {value:g} a ratio? That would be a vast effect.",
+        {
+            f"a relative change of {100 * share:g}%": f"--{key} {1 - share:g} or {1 + share:g}",
+            f"{100 * share:g} percentage points": f"--measure RD with --{key} {share:g} or -{share:g}",
+            **stated,
+        },
+    )
 
 
 def settle_comparison(question: Question, measure: str, ratio: bool) -> Comparison:
@@ -131,6 +172,8 @@ def settle_comparison(question: Question, measure: str, ratio: bool) -> Comparis
             if signs[key] == 0:
                 raise InputError(f"{key} is {value:g}, which is no effect at all.")
     direction, margin = question.better, question.margin
+    if margin is not None and _is_vast(margin, measure, ratio):
+        raise _vast("margin", margin, ratio)
     if direction is None and margin is not None:
         raise Ambiguous(
             "Which way is better? A margin is the largest acceptable harm, and does not say.",

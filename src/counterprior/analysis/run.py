@@ -14,13 +14,25 @@ from counterprior.analysis.findings import Findings
 from counterprior.analysis.prior_predictive import predict
 from counterprior.analysis.provenance import provenance
 from counterprior.analysis.schema import validate
+from counterprior.analysis.slips import require_reachable, say_misplaced_priors
 from counterprior.analysis.spec import Spec
 from counterprior.analysis.sweep import Sweep
 from counterprior.analysis.tipping import tip
 from counterprior.priors.context import Files
 
 # Each adds to the findings, and returns at once if the analysis gives it nothing to do.
-STAGES = (describe_assumptions, estimate, check, tip, decide, borrow, predict, explore)
+STAGES = (
+    require_reachable,
+    say_misplaced_priors,
+    describe_assumptions,
+    estimate,
+    check,
+    tip,
+    decide,
+    borrow,
+    predict,
+    explore,
+)
 
 
 def prepare(document: dict[str, Any], files: Files) -> Sweep:
@@ -33,7 +45,7 @@ def analyse(document: dict[str, Any], files: Files, text: str | None = None) -> 
     """`text` is the analysis file, when `document` came from one."""
     sweep = prepare(document, files)
     evidence = sweep.evidence
-    findings = Findings(sweep.spec.title or evidence.title, evidence.kind)
+    findings = Findings(sweep.spec.title or evidence.title, evidence.kind, opening=evidence.opening())
     findings.add_labels(evidence.labels())
     evidence.describe(findings)
     for stage in STAGES:

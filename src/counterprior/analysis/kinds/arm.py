@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 from counterprior.analysis import wording
 from counterprior.analysis.findings import Findings, Label
 from counterprior.analysis.schema import Strict
+from counterprior.analysis.spec import LikelihoodSpec
 from counterprior.analysis.sweep import Sweep
 from counterprior.models.observed import Binomial, NormalEstimate, Observed, Poisson
 from counterprior.priors.context import Context, Unit
@@ -79,19 +80,29 @@ class Arm(Strict):
         return f"{events} in an exposure of {wording.given(self.size)}"
 
 
-def warn_of_uncertain_sds(arms: Sequence[Arm], sweep: Sweep, findings: Findings) -> None:
-    """An SD from a few patients is far from known. The degrees of freedom are Welch and Satterthwaite's."""
-    if not arms or any(arm.sd is None or arm.size < 2 for arm in arms) or sweep.spec.likelihoods:
-        return
+def uncertain_sd_likelihood(arms: Sequence[Arm]) -> dict[str, LikelihoodSpec]:
+    """The likelihood for means whose SDs come from too few patients to be taken as known; else none.
+
+    The degrees of freedom are Welch and Satterthwaite's.
+    """
+    if not arms or any(arm.sd is None or arm.size < 2 for arm in arms):
+        return {}
     sds, sizes = np.array([(arm.sd, arm.size) for arm in arms]).T
     variances = (sds / sds.max()) ** 2 / sizes
-    if (df := variances.sum() ** 2 / (variances**2 / (sizes - 1)).sum()) < _FEW_DEGREES:
+    if (df := variances.sum() ** 2 / (variances**2 / (sizes - 1)).sum()) >= _FEW_DEGREES:
+        return {}
+    source = f"Default: the SD is estimated, from only {sizes.sum():,.0f} patients"
+    return {"Student-t": LikelihoodSpec(model=f"student_t(df={df:.4g})", source=source)}
+
+
+def warn_of_uncertain_sds(arms: Sequence[Arm], sweep: Sweep, findings: Findings) -> None:
+    """Priors on the arms' own means need the normal likelihood, however few the patients."""
+    if not sweep.spec.likelihoods and uncertain_sd_likelihood(arms).keys() - sweep.likelihoods.keys():
         findings.warn(
-            f"The SD is taken as known, so with only {sizes.sum():,.0f} patients the intervals are too narrow. "
-            f"The likelihood student_t(df={df:.0f}) allows for that."
+            "With priors on the arms the SDs are taken as known, so with so few patients the intervals are too narrow."
         )
 
 
-def vague_normal(estimate: float, se: float) -> str:
-    """A prior about zero that carries at most about 1% of the weight, and does not conflict with the estimate."""
-    return f"normal(0, {max(10 * se, abs(estimate)):.3g})"
+def vague_normal(estimate: float, se: float, centre: float = 0) -> str:
+    """A prior that carries at most about 1% of the weight, and does not conflict with the estimate."""
+    return f"normal({centre:.6g}, {max(10 * se, abs(estimate - centre)):.3g})"

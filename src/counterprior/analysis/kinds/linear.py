@@ -83,9 +83,9 @@ class LinearEvidence(Evidence):
     def statements(self) -> Mapping[str, str]:
         """The question is about the first derived quantity, or else the first parameter."""
         name = next(iter(self.spec.quantities), self.parameters[0])
-        if self.direction is None or not name.isidentifier():
+        if self.direction is None and self.question.target is None:
             return {}
-        return self.comparison.statements(name)
+        return self.comparison.statements(name if name.isidentifier() else f"`{name}`")
 
     def marks(self) -> Mapping[str, float]:
         return {"No effect": 0.0} if self.spec.quantities else self.comparison.marks()

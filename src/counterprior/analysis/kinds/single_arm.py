@@ -7,7 +7,7 @@ import numpy as np
 from counterprior.analysis import wording
 from counterprior.analysis.evidence import Evidence
 from counterprior.analysis.findings import Findings, Label, Rank
-from counterprior.analysis.kinds.arm import Arm, vague_normal, warn_of_uncertain_sds
+from counterprior.analysis.kinds.arm import Arm, uncertain_sd_likelihood, vague_normal
 from counterprior.analysis.kinds.rare_events import say_flat_prior_pull
 from counterprior.analysis.likelihoods import require_suited
 from counterprior.analysis.schema import validate
@@ -29,10 +29,11 @@ class SingleArmEvidence(Evidence):
         self.name = self.observed.parameter
         stated = {"Meaningful": self.question.meaningful, "Target": self.question.target}
         self._marks = {title: value for title, value in stated.items() if value is not None}
-        if self.question.baseline_risk is not None:
-            raise InputError(
-                "baseline_risk is for a trial's effect. For one arm, give a threshold as target."
-            )
+        for key in "baseline_risk", "margin":
+            if getattr(self.question, key) is not None:
+                raise InputError(
+                    f"{key} is for a comparison of arms. For one arm, give a threshold as target."
+                )
         lowest, highest = self.observed.support
         for title, value in self._marks.items():
             if not lowest < value < highest:
@@ -73,7 +74,9 @@ class SingleArmEvidence(Evidence):
         source = (
             "The SD is taken as known" if self.arm.family == "normal" else "The exact likelihood of the count"
         )
-        return {self.arm.family.capitalize(): LikelihoodSpec(model=f"{self.arm.family}()", source=source)}
+        return uncertain_sd_likelihood([self.arm]) or {
+            self.arm.family.capitalize(): LikelihoodSpec(model=f"{self.arm.family}()", source=source)
+        }
 
     def model(self, likelihood: Likelihood) -> Model:
         suited = {self.arm.family: (), "normal": ()} | ({"student_t": ("df",)} if self.name == "mean" else {})
@@ -121,7 +124,6 @@ class SingleArmEvidence(Evidence):
             findings.say("No prior was given, so two reference priors are compared.", Rank.DETAIL)
 
     def add_findings(self, sweep: Sweep, findings: Findings) -> None:
-        warn_of_uncertain_sds([self.arm], sweep, findings)
         say_flat_prior_pull(sweep, findings, {self.name: self.observed})
 
 

@@ -5,7 +5,7 @@ informs the effect, so its prior hardly touches the effect; for rates it does no
 """
 
 import numpy as np
-from scipy.special import gammaln
+from scipy.special import gammaln, ndtr
 
 from counterprior.distributions import Distribution, Gridded
 from counterprior.distributions.base import Support
@@ -28,8 +28,8 @@ class Overall:
     def __init__(self, arms: Arms, measure: str) -> None:
         assert isinstance(arms.treatment, Binomial | Poisson) and isinstance(arms.control, Binomial | Poisson)
         self.arms, self.measure, self.link = arms, measure, arms.link
-        self.events = floats([arms.treatment.events, arms.control.events])
-        self.sizes = floats([arms.treatment.size, arms.control.size])
+        self.events = np.array([arms.treatment.events, arms.control.events], float)
+        self.sizes = np.array([arms.treatment.size, arms.control.size], float)
         self.shares = self.sizes / self.sizes.sum()
         self.observed = type(arms.control)(self.events.sum(), self.sizes.sum())
 
@@ -89,7 +89,7 @@ class Overall:
             for pair in zip(counts, others, strict=True)
         ]
         steps = np.interp(np.arange(3 * len(counts)) / 3, np.arange(len(counts)), contrasts)
-        edges = np.unique(np.append(steps, effect.quantiles(np.arange(1, 200) / 200)))
+        edges = np.unique(np.append(steps, effect.quantiles(ndtr(np.linspace(-5, 5, 200)))))
         points = np.concatenate([edges[:1], (edges[1:] + edges[:-1]) / 2, edges[-1:]])
         ways = -gammaln(counts + 1) - gammaln(others + 1)
         if isinstance(self.observed, Poisson):

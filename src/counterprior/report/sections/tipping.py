@@ -100,7 +100,7 @@ def _credibility(findings: Findings) -> Iterator[Block]:
         reading = (
             "The result stands unless outside evidence rules out effects beyond the limit."
             if sceptical
-            else "An enthusiast who expects an effect between none and the limit stays convinced."
+            else "An enthusiast whose range of effects stays within this interval stays convinced."
         )
         does = "overturns" if sceptical else "reaches"
         caption = (

@@ -41,8 +41,7 @@ def add_answers(reading: Reading, sweep: Sweep, findings: Findings) -> None:
         findings.references.append(communities.ZAMPIERI)
     if sweep.evidence.direction is None:
         findings.say(
-            "Neither direction is called a benefit, since none was given: set "
-            '"better", or "meaningful" for the smallest effect that matters.',
+            'To call one direction a benefit, set "better", or "meaningful" for the smallest effect that matters.',
             Rank.DETAIL,
         )
     if not sweep.spec.priors and "Flat" not in sweep.community and communities.has_empty_cell(reading):

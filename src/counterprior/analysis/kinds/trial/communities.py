@@ -3,6 +3,7 @@
 from counterprior.analysis import wording
 from counterprior.analysis.kinds.arm import vague_normal
 from counterprior.analysis.kinds.trial.reading import Reading
+from counterprior.analysis.question import Comparison
 from counterprior.analysis.spec import PriorSpec, Question
 from counterprior.errors import InputError
 
@@ -17,16 +18,23 @@ ZAMPIERI = "Zampieri FG, et al. Am J Respir Crit Care Med 2021;203:543-552. doi:
 _ZAMPIERI_STRENGTHS = {"weak": (5, 0.30), "moderate": (0.355, 0.15), "strong": (0.205, 0.05)}
 
 
-def vague_prior(reading: Reading) -> str:
-    return "normal(0, 1)" if reading.ratio else vague_normal(reading.y, reading.se)
+def vague_prior(reading: Reading, comparison: Comparison) -> str:
+    """Centred on what the conclusion must clear, so that it gives the conclusion even odds."""
+    centre = comparison.boundary
+    return f"normal({centre:.6g}, 1)" if reading.ratio else vague_normal(reading.y, reading.se, centre)
 
 
-def default_community(reading: Reading, question: Question) -> dict[str, PriorSpec]:
-    breadth = "95% of ratios lie between 0.14 and 7.1" if reading.ratio else "at most about 1% of the weight"
-    members = {"Vague": (vague_prior(reading), f"Default: centred on no effect; {breadth}")}
+def default_community(reading: Reading, comparison: Comparison) -> dict[str, PriorSpec]:
+    breadth = (
+        "95% of ratios lie within a factor of 7.1" if reading.ratio else "at most about 1% of the weight"
+    )
+    centre = "no effect" if comparison.margin is None else "the margin"
+    members = {"Vague": (vague_prior(reading, comparison), f"Default: centred on {centre}; {breadth}")}
     if not (reading.ratio and has_empty_cell(reading)):
         members["Flat"] = ("flat()", "Default: the data alone")
-    if anchor := _anchor(question):
+    if comparison.margin is not None:
+        members |= comparison.margin_priors()
+    elif anchor := _anchor(comparison):
         value, meaning = anchor
         beyond = f"{wording.given(value)}, {meaning}"
         members["Sceptical"] = (
@@ -37,10 +45,11 @@ def default_community(reading: Reading, question: Question) -> dict[str, PriorSp
             f"enthusiastic({value:.12g})",
             f"Default: centred on {beyond}, with a 5% chance of no effect or the opposite",
         )
-    members["Empirical"] = (
-        "cochrane()",
-        "Default: the effects of trials in the Cochrane Database (van Zwet et al. 2024)",
-    )
+    if comparison.margin is None:  # shrinking towards no effect would argue for non-inferiority
+        members["Empirical"] = (
+            "cochrane()",
+            "Default: the effects of trials in the Cochrane Database (van Zwet et al. 2024)",
+        )
     return {name: PriorSpec(on={"effect": text}, source=source) for name, (text, source) in members.items()}
 
 
@@ -65,7 +74,7 @@ def has_empty_cell(reading: Reading) -> bool:
     return any(arm.events is not None and arm.events in (0, arm.n) for arm in reading.arms or ())
 
 
-def _anchor(question: Question) -> tuple[float, str] | None:
+def _anchor(question: Question | Comparison) -> tuple[float, str] | None:
     if question.target is not None:
         return question.target, "the target effect"
     return None if question.meaningful is None else (question.meaningful, "the meaningful effect")

@@ -9,10 +9,10 @@ import numpy as np
 from counterprior.analysis import wording
 from counterprior.analysis.evidence import Evidence
 from counterprior.analysis.findings import Findings, Label
-from counterprior.analysis.kinds.arm import warn_of_uncertain_sds
+from counterprior.analysis.kinds.arm import uncertain_sd_likelihood, warn_of_uncertain_sds
 from counterprior.analysis.kinds.rare_events import say_flat_prior_pull
 from counterprior.analysis.kinds.trial import answers, communities
-from counterprior.analysis.kinds.trial.cautions import cautions
+from counterprior.analysis.kinds.trial.cautions import check_baseline_risk
 from counterprior.analysis.kinds.trial.reading import read_trial
 from counterprior.analysis.likelihoods import require_suited
 from counterprior.analysis.question import Comparison, settle_comparison
@@ -38,6 +38,7 @@ class TrialEvidence(Evidence):
         super().__init__(spec, files)
         self.reading = reading = read_trial(self.table, spec)
         self.comparison: Comparison = settle_comparison(self.question, reading.measure, reading.ratio)
+        self.comparison.confirm_direction(reading.y, reading.se)
         self.direction = self.comparison.direction
         self.arms = (
             dict(zip(_ARMS, reading.arms, strict=True)) if reading.arms and reading.measure != "SMD" else {}
@@ -54,6 +55,17 @@ class TrialEvidence(Evidence):
     @property
     def parameters(self) -> Sequence[str]:
         return ["effect", *self.arms, *(["overall"] if self.reading.has_counts else [])]
+
+    def subject(self) -> str:
+        names = self.reading.names or ("Treatment", "control")
+        counts = [
+            f" ({arm.events:,.0f}/{arm.size:,.12g})" if arm.events is not None else ""
+            for arm in self.reading.arms or ()
+        ]
+        subject = " against ".join(
+            name + count for name, count in zip(names, counts or ("", ""), strict=True)
+        )
+        return subject[:1].upper() + subject[1:] if subject.split()[0].islower() else subject
 
     def context(self, parameter: str) -> Context:
         if parameter in self.arms:
@@ -75,7 +87,7 @@ class TrialEvidence(Evidence):
         )
 
     def default_community(self) -> dict[str, PriorSpec]:
-        return communities.default_community(self.reading, self.question)
+        return communities.default_community(self.reading, self.comparison)
 
     def community(self, stated: dict[str, PriorSpec]) -> dict[str, PriorSpec]:
         self._arms_have_priors = any(member.on.keys() & self.arms.keys() for member in stated.values())
@@ -87,7 +99,7 @@ class TrialEvidence(Evidence):
                 "a prior goes on effect and overall, on effect and control, or on treatment and control; "
                 f"not on {wording.listing(list(stated))}."
             )
-        effect = {"effect": communities.vague_prior(self.reading)}
+        effect = {"effect": communities.vague_prior(self.reading, self.comparison)}
         if not self._uses_arms(likelihood):
             if set(stated) & {*_ARMS, "overall"}:
                 raise NotAvailable(
@@ -124,6 +136,8 @@ class TrialEvidence(Evidence):
                     model=f"{family}()", source="The exact likelihood of each arm's count"
                 )
             }
+        if not self._arms_have_priors and (allowed := uncertain_sd_likelihood(self.reading.arms or ())):
+            return allowed
         return {
             "Normal": LikelihoodSpec(
                 model="normal()", source="The estimate is normal, with its standard error taken as known"
@@ -171,6 +185,8 @@ class TrialEvidence(Evidence):
             labels["difference"] = (
                 Label("Rate difference") if rates else Label("Risk difference", percent=True)
             )
+        else:
+            labels["difference"] = replace(labels["effect"], shown=False)
         if reading.has_counts:
             labels["overall"] = self.arms["control"].label(" in both arms together")
         return labels | {name: arm.label(f" in the {name} arm") for name, arm in self.arms.items()}
@@ -221,7 +237,6 @@ class TrialEvidence(Evidence):
             self.reading, *self.on_its_own(sweep.primary), self.question.level
         )
         findings.add("bayes_factors", ({"likelihood": sweep.primary.likelihood, **row} for row in factors))
-        for caution in cautions(self.reading, sweep):
-            findings.warn(caution)
+        check_baseline_risk(self.reading, sweep, findings)
         warn_of_uncertain_sds(self.reading.arms or (), sweep, findings)
         say_flat_prior_pull(sweep, findings, {name: arm.observed for name, arm in self.arms.items()})

@@ -1,6 +1,5 @@
 """CSV files with a row for each draw: CmdStan's, RStan's, and those that R, pandas or a spreadsheet write."""
 
-import math
 import re
 from collections.abc import Iterator, Sequence
 from itertools import chain
@@ -10,7 +9,8 @@ import numpy as np
 
 from counterprior import limits, progress
 from counterprior.errors import InputError, located
-from counterprior.inputs.draws.lines import Line, numbered_lines
+from counterprior.inputs.draws import origin, stan
+from counterprior.inputs.draws.lines import Line
 from counterprior.inputs.draws.numbers import parse_numbers
 from counterprior.inputs.draws.rows import CHAIN_NAMES, Rows, may_be_text
 from counterprior.inputs.draws.saved import SavedDraws, left_out
@@ -18,7 +18,6 @@ from counterprior.inputs.draws.terms import Selection
 from counterprior.numerics.arrays import Array
 
 _PIECE_CHARACTERS = 4_000_000
-_SETTING = re.compile(r'"?#\s*(\w+)\s*=\s*([^\s,;"]+)')
 # A spreadsheet's #N/A or #DIV/0! may open a row of numbers.
 _COMMENT = re.compile(r'"?#(?!N/A|[A-Z/0]+[!?])')
 _PLAIN_NUMBER = re.compile(r"[-+]?\d*[.,]?\d+(?:[eE][-+]?\d+)?")
@@ -27,13 +26,18 @@ _BLANK = ' \t\n,;"'
 
 def read_delimited(paths: Sequence[Path], prior_terms: Selection, likelihood_terms: Selection) -> SavedDraws:
     rows: Rows | None = None
-    for path in paths:
-        with numbered_lines(path) as lines, located(str(path)):
+    runs = stan.runs_among(paths)
+    for run in runs:
+        with run.lines() as lines, located(str(run.path)):
             file = _File(lines)
             if rows is None:
-                rows, first = Rows(file.header, prior_terms, likelihood_terms), file
+                first, by_stan = file, "stan_version_major" in file.settings
+                rows = Rows(file.header, prior_terms, likelihood_terms, by_stan)
+            rows.approximation = stan.approximation(file.settings) or rows.approximation
+            if stan.is_fixed(file.settings):
+                rows.objection = InputError(f"{run.path}: {origin.FIXED_PARAM}")
             rows.start_chain()
-            file.copy_into(rows, _places(first.header, file.header, paths[0]), path)
+            file.copy_into(rows, _places(first.header, file.header, runs[0].path), run.path)
     assert rows is not None
     return rows.finish("Stan CSV" if first.settings else "CSV")
 
@@ -44,8 +48,6 @@ class _File:
     def __init__(self, lines: Iterator[Line]) -> None:
         self.settings: dict[str, str] = {}
         number, heading = self._heading(lines)
-        if self.settings.get("method") in ("optimize", "diagnose", "log_prob"):
-            raise InputError(f"this is the output of method={self.settings['method']}, which has no draws.")
         outside = re.sub(r'"[^"]*"|\[[^\[\]]*\]', "name", heading)
         self._separator = next(
             (mark for mark in "\t;,|" if mark in outside), " " if " " in outside.strip() else ","
@@ -91,8 +93,8 @@ class _File:
 
     def _heading(self, lines: Iterator[Line]) -> Line:
         for number, text in lines:
-            if setting := _SETTING.match(text):
-                self.settings.setdefault(setting[1], setting[2])
+            if setting := stan.setting_in(text):
+                self.settings.setdefault(*setting)
             elif _is_row(text) and not re.fullmatch(r"sep=.\n", text):
                 return number, text
         raise InputError("there are no column names here. Did the sampler start?")
@@ -101,44 +103,22 @@ class _File:
         """Hand on the draws, with their columns at `places` among those of the header."""
         columns, size = self._named[places], path.stat().st_size
         in_order = np.array_equal(columns, np.arange(self._width))
-        skipped, done = self._warm_up_rows(), 0
+        skipped, done = stan.rows_before_draws(self.settings), 0
         for column in self._text:
             rows.note(left_out(self._names[column]))
-        if self.settings.get("method", "sample") in ("variational", "laplace", "pathfinder"):
-            rows.notes.append(
-                f"{path.name} holds an approximation (method={self.settings['method']}). Reweighting assumes "
-                "draws from the posterior itself, so the sensitivities may be wrong."
-            )
         for piece, ends_warm_up in self._pieces(rows.notes, path.name):
-            done += sum(len(text) for _, text in piece)
+            done += sum(len(line) for _, line in piece)
             piece, skipped = piece[skipped:], max(skipped - len(piece), 0)
             if piece:
                 values = self._numbers(piece)
-                rows.add(values if in_order else values.take(columns, axis=1))
+                text = {self._names[column]: values[:, column] for column in self._text}
+                rows.add(values if in_order else values.take(columns, axis=1), text)
             if ends_warm_up:
                 rows.end_warm_up()
                 skipped = 0
             progress.report(f"Reading {path.name}", min(done, size), size)
         if not done or skipped:
             rows.notes.append(f"{path.name} has no draws after warm-up, so it was left out.")
-
-    def _warm_up_rows(self) -> int:
-        settings = self.settings
-        if settings.get("method") == "variational":
-            return 1  # the mean of the approximation
-        if (
-            settings.get("save_warmup") not in ("1", "true")
-            or settings.get("algorithm", "").lower() == "fixed_param"
-        ):
-            return 0
-        try:
-            return math.ceil(
-                int(settings.get("num_warmup") or settings["warmup"]) / int(settings.get("thin", 1))
-            )
-        except (KeyError, ValueError, ArithmeticError):
-            raise InputError(
-                "warm-up was saved, but num_warmup or thin cannot be read from the header."
-            ) from None
 
     def _pieces(self, notes: list[str], name: str) -> Iterator[tuple[list[Line], bool]]:
         """Whole rows, a few megabytes at a time, and whether Stan says that they end the warm-up."""
@@ -190,8 +170,8 @@ class _File:
                 # Numbers further down show that the text was a fault in a variable.
                 if _PLAIN_NUMBER.fullmatch(fields[column]):
                     raise _not_a_number(number, self._names[column], first)
-                fields[column] = "0"
-        return self._separator.join(fields) + "\n" * text.endswith("\n")
+                fields[column] = str(self._labels.setdefault(fields[column], len(self._labels)))
+        return self._separator.join(fields) + ("\n" if text.endswith("\n") else "")
 
     def _numbers(self, piece: Sequence[Line]) -> Array:
         text = "".join(line for _, line in piece)

@@ -54,6 +54,7 @@ class _Table:
         self._terms = prior_terms, likelihood_terms
         self._rows: Rows | None = None
         self._labels: dict[str, int] = {}
+        self._texts: dict[str, int] = {}
 
     def add(self, columns: Sequence[tuple[str, Array]], new_chain: bool) -> None:
         if self._rows is None:
@@ -70,7 +71,8 @@ class _Table:
             pieces = [
                 _numbers(name, named[name][start : start + step], self._labels) for name in self._header
             ]
-            self._rows.add(np.stack(pieces).T)
+            text = {name: _coded(named[name][start : start + step], self._texts) for name in self._text}
+            self._rows.add(np.stack(pieces).T, text)
 
     def finish(self, format: str) -> SavedDraws:
         if self._rows is None:
@@ -94,11 +96,15 @@ def _is_number(value: Any) -> bool:
         return False
 
 
+def _coded(column: Array, labels: dict[str, int]) -> Array:
+    return np.array([labels.setdefault(str(label), len(labels)) for label in column], dtype=float)
+
+
 def _numbers(name: str, column: Array, labels: dict[str, int]) -> Array:
     try:
         if column.ndim == 1 and column.dtype.kind in "biufO":
             return column.astype(np.float64, copy=False)
     except (TypeError, ValueError):
         if name.casefold() in CHAIN_NAMES:
-            return np.array([labels.setdefault(str(label), len(labels)) for label in column], dtype=float)
+            return _coded(column, labels)
     raise InputError(f'the column "{name}" holds something other than numbers. Correct it, or remove it.')

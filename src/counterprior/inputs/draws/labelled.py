@@ -62,7 +62,7 @@ def read_variables(
     log_prior, log_likelihood = (each.density(_summed(each, pairs, chains, length)) for each in sums)
     shapes = {variable.name: tuple(variable.values.shape[2:]) for variable, _ in shown}
     saved = SavedDraws(format, names, DrawMatrix(parts), [length] * chains, log_prior, log_likelihood)
-    return replace(saved, notes=notes, shapes=shapes)
+    return replace(saved, notes=notes + sums[0].notes + sums[1].notes, shapes=shapes)
 
 
 def require_same_draws(variables: Sequence[Variable]) -> None:

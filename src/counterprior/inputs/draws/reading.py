@@ -1,5 +1,6 @@
 """Finds out what kind of draws it was given, and hands them to their reader."""
 
+import re
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
@@ -18,6 +19,8 @@ from counterprior.inputs.draws.trees import is_tree, read_netcdf, read_tree
 from counterprior.inputs.text import opened
 
 _SIGNATURES = {b"\x89HDF": "NetCDF", b"PAR1": "Parquet"}
+# JAGS numbers chains from 1. Under 0 it writes what it pools over them, such as pD.
+_POOLED_BY_JAGS = re.compile(r".*(chain|index)0\.txt")
 _OTHER_FORMATS = {
     (b"\x1f\x8b", b"RDX", b"X\n\x00", b"BZh", b"\xfd7zXZ"): (
         "this is compressed, or an R object. Unpack it; or in R, write.csv(posterior::as_draws_df(fit))."
@@ -33,11 +36,21 @@ def read_draws(
     """Read paths (which may hold wildcards), an ArviZ object, a data frame, or arrays.
 
     Without a selection, terms are found by their usual names. `arrays` are the keywords of `read_arrays`.
+    With empty selections the draws may be a prior's; otherwise they must be a posterior's.
 
     >>> saved = read_draws({"mu": [0.1, 0.4, 0.2], "log_lik": [[-1, -2], [-2, -2], [-1, -1]]})
     >>> saved.names, saved.log_likelihood.total.tolist()
     (['mu'], [-3.0, -4.0, -2.0])
     """
+    saved = _read(source, prior_terms, likelihood_terms, arrays)
+    if not prior_terms == likelihood_terms == ():
+        saved.require_posterior()
+    return saved
+
+
+def _read(
+    source: Any, prior_terms: Selection, likelihood_terms: Selection, arrays: dict[str, Any]
+) -> SavedDraws:
     paths, items = paths_in(source), source if isinstance(source, list | tuple) else [source]
     given = [name for name, value in arrays.items() if value is not None]
     framed = paths is None and not is_tree(source) and all(hasattr(item, "columns") for item in items)
@@ -78,7 +91,7 @@ def _read_files(paths: Sequence[Path], prior_terms: Selection, likelihood_terms:
     if not paths:
         raise InputError("no files of draws are named. Give at least one.")
     formats: dict[str, list[Path]] = {}
-    for path in paths:
+    for path in [path for path in paths if not _POOLED_BY_JAGS.fullmatch(path.name)] or paths:
         formats.setdefault(_format_of(path), []).append(path)
     match formats:
         case {"CSV": files, **others} if not others:
@@ -97,6 +110,13 @@ def _read_files(paths: Sequence[Path], prior_terms: Selection, likelihood_terms:
 
 
 def _format_of(path: Path) -> str:
+    if (path / "zarr.json").is_file() or (path / ".zgroup").is_file():
+        raise InputError(
+            f'{path}: this is a Zarr store. In Python, give xarray.open_datatree("{path.as_posix()}", '
+            'engine="zarr") to counterprior.draws, or save that with .to_netcdf("fit.nc") and give the file.'
+        )
+    if path.is_dir():
+        raise InputError(f'{path}: this is a folder. Name the files in it, as in "{path / "*.csv"}".')
     with opened(path) as stream:
         opening = stream.read(8)
     if opening[:4] in _SIGNATURES:

@@ -1,17 +1,20 @@
 """Gathers a table with a row for each draw, piece by piece, keeping only the variables and the sums."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from counterprior import limits
-from counterprior.errors import InputError
+from counterprior.errors import Ambiguous, InputError
+from counterprior.inputs.draws import brms, origin
 from counterprior.inputs.draws.saved import SavedDraws, require_draws
 from counterprior.inputs.draws.terms import (
     LIKELIHOOD,
     PRIOR,
     Selection,
     Sums,
+    as_term,
     bracketed,
     families_of,
     take_columns,
@@ -22,7 +25,10 @@ from counterprior.numerics.draw_matrix import DrawMatrix
 
 CHAIN_NAMES = (".chain", "chain__", "chain", "chains")
 _ITERATION_NAMES = (".iteration", "iter__", "iteration", "iter", "iterations", ".draw", "draw__", "draw")
+_WARM_UP_NAMES = ("warmup", "warm_up", "is_warmup", "warmup__", ".warmup", "burnin", "burn_in")
+_STATISTICS = ("lp__", "accept_stat__", "stepsize__", "divergent__", "log_p__", "log_g__")
 _SLAB_VALUES = 2_000_000
+_SHORTEST_BLOCK = 50
 
 
 def may_be_text(name: str) -> bool:
@@ -44,18 +50,24 @@ def names_more_than_variables(header: Sequence[str]) -> bool:
 
 
 def _is_term(name: str) -> bool:
-    family = name.partition("[")[0].partition(".")[0]
+    family = as_term(name).partition("[")[0].partition(".")[0]
     return PRIOR.recognises(family) or LIKELIHOOD.recognises(family)
 
 
 class Rows:
-    """Call `start_chain` for each new file, `add` for each piece of it, and `finish` once."""
+    """Call `start_chain` for each new file, `add` for each piece of it, and `finish` once.
 
-    def __init__(self, header: Sequence[str], prior_terms: Selection, likelihood_terms: Selection) -> None:
+    A reader that knows from a file's header how it was sampled sets `approximation` or `objection`.
+    """
+
+    def __init__(
+        self, header: Sequence[str], prior_terms: Selection, likelihood_terms: Selection, stan: bool = False
+    ) -> None:
         limits.require_within(len(header), limits.DRAW_COLUMNS, "columns")
         if ".log_weight" in header:
             raise InputError("these draws are weighted (.log_weight). Resample them first: resample_draws().")
-        names = _standard_names(header)
+        names = _standard_names(header, stan)
+        origin.refuse_diagnostic_file(names)
         if len(set(names)) < len(names):
             places = {name: column for column, name in enumerate(names)}
             repeated = next(name for column, name in enumerate(names) if places[name] != column)
@@ -67,11 +79,15 @@ class Rows:
             for n in CHAIN_NAMES + _ITERATION_NAMES
             if n in folded and (n[0] == "." or ".chain" not in folded)
         ]
-        self._marks = [
-            next((folded[name] for name in choices if name in marks), None)
-            for choices in (CHAIN_NAMES, _ITERATION_NAMES)
-        ]
-        self._divergent = folded.get("divergent__")
+        roles = {"chain": CHAIN_NAMES, "iteration": _ITERATION_NAMES, "warm-up": _WARM_UP_NAMES}
+        marks += [name for name in _WARM_UP_NAMES if name in folded]
+        self._marks = {
+            role: folded[name] for role, choices in roles.items() for name in choices[::-1] if name in marks
+        }
+        self._marks |= {name: folded[name] for name in _STATISTICS if name in folded}
+        self.approximation = origin.approximation_in(folded)
+        self.objection: InputError | None = None
+        self._likelihood_chosen = likelihood_terms is not None
         bookkeeping = {names[folded[name]] for name in marks} | {""}
         families = [family for family in families_of(names) if family.name not in bookkeeping]
         self._sums = [Sums(families, PRIOR, prior_terms), Sums(families, LIKELIHOOD, likelihood_terms)]
@@ -79,6 +95,7 @@ class Rows:
         self._names = [names[column] for column in self._kept]
         self._values = np.empty((0, len(self._kept)))
         self._pieces: list[tuple[Array, Array, Array]] = []
+        self._text: dict[str, list[Array]] = {}
         self._file = 0
         self._warm_up: list[slice] = []
         self._file_start = 0
@@ -95,30 +112,35 @@ class Rows:
         """Drop what this file has given so far."""
         self._warm_up.append(slice(self._file_start, len(self._values)))
 
-    def add(self, values: Array) -> None:
+    def add(self, values: Array, text: Mapping[str, Array] | None = None) -> None:
+        """`text` holds the columns that are left out, with a number for each label."""
         start, count = len(self._values), len(values)
         limits.require_within(start + count, limits.DRAWS, "or more draws")
         limits.require_within((start + count) * len(self._kept), limits.DRAW_VALUES, "or more values")
         # Growing in place lets the allocator move pages, so that the draws are never held twice.
         self._values.resize((start + count, len(self._kept)), refcheck=False)
         self._values[start:] = take_columns(values, self._kept)
-        marks = [np.zeros(count) if c is None else values[:, c] for c in (*self._marks, self._divergent)]
+        for name, labels in (text or {}).items():
+            self._text.setdefault(name, []).append(labels.copy())
+        marks = [values[:, column] for column in self._marks.values()]
         priors, likelihoods = (sums.add(sums.zeros(count), values) for sums in self._sums)
         self._pieces.append((np.stack([np.full(count, self._file), *marks]), priors, likelihoods))
 
     def finish(self, format: str) -> SavedDraws:
         require_draws(len(self._values))
-        marks, priors, likelihoods = (
+        (files, *columns), priors, likelihoods = (
             np.concatenate(part, axis=1) for part in zip(*self._pieces, strict=True)
         )
-        order, lengths = self._arrange(*marks[:3])
+        marks = dict(zip(self._marks, columns, strict=True))
+        order, lengths = self._arrange(files, marks)
+        marks = {name: column[order] for name, column in marks.items()}
         if not np.array_equal(order, np.arange(len(self._values))):
             step = max(_SLAB_VALUES // len(order), 1)
             for start in range(0, len(self._kept), step):
                 self._values[: len(order), start : start + step] = self._values[order, start : start + step]
         values = self._values[: len(order)]
         _refuse_copies(values, lengths)
-        prior_columns = _brms_prior_columns(self._names)
+        prior_columns = brms.prior_columns(self._names)
         spare = {column for column, name in enumerate(self._names) if prior_columns and name[:6] == "prior_"}
         kept = np.array([column for column in range(len(self._names)) if column not in spare])
         runs = np.split(kept, np.flatnonzero(np.diff(kept) > 1) + 1)
@@ -126,52 +148,107 @@ class Rows:
         prior_parts = [
             np.roll(values[:, column], 7 * shift)[None] for shift, column in enumerate(prior_columns.values())
         ]
-        return SavedDraws(
+        saved = SavedDraws(
             format,
             [self._names[column] for column in kept],
             DrawMatrix([take_columns(values, run).T for run in runs]),
             lengths,
             self._sums[0].density(priors[:, order]),
             self._sums[1].density(likelihoods[:, order]),
-            None if self._divergent is None else int(np.count_nonzero(marks[3, order] > 0)),
+            int(np.count_nonzero(marks["divergent__"] > 0)) if "divergent__" in marks else None,
             SavedDraws(format, list(prior_columns), DrawMatrix(prior_parts), lengths)
             if prior_parts
             else None,
-            self.notes,
+            self.notes + self._sums[0].notes + self._sums[1].notes,
+            approximation=self.approximation,
+            objection=self.objection,
         )
+        return saved if self.objection else self._with_origin(saved, marks)
 
-    def _arrange(self, files: Array, chains: Array, iterations: Array) -> tuple[Array, list[int]]:
+    def _with_origin(self, saved: SavedDraws, marks: Mapping[str, Array]) -> SavedDraws:
+        """Stan writes 0 for lp__ where it runs no Markov chain: under fixed_param, and in variational inference."""
+        unsampled = "lp__" in marks and not marks["lp__"].any() and not saved.approximation
+        if not unsampled or any(name in marks for name in ("stepsize__", "divergent__")):
+            return replace(
+                saved, objection=origin.objection(saved, marks.get("lp__"), self._likelihood_chosen)
+            )
+        if "accept_stat__" in marks and marks["accept_stat__"].any():
+            return saved
+        first = saved.values(saved.names[0])[: saved.chain_lengths[0]]
+        if "accept_stat__" in marks or (first == first[0]).all():
+            return replace(saved, objection=InputError(origin.FIXED_PARAM))
+        return replace(saved, approximation=f"{origin.VARIATIONAL}, to judge by an lp__ that is always 0")
+
+    def _arrange(self, files: Array, marks: Mapping[str, Array]) -> tuple[Array, list[int]]:
         """The rows to keep, chain after chain, and the length of each chain."""
+        chains, iterations = (marks.get(role, np.zeros(len(files))) for role in ("chain", "iteration"))
         if not (np.isfinite(chains).all() and np.isfinite(iterations).all()):
             raise InputError(
                 "some draws have no chain or iteration number. Fill them in, or drop the column."
             )
-        if self._marks[0] is None and self._marks[1] is not None:
+        if "chain" not in marks and "iteration" in marks:
             # Chains stacked without a label show as a count that starts again.
             restarts = np.diff(iterations, prepend=iterations[0]) <= 0
             if np.count_nonzero(restarts) * 10 <= len(restarts):
                 chains = np.cumsum(restarts)
-        sampled = np.ones(len(files), dtype=bool)
-        for rows in self._warm_up:
-            sampled[rows] = False
         order = np.lexsort((iterations, chains, files))
-        order = order[sampled[order]]
+        order = order[self._sampled(marks)[order]]
+        if "stepsize__" in marks and order.size:
+            order = order[~origin.adapting(marks["stepsize__"][order])]
         require_draws(len(order))
-        starts = np.flatnonzero((np.diff(files[order]) != 0) | (np.diff(chains[order]) != 0)) + 1
+        same_chain = (np.diff(files[order]) == 0) & (np.diff(chains[order]) == 0)
+        starts = np.flatnonzero(~same_chain) + 1
         limits.require_within(len(starts) + 1, limits.CHAINS, "chains")
+        if "iteration" in marks and ("chain" in marks or self._text):
+            _refuse_repeats(same_chain & (np.diff(iterations[order]) == 0))
+        for name, pieces in self._text.items():
+            changes = np.diff(np.concatenate(pieces)[order]) != 0
+            _ask_about_blocks(name, changes, same_chain if "chain" in marks else np.diff(files[order]) == 0)
         return order, np.diff([0, *starts, len(order)]).tolist()
 
+    def _sampled(self, marks: Mapping[str, Array]) -> Array:
+        """Which rows are neither marked as warm-up, nor the mean of a variational approximation."""
+        sampled = np.ones(len(self._values), dtype=bool)
+        for rows in self._warm_up:
+            sampled[rows] = False
+        if "warm-up" in marks and np.isin(marks["warm-up"], (0, 1)).all():
+            sampled &= marks["warm-up"] == 0
+        if "log_p__" in marks and "log_g__" in marks:
+            sampled &= (marks["log_p__"] != 0) | (marks["log_g__"] != 0)
+        return sampled
 
-def _standard_names(header: Sequence[str]) -> list[str]:
+
+def _refuse_repeats(repeated: Array) -> None:
+    if np.count_nonzero(repeated) * 10 > len(repeated):
+        raise InputError(
+            "many rows share their chain and iteration, as in a long table or in several fits stacked. "
+            "Give one fit, with a row for each draw and a column for each variable."
+        )
+
+
+def _ask_about_blocks(name: str, changes: Array, same_chain: Array) -> None:
+    """Text that stays the same for long stretches marks different things, which must not be pooled."""
+    blocks = np.diff([0, *np.flatnonzero(changes) + 1, len(changes) + 1])
+    if (changes & same_chain).any() and blocks.min() >= _SHORTEST_BLOCK:
+        raise Ambiguous(
+            f'the column "{name}" divides the draws into {len(blocks):,} blocks. What are they?',
+            {
+                "the chains of one fit": 'that column the name "chain"',
+                "different fits or variables, or warm-up": "only the rows of one posterior",
+            },
+        )
+
+
+def _standard_names(header: Sequence[str], stan: bool) -> list[str]:
     """Indices in brackets. Outside Stan `tau.2` may be a name of its own, unless it is a log density's."""
-    stan = "lp__" in header or "accept_stat__" in header
+    stan = stan or any(name in header for name in (*_STATISTICS, "lp_approx__"))
 
     def standard(name: str) -> str:
         if "." not in name or "[" in name:
             return name
         return bracketed(name) if stan or name.endswith(".") or _is_term(name) else name
 
-    return [standard(name) for name in header]
+    return [standard(as_term(name) if name[:1] in "lL" else name) for name in header]
 
 
 def _refuse_copies(values: Array, lengths: Sequence[int]) -> None:
@@ -184,15 +261,3 @@ def _refuse_copies(values: Array, lengths: Sequence[int]) -> None:
             raise InputError(
                 f"chains {twin} and {chain} hold the same draws. Give each file once, and each chain its own seed."
             )
-
-
-def _brms_prior_columns(names: Sequence[str]) -> dict[str, int]:
-    """The column of each variable's prior draws, which brms saves as `prior_…` under `sample_prior`."""
-    columns = {name[6:]: column for column, name in enumerate(names) if name.startswith("prior_")}
-    if not columns or not any(name.startswith("b_") for name in names):
-        return {}
-    return {name: columns[name] for name in names if name in columns} | {
-        name: columns["b"]
-        for name in names
-        if "b" in columns and name[:2] == "b_" and name not in columns and "Intercept" not in name
-    }

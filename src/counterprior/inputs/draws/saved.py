@@ -35,7 +35,11 @@ class LogDensity:
 
 @dataclass(frozen=True)
 class SavedDraws:
-    """`matrix` has a row for each of `names`, with the draws chain after chain and no warm-up."""
+    """`matrix` has a row for each of `names`, with the draws chain after chain and no warm-up.
+
+    `approximation` names the method, where that was not MCMC. `objection` says why these are not draws from
+    a posterior, though they may serve as a prior's.
+    """
 
     format: str
     names: Sequence[str]
@@ -49,11 +53,17 @@ class SavedDraws:
     shapes: Mapping[str, tuple[int, ...]] = field(
         default_factory=dict
     )  # of arrays whose last index runs fastest
+    approximation: str | None = None
+    objection: InputError | None = None
 
     def __post_init__(self) -> None:
         if len(self.rows) < len(self.names):
             repeated = next(name for row, name in enumerate(self.names) if self.rows[name] != row)
             raise InputError(f'two variables are called "{repeated}". Give each its own name.')
+
+    def require_posterior(self) -> None:
+        if self.objection:
+            raise self.objection
 
     @property
     def count(self) -> int:

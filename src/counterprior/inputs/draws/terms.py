@@ -8,6 +8,7 @@ from typing import TypeAlias
 import numpy as np
 
 from counterprior.errors import InputError, suggestion
+from counterprior.inputs.draws.rounding import rounding_variances, too_coarse
 from counterprior.inputs.draws.saved import LogDensity
 from counterprior.numerics.arrays import Array
 
@@ -28,7 +29,7 @@ class Component:
 
     def recognises(self, family: str) -> bool:
         """`log_lik` and `log_lik_trial2` are terms, but `log_likert` is not."""
-        return f"{family.lower()}_".startswith(tuple(f"{name}_" for name in self.usual))
+        return f"{_folded(family)}_".startswith(tuple(f"{name}_" for name in self.usual))
 
 
 PRIOR = Component("prior_terms", "log_prior", ("lprior", "log_prior", "logprior"))
@@ -59,7 +60,7 @@ class Sums:
         own = [family for family in families if family.group == component.group]
         saved = [f for f in families if f.group == "posterior" and not f.name.endswith("__")]
         usual = [family for family in saved if component.recognises(family.name)]
-        self._factor = 1.0
+        self._factor, self._component = 1.0, component
         if selection is not None:
             candidates = own + usual if own else saved
             entries = _entries(selection, component)
@@ -70,7 +71,7 @@ class Sums:
             total = np.unique(_joined(list(groups.values())))
         else:
             # In brms, lprior already holds each tagged lprior_…, so the plain name stands alone.
-            plain = [family for name in component.usual for family in usual if family.name.lower() == name]
+            plain = [family for name in component.usual for family in usual if _folded(family.name) == name]
             candidates = own or plain[:1] or usual
             if not candidates and component is LIKELIHOOD:
                 candidates, self._factor = [f for f in saved if list(f.names) == ["deviance"]], -0.5
@@ -98,6 +99,8 @@ class Sums:
                 self._left_out = [name for name in self._left_out if name != family.name]
                 self.used |= {family.name} if family.group == "posterior" else set()
         self._faulty: str | None = None
+        self._rounding: dict[tuple[int, int], float] = {}
+        self.notes: list[str] = []
 
     def wants(self, family: Family) -> bool:
         return bool(self._meeting(int(family.columns[0]), len(family.names)))
@@ -120,6 +123,11 @@ class Sums:
                         "ij->i", take_columns(values, inside), dtype=np.float64
                     )
                 sums[row] += found[key]
+            # A few draws may be round by chance, so the finest step that any piece shows is the true one.
+            least = self._rounding.get((row, first_column), np.inf)
+            if least and row <= len(self._groups) and (found[key] != found[key][0]).any():
+                variance = self._factor**2 * rounding_variances(take_columns(values, inside)).sum()
+                self._rounding[row, first_column] = min(least, variance)
             if row == 0 and self._faulty is None and not np.isfinite(found[key]).all():
                 self._faulty = self._names[
                     first_column + inside[np.isfinite(values[:, inside]).all(axis=0).argmin()]
@@ -127,12 +135,29 @@ class Sums:
         return sums
 
     def density(self, sums: Array) -> LogDensity | None:
+        """None if there are no terms, or if they have too few digits, which `notes` then says."""
         if not self._names:
             return None
         columns = list(self._names.values()) if self._factor == 1 else ["−deviance/2"]
-        groups = dict(zip(self._groups, sums[1:], strict=False))
-        parameters = dict(zip(self._parameters, sums[1 + len(groups) :], strict=True))
+        if self._is_too_coarse(sums, 0, f"The {self._component.group.replace('_', ' ')}"):
+            return None
+        groups = {
+            name: sums[row]
+            for row, name in enumerate(self._groups, start=1)
+            if not self._is_too_coarse(sums, row, f'The term "{name}"')
+        }
+        parameters = dict(zip(self._parameters, sums[1 + len(self._groups) :], strict=True))
         return LogDensity(sums[0], columns, groups, self._left_out, self._faulty, self._whole, parameters)
+
+    def _is_too_coarse(self, sums: Array, row: int, title: str) -> bool:
+        variance = sum(value for (own, _), value in self._rounding.items() if own == row)
+        if coarse := too_coarse(sums[row], variance):
+            self.notes.append(
+                f"{title} was saved with too few digits: near {np.median(sums[row]):,.0f}, rounding hides how it "
+                "differs between draws, so it was left out. Save more digits (in CmdStan, sig_figs=12), or one "
+                "term for each observation."
+            )
+        return coarse
 
 
 def variables_among(families: Sequence[Family], sums: Sequence[Sums]) -> list[Family]:
@@ -172,7 +197,12 @@ def _entries(selection: Selection, component: Component) -> dict[str, Sequence[s
 
 def _matching(text: str, families: Sequence[Family], component: Component) -> Array:
     """The columns that `text` names: `log_lik`, `log_lik[3]`, `log_lik.3`, `log_lik[1:4]` or `lp_*`."""
-    for spelling in (text, re.sub(r"(?<=[\d\[,])\s+(?=[\d\],])|['\"]", "", text), bracketed(text)):
+    for spelling in (
+        text,
+        re.sub(r"(?<=[\d\[,])\s+(?=[\d\],])|['\"]", "", text),
+        bracketed(text),
+        as_term(text),
+    ):
         name = spelling.partition("[")[0]
         for family in families:
             if family.name == spelling:
@@ -201,6 +231,21 @@ def _elements(text: str, most: int) -> list[str]:
     if span := re.fullmatch(r"(.*)\[(\d{1,9}):(\d{1,9})\]", text):
         return [f"{span[1]}[{index}]" for index in range(int(span[2]), int(span[3]) + 1)[: most + 1]]
     return [text]
+
+
+def as_term(name: str) -> str:
+    """The usual spelling of a log density's name, however it was retyped. Other names stay as they are.
+
+    >>> as_term("Log Lik [1]"), as_term("log.lik.2."), as_term("log.prior.odds")
+    ('log_lik[1]', 'log_lik[2]', 'log.prior.odds')
+    """
+    family, bracket, index = bracketed(name).partition("[")
+    usual = _folded(family).replace(".", "_")
+    return usual + bracket + index if usual in PRIOR.usual + LIKELIHOOD.usual else name
+
+
+def _folded(family: str) -> str:
+    return "_".join(family.lower().replace("-", " ").split())
 
 
 def bracketed(name: str) -> str:

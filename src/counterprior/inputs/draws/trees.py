@@ -1,6 +1,6 @@
 """ArviZ's NetCDF files, DataTree and InferenceData, read without importing ArviZ or xarray."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,11 +8,14 @@ from typing import Any
 import numpy as np
 
 from counterprior.errors import InputError, located
+from counterprior.inputs.draws import origin
 from counterprior.inputs.draws.labelled import GROUPS, Variable, read_variables
 from counterprior.inputs.draws.saved import SavedDraws
 from counterprior.inputs.draws.terms import Selection
+from counterprior.numerics.arrays import Array
 
 _SAMPLE_AXES = ("chain", "draw")
+_NOT_POSTERIOR = ("prior", "prior_predictive", "warmup_posterior")
 _NO_LABELS = "not a netCDF variable"
 
 
@@ -33,7 +36,9 @@ def read_tree(tree: Any, prior_terms: Selection, likelihood_terms: Selection) ->
             if only in (None, name)
         ]
 
-    return _assemble("ArviZ", list(groups) or ["posterior"], variables, prior_terms, likelihood_terms)
+    alone = name if (name := getattr(tree, "name", None)) in _NOT_POSTERIOR else "posterior"
+    attributes = getattr(groups.get("posterior", tree), "attrs", {})
+    return _assemble("ArviZ", list(groups) or [alone], attributes, variables, prior_terms, likelihood_terms)
 
 
 def read_netcdf(path: Path, prior_terms: Selection, likelihood_terms: Selection) -> SavedDraws:
@@ -61,7 +66,10 @@ def read_netcdf(path: Path, prior_terms: Selection, likelihood_terms: Selection)
         try:
             with h5py.File(path, "r") as file:
                 groups = [name for name, item in file.items() if isinstance(item, h5py.Group)]
-                return _assemble("NetCDF", groups or ["posterior"], variables, prior_terms, likelihood_terms)
+                attributes = file.get("posterior", file).attrs
+                return _assemble(
+                    "NetCDF", groups or ["posterior"], attributes, variables, prior_terms, likelihood_terms
+                )
         except InputError:
             raise
         except (OSError, KeyError, ValueError, RuntimeError, TypeError, AttributeError, IndexError) as error:
@@ -72,6 +80,7 @@ def read_netcdf(path: Path, prior_terms: Selection, likelihood_terms: Selection)
 def _assemble(
     format: str,
     groups: Collection[str],
+    attributes: Mapping[str, Any],
     variables: Callable[[str, str | None], list[Variable]],
     prior_terms: Selection,
     likelihood_terms: Selection,
@@ -79,20 +88,44 @@ def _assemble(
     def prior() -> SavedDraws:
         return read_variables(format, [replace(v, group="posterior") for v in variables("prior", None)])
 
+    def statistic(name: str) -> Array | None:
+        found = variables("sample_stats", name) if "sample_stats" in groups else []
+        return np.asarray(found[0].values[...]) if found else None
+
     if "posterior" not in groups:
-        if "prior" in groups and prior_terms == likelihood_terms == ():
-            return prior()
-        raise InputError(
+        objection = InputError(
             f"there is no posterior group, only {', '.join(groups)}. Sample the posterior first."
         )
+        if "prior" not in groups:
+            raise objection
+        return replace(prior(), objection=objection)
     found = [variable for group in GROUPS if group in groups for variable in variables(group, None)]
+    if first := _tuning_draws(statistic("tune")):
+        found = [replace(variable, values=variable.values[:, first:]) for variable in found]
     saved = read_variables(format, found, prior_terms, likelihood_terms)
-    diverging = variables("sample_stats", "diverging") if "sample_stats" in groups else []
-    return replace(
+    diverging, lp = (None if (x := statistic(name)) is None else x[:, first:] for name in ("diverging", "lp"))
+    lp = lp.ravel() if lp is not None and lp.size == saved.count else None
+    saved = replace(
         saved,
-        divergences=int(np.count_nonzero(diverging[0].values[...])) if diverging else None,
+        divergences=None if diverging is None else int(np.count_nonzero(diverging)),
         prior_draws=prior() if "prior" in groups else None,
+        approximation=_approximation(groups, attributes, saved),
     )
+    if lp is not None and not lp.any() and diverging is None:
+        return replace(saved, objection=InputError(origin.FIXED_PARAM))
+    return replace(saved, objection=origin.objection(saved, lp, likelihood_terms is not None))
+
+
+def _tuning_draws(tune: Array | None) -> int:
+    """How many draws at the start of each chain the sampler marks as warm-up."""
+    return 0 if tune is None else int(tune.any(axis=(0, *range(2, tune.ndim))).argmin())
+
+
+def _approximation(groups: Collection[str], attributes: Mapping[str, Any], saved: SavedDraws) -> str | None:
+    """PyMC's samplers record their time and statistics, and its approximations give one chain with neither."""
+    library = _labels(np.atleast_1d(attributes.get("inference_library", "")))
+    sampled = "sample_stats" in groups or "sampling_time" in attributes or len(saved.chain_lengths) > 1
+    return "PyMC, with no sign of a sampler" if library == ["pymc"] and not sampled else None
 
 
 def _labelled(

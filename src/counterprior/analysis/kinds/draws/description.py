@@ -1,11 +1,12 @@
 """What was read, what is scaled, and whether the chains converged: tables `evidence`, `terms`, `convergence`."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
 
 from counterprior.analysis import wording
-from counterprior.analysis.findings import Findings, Row
+from counterprior.analysis.findings import Findings, Rank, Row
 from counterprior.inputs.draws import LogDensity
 from counterprior.inputs.draws.terms import families_of
 from counterprior.models.draws import DrawsModel
@@ -21,6 +22,7 @@ _REFERENCES = (
 
 def describe_draws(model: DrawsModel, findings: Findings) -> None:
     saved = model.saved
+    saved.require_posterior()
     densities = {"prior": saved.log_prior, "likelihood": saved.log_likelihood}
     terms = [row for component, density in densities.items() if density for row in _terms(component, density)]
     scaled = {
@@ -37,11 +39,26 @@ def describe_draws(model: DrawsModel, findings: Findings) -> None:
     findings.add("evidence", [row | {f"{component}_terms": text for component, text in scaled.items()}])
     findings.add("terms", terms)
     _add_convergence(model, findings)
-    listed = "; ".join(f"the log {component} was {text or 'not saved'}" for component, text in scaled.items())
+    if saved.approximation:
+        findings.say(
+            "These figures are for an approximation to the posterior. Confirm them with MCMC.", Rank.ALARM
+        )
+        findings.warn(
+            f"The draws are from an approximation ({saved.approximation}). Reweighting assumes draws from the "
+            "posterior itself, so the sensitivities may be wrong."
+        )
+    listed = "; ".join(
+        f"the log {component} was {text or 'not available'}" for component, text in scaled.items()
+    )
+    source = (
+        f"The {saved.count:,} draws from an approximation to the posterior ({saved.approximation}) were"
+        if saved.approximation
+        else f"The model's {saved.count:,} posterior draws, in {wording.counted(row['chains'], 'chain')}, were "
+        "checked by rank-normalised split R-hat and effective sample size, and"
+    )
     findings.describe_method(
-        f"The model's {saved.count:,} posterior draws, in {wording.counted(row['chains'], 'chain')}, were checked by "
-        "rank-normalised split R-hat and effective sample size, and reweighted by Pareto-smoothed importance "
-        f"sampling. The saved terms were scaled as they stood, with no random effects integrated out: {listed}.",
+        f"{source} reweighted by Pareto-smoothed importance sampling. The saved terms were scaled as they stood, "
+        f"with no random effects integrated out: {listed}.",
         *_REFERENCES,
     )
 
@@ -52,6 +69,8 @@ def _in_words(model: DrawsModel) -> str:
         wording.counted(len(saved.names), "variable"),
         wording.counted(len(saved.chain_lengths), "chain"),
     )
+    if saved.approximation:
+        return f"{saved.count:,} draws of {variables} from an approximation, not from MCMC ({saved.format})"
     words = f"{saved.count:,} draws of {variables} in {chains} ({saved.format})"
     if np.isnan(found.ess_bulk).all():
         return words
@@ -77,13 +96,16 @@ def _add_convergence(model: DrawsModel, findings: Findings) -> None:
     variables = model.fit({}).marginals(saved.names)
     untailed = _UNTAILED if len(saved.names) > MOST_WITH_TAILS else None
     measures = found.rhat.tolist(), found.ess_bulk.tolist(), found.ess_tail.tolist()
+    if saved.approximation:
+        measures = ([math.nan] * len(saved.names),) * 3
+    gap = "the draws are not from a Markov chain" if saved.approximation else "the chains are too short"
     findings.tables["convergence"] = [
         {
             "quantity": name,
-            "rhat": rhat if rhat == rhat else None,
-            "ess_bulk": bulk if bulk == bulk else None,
-            "ess_tail": tail if tail == tail else None,
-            "note": untailed if rhat == rhat else f"Not available: {problem or 'the chains are too short'}.",
+            "rhat": None if math.isnan(rhat) else rhat,
+            "ess_bulk": None if math.isnan(bulk) else bulk,
+            "ess_tail": None if math.isnan(tail) else tail,
+            "note": f"Not available: {problem or gap}." if math.isnan(rhat) else untailed,
         }
         for name, rhat, bulk, tail, problem in zip(
             saved.names, *measures, variables.problems().tolist(), strict=True
@@ -101,7 +123,7 @@ def _add_convergence(model: DrawsModel, findings: Findings) -> None:
             f"{saved.divergences:,} of the {saved.count:,} transitions diverged, so the draws may miss part of the "
             "posterior. Reweighting cannot put that right."
         )
-    if model.fit({}).accuracy.reliable:
+    if model.fit({}).accuracy.reliable and not saved.approximation:
         _warn_of_slow_mixing(model, findings)
 
 

@@ -42,7 +42,7 @@ def test_what_every_prior_shares_is_listed_once():
         "12/100 vs 20/100", measure="OR", priors={"A": "normal(0, 1)", "B": "normal(0, 2)"}
     ).findings
     rows = table(findings, "What each prior claims")
-    assert [row[:2] for row in rows] == [["A", "effect"], ["B", "effect"], ["(all)", "control"]]
+    assert [row[:2] for row in rows] == [["A", "effect"], ["B", "effect"], ["(all)", "overall"]]
 
 
 def test_thousands_of_quantities_are_cut_short_and_hidden_ones_left_out():

@@ -7,14 +7,17 @@ import numpy as np
 from counterprior.analysis.curves import offer_curves
 from counterprior.analysis.findings import Findings, Row
 from counterprior.analysis.headline import say_headline
+from counterprior.analysis.monte_carlo import Sampled
 from counterprior.analysis.sweep import Case, Sweep
 from counterprior.distributions import Distribution, WeightedDraws
 from counterprior.errors import NotAvailable, located
 from counterprior.formulas import Formula
+from counterprior.models import derived
 from counterprior.numerics.arrays import Array
 from counterprior.numerics.heavy_tails import too_heavy_for_moment
 
 SUMMARIES = ("mean", "sd", "median", "lower", "upper")
+_ERRORS = tuple(f"{summary}_error" for summary in SUMMARIES)
 
 
 def estimate(sweep: Sweep, findings: Findings) -> None:
@@ -36,8 +39,12 @@ def estimate(sweep: Sweep, findings: Findings) -> None:
 
 def summarise(distribution: Distribution, level: float) -> Array:
     """The `SUMMARIES` on a new leading axis."""
-    quantiles = distribution.quantiles([0.5, (1 - level) / 2, (1 + level) / 2])
+    quantiles = distribution.quantiles(_levels(level))
     return np.stack(np.broadcast_arrays(distribution.mean, distribution.sd, *quantiles))
+
+
+def _levels(level: float) -> list[float]:
+    return [0.5, (1 - level) / 2, (1 + level) / 2]
 
 
 def summary_columns(distribution: Distribution, level: float) -> Row:
@@ -57,12 +64,25 @@ def _summarise_derived(distribution: Distribution, level: float) -> Array:
 
 def _posterior_rows(sweep: Sweep, case: Case, findings: Findings) -> Iterator[Row]:
     level, names = sweep.question.level, sweep.evidence.reported(case.fit)
-    yield from _rows(case, names, summarise(case.fit.marginals(names), level), findings)
+
+    def rows(names: Sequence[str], quantities: Distribution, summaries: Array) -> Iterator[Row]:
+        found, fit = _rows(case, names, summaries, findings), case.fit
+        errors = (
+            fit.summary_errors(quantities, _levels(level), summaries[2:])
+            if isinstance(fit, Sampled)
+            else None
+        )
+        if errors is None:
+            return found
+        known = np.where(np.isfinite(errors) & np.isfinite(summaries), errors, np.array(None)).T.tolist()
+        return (row | dict(zip(_ERRORS, own, strict=True)) for row, own in zip(found, known, strict=True))
+
+    marginals = case.fit.marginals(names)
+    yield from rows(names, marginals, summarise(marginals, level))
     for name in sweep.quantities:
         try:
-            yield from _rows(
-                case, [name], _summarise_derived(sweep.read(case.fit, name), level)[:, None], findings
-            )
+            quantity = sweep.read(case.fit, name)
+            yield from rows([name], quantity, _summarise_derived(quantity, level)[:, None])
         except NotAvailable as reason:
             yield from _rows(case, [name], np.full((len(SUMMARIES), 1), np.nan), findings, str(reason))
 
@@ -111,6 +131,8 @@ def _probability_row(sweep: Sweep, case: Case, statement: Formula, title: str | 
     try:
         with located("probabilities"):
             row["probability"] = sweep.probability(case.fit, statement)
+        if isinstance(case.fit, Sampled) and accuracy.reliable:
+            row["error"] = case.fit.probability_error(derived.quantity(case.fit, statement, case.dials))
         # A prior fit may hold fewer quantities than the posterior, as it does for draws.
         if any(name not in case.prior_fit and name not in sweep.dials for name in statement.names):
             raise NotAvailable("The prior of this quantity is not known.")

@@ -1,6 +1,6 @@
 """The main finding, in plain sentences."""
 
-from counterprior.analysis import wording
+from counterprior.analysis import monte_carlo, wording
 from counterprior.analysis.findings import Findings, Rank, Row
 from counterprior.analysis.question import EQUIVALENCE, HARM, NON_INFERIORITY, TARGET
 from counterprior.analysis.sweep import Sweep
@@ -41,9 +41,7 @@ def _say_estimate(sweep: Sweep, findings: Findings, name: str) -> None:
         return
     label, first = findings.label(name), rows[0]
     subject = name if label.title == name else f"the {in_sentence(label.title)}"
-    middle, _, limits = wording.estimate(first["median"], first["lower"], first["upper"], label).partition(
-        " ("
-    )
+    middle, _, limits = monte_carlo.estimate(first, label).partition(" (")
     prior = f'the {"primary " * (len(sweep.community) > 1)}prior, "{first["prior"]}"'
     sentence = (
         f"Under {prior}, {subject} is {middle} ({wording.given(100 * sweep.question.level)}% "
@@ -54,7 +52,9 @@ def _say_estimate(sweep: Sweep, findings: Findings, name: str) -> None:
         lowest, _, highest = wording.interval(min(medians), max(medians), label).partition(" to ")
         narrowest = min(row["upper"] - row["lower"] for row in rows)
         steady = max(medians) - min(medians) < _NEGLIGIBLE_SPREAD * narrowest
-        spread = "hardly moves" if steady or lowest == highest else f"runs from {lowest} to {highest}"
+        ends = (extreme(rows, key=lambda row: row["median"]).get("median_error") for extreme in (min, max))
+        low, high = map(monte_carlo.with_error, (lowest, highest), ends)
+        spread = "hardly moves" if steady or lowest == highest else f"runs from {low} to {high}"
         sentence += f" Across {len(rows)} priors the estimate {spread}."
     findings.say(sentence)
 
@@ -66,7 +66,7 @@ def _say_probabilities(sweep: Sweep, findings: Findings) -> None:
         rows = _across_priors(sweep, findings, "probability", "probability", statement=first["statement"])
         if not rows or first["title"] in (EQUIVALENCE, TARGET):
             continue
-        chances = [row["probability"] for row in rows]
+        ordered = sorted(rows, key=lambda row: row["probability"])
         # The conclusion's probability must not be rounded across the certainty that it is judged by.
         against = (
             sweep.question.certainty
@@ -74,7 +74,7 @@ def _say_probabilities(sweep: Sweep, findings: Findings) -> None:
             else None
         )
         primary, lowest, highest = (
-            wording.percent(each, against) for each in (chances[0], min(chances), max(chances))
+            monte_carlo.chance(row, against) for row in (rows[0], ordered[0], ordered[-1])
         )
         named = f"of {in_sentence(first['title'])}" if first["title"] else f"that {first['statement']}"
         if first["title"] == NON_INFERIORITY:
@@ -101,6 +101,15 @@ def _say_conclusion(sweep: Sweep, findings: Findings, statement: str) -> None:
     bar = f"the {wording.given(100 * certainty)}% needed to conclude it"
     for varied, held in ("prior", "likelihood"), ("likelihood", "prior"):
         compared = [row for row in rows if row[held] == sweep.primary.tag[held]]
+        close = [row for row in compared if monte_carlo.too_close(row, certainty)]
+        compared = [row for row in compared if row not in close]
+        if close and varied == "prior":
+            under = wording.listing(
+                [f'"{row["prior"]}" ({monte_carlo.chance(row, certainty)})' for row in close]
+            )
+            findings.say(
+                f"It is too close to call under {under}: {claim} is within Monte Carlo error of {bar}."
+            )
         holds = [f'"{row[varied]}"' for row in compared if row["probability"] >= certainty]
         fails = [f'"{row[varied]}"' for row in compared if row["probability"] < certainty]
         if holds and fails:
@@ -108,6 +117,9 @@ def _say_conclusion(sweep: Sweep, findings: Findings, statement: str) -> None:
                 f"The conclusion depends on the {varied}: {claim} reaches {bar} under {wording.listing(holds)}, "
                 f"but not under {wording.listing(fails, joiner='or')}."
             )
+        elif close and compared:
+            verb = "reaches" if holds else "falls short of"
+            findings.say(f"Under {wording.listing(holds or fails)}, {claim} {verb} {bar}.")
         elif len(compared) > 1:
             verb = "reaches" if holds else "falls short of"
             findings.say(f"The {len(compared)} {varied}s agree: under each, {claim} {verb} {bar}.")
@@ -118,11 +130,12 @@ def _say_conclusion(sweep: Sweep, findings: Findings, statement: str) -> None:
 def _say_harm(sweep: Sweep, findings: Findings, conclusion: str) -> None:
     """Priors that agree in finding no benefit may yet differ on whether the treatment does harm."""
     rows = _across_priors(sweep, findings, "probability", "probability", title=HARM)
-    harmed = [f'"{row["prior"]}"' for row in rows if row["probability"] >= sweep.question.certainty]
+    clear = [row for row in rows if not monte_carlo.too_close(row, sweep.question.certainty)]
+    harmed = [f'"{row["prior"]}"' for row in clear if row["probability"] >= sweep.question.certainty]
     if not harmed or len(rows) == 1 or rows[0]["statement"] == conclusion:
         return
-    others = [name for row in rows if (name := f'"{row["prior"]}"') not in harmed]
-    under = " under every prior"
+    others = [name for row in clear if (name := f'"{row["prior"]}"') not in harmed]
+    under = " under every prior" if clear == rows else f" under {wording.listing(harmed)}"
     if others:
         under = f" under {wording.listing(harmed)}, but not under {wording.listing(others, joiner='or')}"
     findings.say(f"Harm is at least {wording.given(100 * sweep.question.certainty)}% probable{under}.")
@@ -137,4 +150,4 @@ def _say_derived(sweep: Sweep, findings: Findings, name: str) -> None:
 def _expected(row: Row) -> str:
     """A mean that is lost in its own spread has no digits but those of rounding or of sampling."""
     lost = row["sd"] is not None and abs(row["mean"]) < 1e-3 * row["sd"]
-    return "about 0" if lost else wording.number(row["mean"])
+    return "about 0" if lost else monte_carlo.with_error(wording.number(row["mean"]), row.get("mean_error"))

@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from counterprior.distributions import WeightedDraws
+from counterprior.distributions import Distribution, WeightedDraws
 from counterprior.errors import InputError, NotAvailable, suggestion
 from counterprior.inputs.draws import SavedDraws
 from counterprior.models.base import Accuracy, Draws, Fit
 from counterprior.numerics.arrays import Array, floats
+from counterprior.numerics.convergence import SHORTEST_CHAIN, mean_errors
+from counterprior.numerics.sampling_error import average_errors, moment_errors
 
 
 class DrawsFit(Fit):
@@ -43,6 +45,27 @@ class DrawsFit(Fit):
         # A comparison would turn a missing draw into a plain "false".
         missing = np.isnan(list(columns.values())).any(axis=0).reshape(-1, *[1] * (values.ndim - 1))
         return WeightedDraws(np.where(missing, np.nan, values), self.weights)
+
+    def probability_error(self, holds: Distribution) -> float | None:
+        """The Monte Carlo error of the mean of a quantity that is 0 or 1."""
+        if not (isinstance(holds, WeightedDraws) and holds.sd > 0 and self.saved.count >= SHORTEST_CHAIN):
+            return None
+        return float(mean_errors(holds.values[None], holds.weights)[0] * holds.sd)
+
+    def summary_errors(self, quantities: Distribution, levels: list[float], quantiles: Array) -> Array | None:
+        """The Monte Carlo errors of the mean, the SD and each quantile; None unless the draws are reweighted.
+
+        A quantile's is that of the share of draws below it, carried through the quantile function.
+        """
+        if self.weights is None or not self.accuracy.reliable or not isinstance(quantities, WeightedDraws):
+            return None
+        values, weights = quantities.values.reshape(quantities.weights.size, -1).T, quantities.weights
+        points = quantiles.reshape(len(levels), -1, 1)
+        shares = np.stack([average_errors(values <= point, weights) for point in points])
+        around = np.clip(floats(levels)[:, None] + np.stack([-shares, shares]), 0, 1)
+        lower, upper = quantities.quantile(around)
+        with np.errstate(invalid="ignore"):
+            return np.vstack([moment_errors(values, weights), (upper - lower) / 2])
 
     def weighted_draws(self) -> tuple[Draws, Array]:
         """Every draw in chain order, and the weights."""

@@ -5,6 +5,7 @@ from types import ModuleType
 
 from counterprior.analysis import wording
 from counterprior.analysis.findings import Findings, Row
+from counterprior.analysis.monte_carlo import KEY, with_error
 from counterprior.report.document import Block, Cell, Figure, Section, Table
 from counterprior.report.format import MISSING, UNRELIABLE, distinct, grouped, notes
 
@@ -95,10 +96,11 @@ def _scaled(findings: Findings) -> Iterator[Table]:
             return UNRELIABLE
         if row["mean"] is None:
             return MISSING
+        mean = with_error((wording.percent if binary else wording.number)(row["mean"]), row.get("mean_error"))
         if not binary:
-            return Cell(f"{wording.number(row['mean'])} ({wording.number(row['sd'], 2)})")
+            return Cell(f"{mean} ({with_error(wording.number(row['sd'], 2), row.get('sd_error'))})")
         change = row.get("probability_change")
-        return Cell(wording.percent(row["mean"]) + ("" if change is None else f" ({100 * change:+.1f})"))
+        return Cell(mean + ("" if change is None else f" ({100 * change:+.1f})"))
 
     lines = [
         [
@@ -110,7 +112,9 @@ def _scaled(findings: Findings) -> Iterator[Table]:
         ]
         for name, own in by_quantity.items()
     ]
-    binary = any(row["probability_change"] is not None for row in rows)
+    key = KEY
+    if any(row["probability_change"] is not None for row in rows):
+        key += " A 0/1 quantity shows its probability (change in percentage points)."
     yield Table(
         "Posterior mean (SD) when the prior or the likelihood counts for less (power 0.8) or more (1.25).",
         [
@@ -122,7 +126,7 @@ def _scaled(findings: Findings) -> Iterator[Table]:
             ),
         ],
         lines,
-        note=f"{'A 0/1 quantity shows its probability (change in percentage points). ' * binary}{notes(rows)}".strip(),
+        note=f"{key} {notes(rows)}".strip(),
     )
 
 

@@ -1,9 +1,10 @@
 """The posterior under each prior and likelihood: estimates, probabilities and their figures."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from types import ModuleType
 
-from counterprior.analysis import wording
+from counterprior.analysis import monte_carlo, wording
 from counterprior.analysis.findings import Findings, Row
 from counterprior.report.document import Block, Cell, Explorer, Figure, Paragraph, Section, Table
 from counterprior.report.format import (
@@ -12,12 +13,10 @@ from counterprior.report.format import (
     case_name,
     case_titles,
     distinct,
-    estimate_cell,
     grouped,
     level,
     marked,
     notes,
-    percent_cell,
     shown_quantities,
     varying,
 )
@@ -53,7 +52,9 @@ def sections(findings: Findings) -> Iterator[Section]:
         Paragraph(f"The data were read as {words}.", terminal=True)
         for words in distinct(findings.rows("evidence"), "read_as")
     ]
-    yield Section("Results", [*echo, *blocks[:1], *probabilities, *figures, *blocks[1:], *before])
+    yield Section(
+        "Results", list(map(_with_key, [*echo, *blocks[:1], *probabilities, *figures, *blocks[1:], *before]))
+    )
     if findings.has_series("explorer"):
         invitation = (
             "Move a slider, by mouse or with the arrow keys, to see what you would conclude under other "
@@ -80,7 +81,20 @@ def _case(row: Row) -> tuple[str | None, str | None]:
 
 
 def _chance(findings: Findings, row: Row | None) -> Cell:
-    return percent_cell(row, against=findings.provenance.get("certainty")) if row else MISSING
+    return marked(row, monte_carlo.chance(row, findings.provenance.get("certainty"))) if row else MISSING
+
+
+def _estimate(findings: Findings, row: Row) -> Cell:
+    return marked(row, monte_carlo.estimate(row, findings.label(row["quantity"])))
+
+
+def _with_key(block: Block) -> Block:
+    """A table that prints a Monte Carlo error says what it is."""
+    if isinstance(block, Table) and any(
+        isinstance(c, Cell) and " ± " in c.text for row in block.rows for c in row
+    ):
+        return replace(block, note=f"{monte_carlo.KEY} {block.note}".strip())
+    return block
 
 
 def _key(statements: Sequence[Row]) -> str:
@@ -111,7 +125,7 @@ def _headline(findings: Findings, rows: Sequence[Row], columns: Sequence[str]) -
         [
             [
                 *case_cells(row, columns),
-                estimate_cell(findings, row),
+                _estimate(findings, row),
                 *(_moments(findings, row) if with_moments else []),
                 *(_chance(findings, statement.get(_case(row))) for statement in by_case),
             ]
@@ -141,7 +155,7 @@ def _estimates(
         by_quantity = list(grouped(rows, "quantity").items())
         for name, own in by_quantity[:PAGE_ROWS]:
             cells = {case_name(row, columns): row for row in own}
-            estimates = (estimate_cell(findings, cells[case]) if case in cells else "" for case in shown)
+            estimates = (_estimate(findings, cells[case]) if case in cells else "" for case in shown)
             lines.append([findings.label(name).title, *estimates])
         left = len(cases) - len(shown)
         rest = f" A saved report has {wording.counted(left, 'more column')}." if left else ""
@@ -174,7 +188,7 @@ def _ranges(findings: Findings, rows: Sequence[Row], columns: Sequence[str], cap
         label = findings.label(name)
         sound = [row for row in own if row.get("reliable") is not False and row["median"] is not None]
         limits = [row[end] for row in sound for end in ("lower", "upper")]
-        first = estimate_cell(findings, own[0]) if case_name(own[0], columns) == primary else MISSING
+        first = _estimate(findings, own[0]) if case_name(own[0], columns) == primary else MISSING
         lines.append(
             [
                 label.title,
@@ -199,7 +213,10 @@ def _moments(findings: Findings, row: Row) -> list[Cell]:
     if label.scale != "identity":
         return [Cell(""), Cell("")]
     mean = wording.amount(row["mean"], label, within=(row["lower"], row["upper"]))
-    return [marked(row, mean), marked(row, wording.amount(row["sd"], label))]
+    figures = {"mean": mean, "sd": wording.amount(row["sd"], label)}
+    return [
+        marked(row, monte_carlo.with_error(text, row.get(f"{key}_error"))) for key, text in figures.items()
+    ]
 
 
 def _long_table(
@@ -218,7 +235,7 @@ def _long_table(
             [
                 findings.label(row["quantity"]).title,
                 *case_cells(row, columns),
-                estimate_cell(findings, row),
+                _estimate(findings, row),
                 *(_moments(findings, row) if with_moments else []),
             ]
             for row in rows[:PAGE_ROWS]

@@ -19,6 +19,7 @@ from counterprior.checks.power_scaling import POWERS
 from counterprior.errors import NotAvailable
 from counterprior.models.draws import DrawsModel
 from counterprior.models.draws.fit import DrawsFit
+from counterprior.numerics.sampling_error import moment_errors
 
 # Outwards from 1. Below ½ the true k of a normal posterior passes ½, and its estimate is not to be relied on.
 _LADDERS = ((0.99, 0.95, 0.9, 0.8, 0.7, 0.6, 0.5), (1.01, 1.05, 1.1, 1.25, 1.5, 1.75, 2.0))
@@ -124,12 +125,17 @@ def _scaled_rows(sweep: Sweep, model: DrawsModel, names: Sequence[str]) -> list[
     rows: dict[str, list[Row]] = {name: [] for name in names}
     together = unscaled.moments_under([fit.weights for fit in fits.values()])
     for ((component, power), fit), means, sds in zip(fits.items(), *together, strict=True):
+        moved = unscaled
         if fit.saved is not base.saved:
             moved = quantities_of(sweep, fit, names)
             means, sds = moved.mean, moved.sd
-        columns = means.tolist(), sds.tolist(), np.where(binary, means - before, np.nan).tolist()
+        errors = moment_errors(moved.values.T, unscaled.weights if fit.weights is None else fit.weights)
+        known = np.where(np.isfinite(errors), errors, np.array(None)).T.tolist()
+        columns = means.tolist(), sds.tolist(), np.where(binary, means - before, np.nan).tolist(), known
         accuracy = fit.accuracy
-        for name, mean, sd, change, problem in zip(names, *columns, problems, strict=True):
+        for name, mean, sd, change, (mean_error, sd_error), problem in zip(
+            names, *columns, problems, strict=True
+        ):
             gap = None if mean == mean else f"Not available: {problem or 'log_density does not give it'}."
             rows[name].append(
                 {
@@ -139,6 +145,8 @@ def _scaled_rows(sweep: Sweep, model: DrawsModel, names: Sequence[str]) -> list[
                     "power": power,
                     "mean": mean if mean == mean else None,
                     "sd": sd if sd == sd else None,
+                    "mean_error": mean_error,
+                    "sd_error": sd_error,
                     "probability_change": change if change == change else None,
                     "pareto_k": accuracy.pareto_k,
                     "method": accuracy.method,

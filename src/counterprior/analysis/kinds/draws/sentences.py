@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from counterprior.analysis import wording
 from counterprior.analysis.findings import Findings, Rank, Row
 from counterprior.analysis.kinds.draws.series import SHOWN_POWERS
+from counterprior.analysis.monte_carlo import with_error
 from counterprior.checks.power_scaling import SENSITIVE
 
 _MOST_NAMED = 3
@@ -69,9 +70,12 @@ def say_probabilities(findings: Findings, names: Sequence[str]) -> None:
     binary = [name for name in names if sum(row["quantity"] == name for row in rows) == len(SHOWN_POWERS)]
     for name in binary[:2]:
         weaker, stronger = (row for row in rows if row["quantity"] == name)
+        first, last = (
+            with_error(wording.percent(row["mean"]), row["mean_error"]) for row in (weaker, stronger)
+        )
         findings.say(
-            f"The probability of {name} = 1 goes from {wording.percent(weaker['mean'])} to "
-            f"{wording.percent(stronger['mean'])} as the prior's power goes from {weaker['power']} to "
+            f"The probability of {name} = 1 goes from {first} to "
+            f"{last} as the prior's power goes from {weaker['power']} to "
             f"{stronger['power']}.",
             Rank.DETAIL,
         )

@@ -17,7 +17,7 @@ from counterprior.errors import InputError
 from counterprior.report import html, plot, save, terminal, word
 from counterprior.report.document import Table
 from counterprior.report.layout import GAP, lay_out
-from counterprior.report.spreadsheets import Sheet, write_xlsx
+from counterprior.report.spreadsheets import Sheet, csv_bytes, xlsx_bytes
 
 
 def labels(findings):
@@ -130,7 +130,7 @@ def test_excel_has_a_sheet_a_table_with_numbers_as_numbers_and_no_formula(awkwar
 def test_excel_takes_any_sheet_name_and_any_value(tmp_path):
     values = [math.inf, math.nan, "{=1+1}", "<r><t>a</r>"]
     names = ["a/b" + "x" * 40, "A:B" + "x" * 41, "History", "'"]
-    write_xlsx(tmp_path / "odd.xlsx", {name: Sheet(list("abcd"), [values]) for name in names})
+    (tmp_path / "odd.xlsx").write_bytes(xlsx_bytes({name: Sheet(list("abcd"), [values]) for name in names}))
     book = openpyxl.load_workbook(tmp_path / "odd.xlsx")
     assert len(book.sheetnames) == 4
     assert [cell.value for cell in book.active[2]] == ["Inf", None, "{=1+1}", "<r><t>a</r> "]
@@ -186,7 +186,7 @@ def test_a_failure_leaves_an_existing_file_as_it_was(trial, tmp_path):
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        save.write_csv(path, Sheet(["a"], interrupted()))
+        save.write_files({path: csv_bytes(Sheet(["a"], interrupted()))})
     assert json.loads(path.read_text()) == trial.as_json()
     assert list(tmp_path.iterdir()) == [path]
 

@@ -1,7 +1,10 @@
 """What it takes to repeat an analysis: versions, seed, the analysis file and its data."""
 
 import hashlib
+import json
+import os
 import platform
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,21 +14,24 @@ import tomli_w
 
 from counterprior.analysis.schema import FORMAT, plain
 from counterprior.distributions import Distribution
-from counterprior.priors.context import Files
+from counterprior.inputs.files import Files, Source
+from counterprior.inputs.text import file_sha256
 from counterprior.priors.language import Recipe
 from counterprior.version import __version__
 
 PYTHON_OBJECT = "<Python object>"
 _EMBEDDED_BYTES = 2_000_000
-_TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
 
 
 def provenance(
     document: dict[str, Any], files: Files, text: str | None, seed: int, *, confidential: bool = False
 ) -> dict[str, Any]:
-    """Tables of studies are embedded. Patients' data, draws and workbooks are recorded by path and hash only."""
-    analysis = analysis_text(document) if text is None else text
-    data = {name: _record(source, embed=not confidential) for name, source in files.used.items()}
+    """The cells used of tables of studies are embedded. Patients' data and draws get only a path and a hash."""
+    analysis = _without_folders(document, files) if text is None else text
+    data = {
+        files.short_names.get(name, name): _record(source, confidential)
+        for name, source in files.used.items()
+    }
     hashed = "".join([analysis, *(record.get("sha256", "") for record in data.values())])
     return {
         "versions": {
@@ -46,10 +52,48 @@ def analysis_text(document: dict[str, Any]) -> str:
     return tomli_w.dumps(_written({"format": FORMAT, **plain(document)}))
 
 
-def table_text(frame: Any) -> str:
-    from counterprior.inputs.table import read_table
+def relative_path(path: Path, folder: Path) -> str:
+    """The way from a folder to a file, which names no folder above the two."""
+    try:
+        return Path(os.path.relpath(path.parent.resolve() / path.name, folder.resolve())).as_posix()
+    except ValueError:  # on another drive
+        return path.as_posix()
 
-    return read_table(frame).to_csv()
+
+def renamed(value: Any, moved: Mapping[str, str], *, in_formulas: bool) -> Any:
+    """The tables of an analysis file, with new names for its files and for wildcards that match them."""
+    match value:
+        case dict():
+            return {key: renamed(item, moved, in_formulas=in_formulas) for key, item in value.items()}
+        case list():
+            return [renamed(item, moved, in_formulas=in_formulas) for item in value]
+        case str() if value in moved:
+            return moved[value]
+        case str():
+            pattern = Path(value)
+            for old, new in moved.items():
+                wild = (
+                    {"*", "?"} & set(pattern.name) and pattern.suffix and pattern.parent == Path(old).parent
+                )
+                if wild and Path(old).match(pattern.name):
+                    return Path(new).with_name(pattern.name).as_posix()
+                if in_formulas:
+                    value = value.replace(f"'{old}'", repr(new)).replace(f'"{old}"', repr(new))
+    return value
+
+
+def _without_folders(document: dict[str, Any], files: Files) -> str:
+    """The analysis file, with absolute paths cut to the file's name where that leaves no doubt.
+
+    A path in a formula stays, for the formula may be the name of a prior in every table.
+    """
+    tables = _written(plain(document))
+    names = [Path(name).name for name in files.used]
+    short = {name: Path(name).name for name in files.used if Path(name).is_absolute()}
+    if len(set(names)) == len(names):
+        remaining = str(renamed(tables, short, in_formulas=False))
+        files.short_names = {name: new for name, new in short.items() if name not in remaining}
+    return analysis_text(renamed(tables, files.short_names, in_formulas=False))
 
 
 def _written(value: Any) -> Any:
@@ -69,19 +113,19 @@ def _written(value: Any) -> Any:
     return value if isinstance(value, str | int | float) else PYTHON_OBJECT
 
 
-def _record(source: Any, embed: bool) -> dict[str, str]:
-    if not isinstance(source, Path):
-        text = table_text(source)
-        return {"sha256": _digest(text), **({"text": text} if embed and len(text) <= _EMBEDDED_BYTES else {})}
-    if not source.is_file():
-        return {}
-    with source.open("rb") as stream:
-        record = {"sha256": hashlib.file_digest(stream, "sha256").hexdigest()}
-    if embed and source.suffix.lower() in _TEXT_SUFFIXES and source.stat().st_size <= _EMBEDDED_BYTES:
-        from counterprior.inputs.text import read_text
+def _record(source: Source, confidential: bool) -> dict[str, Any]:
+    record: dict[str, Any] = {}
+    if source.tables:
+        from counterprior.inputs.embedded import embed, holds_patients
 
-        return record | {"text": read_text(source, _EMBEDDED_BYTES)}
-    return record | {"path": str(source.resolve())}
+        record["sha256"] = next(iter(source.tables.values())).digest
+        if not confidential and not any(map(holds_patients, source.tables.values())):
+            embedded = embed(source.tables)
+            if len(json.dumps(embedded)) <= _EMBEDDED_BYTES:
+                return record | embedded
+    elif source.path and source.path.is_file():
+        record["sha256"] = file_sha256(source.path)
+    return record | ({"path": relative_path(source.path, Path())} if source.path else {})
 
 
 def _digest(text: str) -> str:

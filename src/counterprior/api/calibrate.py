@@ -10,7 +10,8 @@ from counterprior.analysis.calibration import run
 from counterprior.analysis.schema import read_toml
 from counterprior.api.result import Place, Result
 from counterprior.errors import InputError, located
-from counterprior.priors.context import Files
+from counterprior.inputs.files import Files
+from counterprior.report.files import check_folder
 from counterprior.simulation.calibration.running import Workers
 
 
@@ -35,11 +36,14 @@ def calibrate(
     """
     if workers is not None and workers < 1:
         raise InputError(f"workers must be at least 1, but is {workers}.")
+    places = {"workers": workers, "scheduler": scheduler, "executor": executor}
+    if len(chosen := [name for name, place in places.items() if place is not None]) > 1:
+        raise InputError(f"{' and '.join(chosen)} each say where the work goes. Give one of them.")
     text: str | None = None
     if isinstance(source, Mapping):
         document, files = dict(source), Files()
     else:
-        (document, text), files = read_toml(Path(source)), Files(Path(source).parent)
+        (document, text), files = read_toml(Path(source)), Files.beside(Path(source))
     if isinstance(truth, Mapping) and isinstance(stated := document.get("truth"), dict):
         truth = stated | dict(truth)
     options = {
@@ -51,10 +55,12 @@ def calibrate(
     }
     if given := {key: value for key, value in options.items() if value is not None}:
         document, text = document | given, None
-    folder = None if checkpoints is None else Path(checkpoints)
+    folder = None if checkpoints is None else check_folder(checkpoints)
     with nullcontext() if isinstance(source, Mapping) else located(str(source)):
-        return Result(run.calibrate(document, files, text, Workers(workers, scheduler, executor), folder))
+        return Result(
+            run.calibrate(document, files, text, Workers(workers, scheduler, executor), folder), files=files
+        )
 
 
 def run_document(document: dict[str, Any], files: Files, text: str | None = None) -> Result:
-    return Result(run.calibrate(document, files, text, Workers(), None))
+    return Result(run.calibrate(document, files, text, Workers(), None), files=files)

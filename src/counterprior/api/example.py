@@ -1,6 +1,6 @@
 """The examples that ship with the package."""
 
-import shutil
+import os
 from importlib import import_module
 from pathlib import Path
 
@@ -35,15 +35,15 @@ def descriptions() -> dict[str, str]:
 
 def copy_example(name: str, folder: Place) -> list[Path]:
     """Copy an example's files into `folder`, to start from. Nothing there is overwritten."""
-    copies = {source: Path(folder, source.name) for source in sorted(_main_file(name).parent.iterdir())}
-    for source, copy in copies.items():
-        if copy.exists() and not (copy.is_file() and copy.read_bytes() == source.read_bytes()):
+    from counterprior.report.files import check_folder, write_files
+
+    sources, place = sorted(_main_file(name).parent.iterdir()), check_folder(folder)
+    copies = {place / source.name: source.read_bytes() for source in sources}
+    for copy, content in copies.items():
+        if os.path.lexists(copy) and not (copy.is_file() and copy.read_bytes() == content):
             raise InputError(f"{copy} already exists. Choose another folder.")
-    try:
-        Path(folder).mkdir(parents=True, exist_ok=True)
-        return [Path(shutil.copyfile(source, copy)) for source, copy in copies.items()]
-    except OSError as error:
-        raise InputError(f"cannot write to {folder}: {error.strerror}.") from None
+    write_files({copy: content for copy, content in copies.items() if not copy.exists()})
+    return list(copies)
 
 
 def _main_files() -> dict[str, Path]:

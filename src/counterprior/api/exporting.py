@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -12,9 +13,9 @@ import numpy as np
 from counterprior import limits, progress
 from counterprior.errors import InputError
 from counterprior.numerics.arrays import Array
-from counterprior.report.files import check_file, replacing
+from counterprior.report.files import check_file, check_outputs, explained, write_files
 from counterprior.report.format import printable
-from counterprior.report.spreadsheets import Sheet, write_csv, write_xlsx
+from counterprior.report.spreadsheets import Sheet, csv_bytes, xlsx_bytes
 from counterprior.version import __version__
 
 if TYPE_CHECKING:
@@ -24,7 +25,12 @@ if TYPE_CHECKING:
 Columns = Mapping[str, Array]
 
 
-def check_draws_file(path: Path) -> Path:
+def check_draws_file(path: Path, count: int | None) -> Path:
+    """Refuse a name or a number of draws that `save_draws` could not write."""
+    if count is not None:
+        if count < 1:
+            raise InputError(f"the number of draws is {count}, but must be at least 1.")
+        limits.require_within(count, limits.EXPORTED_DRAWS, "draws to export")
     return check_file(path, (".csv", ".xlsx", ".nc"))
 
 
@@ -34,12 +40,12 @@ def save_draws(result: Result, path: Path, count: int = 4000) -> None:
     CSV has `prior` and `likelihood` columns, Excel a sheet for each, and NetCDF a group for each, of which
     the primary is "posterior". A fit that is not reliable is left out, with a warning.
     """
-    path, sweep = check_draws_file(path), result.sweep
+    path, sweep = check_draws_file(path, count), result.sweep
+    check_outputs([path], result.files.paths)
     if sweep is None:
-        raise InputError("this result holds no fits to draw from. Run the analysis to get them.")
-    if count < 1:
-        raise InputError(f"the number of draws is {count}, but must be at least 1.")
-    limits.require_within(count, limits.EXPORTED_DRAWS, "draws to export")
+        raise InputError(
+            "this result holds no fits to draw from. Only an analysis of data has them, once it is run."
+        )
     if not sweep.primary.fit.accuracy.reliable:
         raise InputError(
             f"the primary fit is not reliable, so its draws are not exported. {sweep.primary.fit.accuracy.note}"
@@ -56,24 +62,30 @@ def save_draws(result: Result, path: Path, count: int = 4000) -> None:
         case: case.prior if len(sweep.likelihoods) == 1 else f"{case.prior}, {case.likelihood}"
         for case in drawn
     }
+    with explained(path):
+        write_files({path: _file_of(result, drawn, titles, path.suffix.lower(), count)})
+
+
+def _file_of(
+    result: Result, drawn: Mapping[Case, Columns], titles: Mapping[Case, str], suffix: str, count: int
+) -> bytes:
     names = list(dict.fromkeys(name for columns in drawn.values() for name in columns))
 
     def rows(case: Case) -> Iterator[list[Any]]:
         columns = [drawn[case][name].tolist() if name in drawn[case] else [None] * count for name in names]
         return (list(row) for row in zip(range(1, count + 1), *columns, strict=True))
 
-    if path.suffix.lower() == ".csv":
+    if suffix == ".csv":
         stacked = ([case.prior, case.likelihood, *row] for case in drawn for row in rows(case))
-        write_csv(path, Sheet(["prior", "likelihood", "draw", *names], stacked))
-    elif path.suffix.lower() == ".xlsx":
+        return csv_bytes(Sheet(["prior", "likelihood", "draw", *names], stacked))
+    if suffix == ".xlsx":
         sheets = {titles[case]: Sheet(["draw", *names], rows(case)) for case in drawn}
         labels = [(name, result.findings.label(name)) for name in names]
         key = Sheet(
             ["column", "meaning", "scale"], [[name, label.title, label.scale] for name, label in labels]
         )
-        write_xlsx(path, {**sheets, "Key to the columns": key})
-    else:
-        _write_netcdf(path, drawn, titles)
+        return xlsx_bytes({**sheets, "Key to the columns": key})
+    return _netcdf_bytes(drawn, titles)
 
 
 def _columns(sweep: Sweep, case: Case, count: int) -> Columns:
@@ -89,12 +101,13 @@ def _columns(sweep: Sweep, case: Case, count: int) -> Columns:
     return {name: np.broadcast_to(values, count)[order] for name, values in columns.items()}
 
 
-def _write_netcdf(path: Path, drawn: Mapping[Case, Columns], titles: Mapping[Case, str]) -> None:
+def _netcdf_bytes(drawn: Mapping[Case, Columns], titles: Mapping[Case, str]) -> bytes:
     """`effect[A]` and `effect[B]` become one variable, with A and B as the labels of a dimension."""
     import h5netcdf
     import h5py
 
-    with replacing(path) as scratch, h5netcdf.File(scratch, "w") as file:
+    content = io.BytesIO()  # in memory, since HDF5 cannot be relied on to survive a full disk
+    with h5netcdf.File(content, "w") as file:
         for number, (case, columns) in enumerate(drawn.items(), 1):
             slug = re.sub(r"\W+", "_", titles[case].lower()).strip("_")
             group = file.create_group("posterior" if number == 1 else f"posterior_{number}_{slug}")
@@ -123,3 +136,4 @@ def _write_netcdf(path: Path, drawn: Mapping[Case, Columns], titles: Mapping[Cas
                 group.create_variable(
                     family, (*sizes, dimension), data=np.column_stack(list(members.values()))[None]
                 )
+    return content.getvalue()

@@ -10,10 +10,11 @@ from counterprior.analysis.schema import read_toml
 from counterprior.api.options import data_name, named_members
 from counterprior.api.result import Result
 from counterprior.errors import InputError, located
-from counterprior.priors.context import Files
+from counterprior.inputs.files import Files
 from counterprior.priors.language import PriorLike
 
-_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls")
+_WORKBOOK_SUFFIXES = (".xlsx", ".xls", ".ods")
+_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *_WORKBOOK_SUFFIXES)
 
 
 def prior(
@@ -65,6 +66,7 @@ def prior(
     regression |= {"outcome": outcome, "sigma": sigma, "observations": observations, "wanted_r2": wanted_r2}
     if any(value is not None for value in regression.values()):
         document["regression"] = regression
+    of_tables = {"sheet": sheet, "family": family, "lower": lower, "upper": upper, "draws": draws}
     if (path and path.suffix.lower() in _TABLE_SUFFIXES) or hasattr(source, "columns"):
         table = {"data": data_name(source, files), "sheet": sheet}
         if _holds_judgements(files.locate(str(table["data"])), sheet):
@@ -72,14 +74,44 @@ def prior(
         else:
             document["inputs"] = table | {"draws": draws}
     elif path and path.suffix.lower() == ".toml":
-        if any(value is not None for value in document.values()):
+        if any(value is not None for value in (document | of_tables).values()):
             raise InputError(f"{path} holds its own settings. Put the other options in it.")
         document, text = read_toml(path)
         with located(str(path)):
-            return run_document(document, Files(path.parent), text)
+            return run_document(document, Files.beside(path), text)
     else:
         document["priors"] = named_members(source)
-    return run_document(document, files)
+    result = run_document(document, files)
+    _refuse_idle(document | regression | of_tables, result, path)
+    return result
+
+
+def _refuse_idle(given: dict[str, Any], result: Result, path: Path | None) -> None:
+    """Refuse an option that played no part in this result."""
+    single, inputs = "scales" in result.tables, "inputs" in given
+    experts, regression = "experts" in given, "regression" in given
+    workbook = path is not None and path.suffix.lower() in _WORKBOOK_SUFFIXES
+    worth = any(row.get("ess") is not None for row in result.tables.get("priors", []))
+    needs = [
+        (("on", "thresholds"), single, "a prior on one quantity"),
+        (("sd", "ess_method"), worth, "a prior whose worth can be counted"),
+        (("around",), "heterogeneity" in result.tables, "a prior on heterogeneity, or tau"),
+        (("family", "lower", "upper"), experts, "a table of experts' judgements"),
+        (("draws",), inputs, "a table of published inputs"),
+        (("sheet",), workbook, "a workbook of judgements or inputs"),
+        (("seed",), inputs or regression, "published inputs or a regression, which are simulated"),
+        (("sigma",), given["outcome"] != "logistic", "a normal outcome"),
+        (
+            ("observations",),
+            given["design"] is None,
+            "a number of predictors, since a design has its own rows",
+        ),
+        (("predictors", "design"), not experts, "priors on coefficients, not experts' judgements"),
+    ]
+    for options, used, purpose in needs:
+        for option in options:
+            if given[option] is not None and not used:
+                raise InputError(f'"{option}" has no effect here: it is for {purpose}. Leave it out.')
 
 
 def run_document(document: dict[str, Any], files: Files, text: str | None = None) -> Result:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import io
 from collections.abc import Sequence
 from os import PathLike
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 from counterprior.analysis.findings import Findings
 from counterprior.errors import InputError, suggestion
+from counterprior.inputs.files import Files
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -17,7 +19,6 @@ if TYPE_CHECKING:
 
     from counterprior.analysis.sweep import Sweep
     from counterprior.models.base import Fit
-    from counterprior.priors.context import Files
 
 Place = str | PathLike[str]
 
@@ -27,7 +28,7 @@ class Result:
 
     def __init__(self, findings: Findings, sweep: Sweep | None = None, files: Files | None = None) -> None:
         self.findings, self.sweep = findings, sweep
-        self.files = sweep.evidence.files if sweep else files
+        self.files = sweep.evidence.files if sweep else files or Files()
 
     @property
     def summary(self) -> list[str]:
@@ -81,21 +82,37 @@ class Result:
         return plot(self.findings, name)
 
     def save(self, path: Place) -> None:
-        """Write .html, .docx, .xlsx or .json. If that fails, an existing file is left as it was."""
-        from counterprior.report.save import save
+        """Write .html, .docx, .xlsx or .json. If that fails, an existing file is left as it was.
 
-        save(self.findings, Path(path))
+        Like every `save_…`, it refuses to replace a file that the analysis read.
+        """
+        from counterprior.report.save import check_target, save
+
+        target = check_target(path)
+        save(self._seen_from(target.parent), target, self.files.paths)
+
+    def _seen_from(self, folder: Path) -> Findings:
+        """The findings, with the paths of the files that they do not embed relative to `folder`."""
+        from counterprior.analysis.provenance import relative_path
+
+        findings, records = copy.copy(self.findings), self.provenance.get("data", {})
+        for name, source in self.files.used.items():
+            name = self.files.short_names.get(name, name)
+            if source.path and "path" in records.get(name, {}):
+                records = records | {name: records[name] | {"path": relative_path(source.path, folder)}}
+                findings.provenance = self.provenance | {"data": records}
+        return findings
 
     def save_figures(self, folder: Place, formats: Sequence[str] = ("svg", "pdf", "png")) -> None:
         from counterprior.report.save import save_figures
 
-        save_figures(self.findings, Path(folder), formats)
+        save_figures(self.findings, Path(folder), formats, self.files.paths)
 
     def save_tables(self, folder: Place) -> None:
         """Write each table as CSV."""
         from counterprior.report.save import save_tables
 
-        save_tables(self.findings, Path(folder))
+        save_tables(self.findings, Path(folder), self.files.paths)
 
     def save_draws(self, path: Place, count: int = 4000) -> None:
         """Write joint posterior draws under each prior and likelihood: .csv, .xlsx, or .nc for ArviZ."""
@@ -104,7 +121,7 @@ class Result:
         save_draws(self, Path(path), count)
 
     def save_analysis(self, path: Place) -> None:
-        """Write the analysis file that repeats this analysis, with any data frame beside it as CSV."""
+        """Write the analysis file that repeats this analysis, with the used columns of any data frame beside it."""
         from counterprior.api.saving import save_analysis
 
         save_analysis(self, Path(path))
@@ -132,4 +149,4 @@ def load(path: Place) -> Result:
     """Open a stored result (.json) or report (.html), with its sentences and tables, without running anything."""
     from counterprior.api.stored import read_stored
 
-    return Result(read_stored(Path(path)))
+    return Result(read_stored(Path(path)), files=Files.beside(Path(path)))

@@ -3,14 +3,15 @@
 from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from counterprior.analysis.run import analyse
 from counterprior.analysis.schema import parse_toml, read_toml
 from counterprior.api.result import Place, Result
 from counterprior.errors import InputError, located
-from counterprior.priors.context import Files
+from counterprior.inputs.files import Files
+from counterprior.inputs.text import file_sha256
+from counterprior.version import __version__
 
 # Results of these kinds come from a command with a file of its own: `run_document` in its module runs one.
 _COMMANDS = {"design": "design", "calibration": "calibrate", "prior": "prior"}
@@ -33,10 +34,11 @@ def run(source: Place | Mapping[str, Any]) -> Result:
     with located(str(path)):
         if "evidence" not in document and (tables := document.keys() & _OTHER_FILES.keys()):
             raise InputError(f'this file is for the command "{_OTHER_FILES[min(tables)]}", not "run".')
-        return run_document(document, Files(path.parent), text)
+        return run_document(document, Files.beside(path), text)
 
 
 def run_document(document: dict[str, Any], files: Files, text: str | None = None) -> Result:
+    files.check_formulas(document)
     sweep, findings = analyse(document, files, text)
     return Result(findings, sweep)
 
@@ -45,44 +47,61 @@ def _repeat(path: Path) -> Result:
     from counterprior.api.saving import require_repeatable
     from counterprior.api.stored import compare, read_stored
 
-    stored = read_stored(path)
+    stored, files = read_stored(path), Files.beside(path)
     text, data = stored.provenance.get("analysis"), stored.provenance.get("data", {})
+    before = stored.provenance.get("versions")
+    before = before if isinstance(before, dict) else {}
+    version = before.get("counterprior", __version__)
+    other_version = (
+        f"It was made with counterprior {version}, and this is {__version__}, whose defaults and checks may "
+        "differ: see the changelog."
+        if version != __version__
+        else None
+    )
     runner = import_module(f"counterprior.api.{_COMMANDS.get(stored.kind, 'run')}").run_document
-    with located(str(path)), TemporaryDirectory() as scratch:
+    with located(str(path)):
         if not isinstance(text, str) or not isinstance(data, dict):
             raise InputError("it holds no analysis to repeat.")
         require_repeatable(text)
-        files = Files(path.parent)
-        for number, (name, record) in enumerate(data.items()):
-            files.stand_ins[name] = _recover(name, record, path.parent, Path(scratch, str(number)))
-        result: Result = runner(parse_toml(text, "its analysis"), files, text)
+        files.stand_ins = {name: _recover(name, record, path.parent) for name, record in data.items()}
+        try:
+            result: Result = runner(parse_toml(text, "its analysis"), files, text)
+        except InputError as error:
+            if not other_version:
+                raise
+            raise InputError(
+                f"its analysis cannot be repeated as it stands. {other_version}\n{error}\n"
+                f"To settle this, write out its analysis file with counterprior.load({str(path)!r})"
+                ".save_analysis('analysis.toml') in Python, add the key of that name, and run that file."
+            ) from None
+    result.files = files
     for name, record in data.items():
-        if "text" not in record and record.get("sha256") != result.provenance["data"].get(name, {}).get(
-            "sha256"
-        ):
+        found = result.provenance["data"].get(name, {})
+        if isinstance(files.stand_ins[name], Path) and record.get("sha256") != found.get("sha256"):
             result.findings.warn(f"{name} has changed since the report was made.")
-    before, now = stored.provenance.get("versions"), result.provenance["versions"]
-    if isinstance(before, dict) and before != now:
+    now = result.provenance["versions"]
+    if before and before != now:
         changes = [
             f"{name} {before.get(name)} (now {now[name]})" for name in now if before.get(name) != now[name]
         ]
         result.findings.warn(f"The report was made with other software: {', '.join(changes)}.")
-    compare(stored, result.findings)
+    compare(stored, result.findings, other_version)
     return result
 
 
-def _recover(name: str, record: Any, beside: Path, scratch: Path) -> Path:
-    """The embedded copy of a data file; or else the file beside the report, or where it was."""
+def _recover(name: str, record: Any, beside: Path) -> object:
+    """The embedded copy of a data file; or else the file itself, by preference one that has not changed."""
     if not isinstance(record, dict):
         raise InputError(f"its record of {name} is damaged.")
-    if "text" in record:
-        scratch.mkdir()
-        copy = scratch / (Path(name).name.strip(".") or "data.csv")
-        copy.write_text(str(record["text"]), encoding="utf-8", newline="")
-        return copy
-    for candidate in beside / name, beside / Path(name).name, Path(str(record.get("path", name))):
-        if candidate.is_file():
-            return candidate
-    raise InputError(
-        f"it does not hold {name}, since patients' data, draws and workbooks are not embedded. Put that file beside it."
-    )
+    if "text" in record or "sheets" in record:
+        from counterprior.inputs.embedded import Embedded
+
+        return Embedded(Path(name).name, record)
+    where = str(record.get("path", name))
+    places = beside / name, beside / Path(name).name, beside / where, Path(where), Path(name)
+    found = [place for place in dict.fromkeys(places) if place.is_file()]
+    if not found:
+        raise InputError(
+            f"it does not hold {name}, since patients' data and draws are not embedded. Put that file beside it."
+        )
+    return next((place for place in found if file_sha256(place) == record.get("sha256")), found[0])

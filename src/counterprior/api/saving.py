@@ -1,28 +1,49 @@
 """Write the analysis file that repeats a result."""
 
-import os
 from pathlib import Path
-from typing import Any
 
-from counterprior.analysis.provenance import PYTHON_OBJECT, analysis_text, table_text
+from counterprior.analysis.provenance import PYTHON_OBJECT, analysis_text, relative_path, renamed
 from counterprior.analysis.schema import parse_toml
 from counterprior.api.result import Result
 from counterprior.distributions.base import NO_FORMULA
 from counterprior.errors import InputError
-from counterprior.report.files import check_file, replacing
+from counterprior.inputs.embedded import used_part
+from counterprior.report.files import check_file, write_files
 
 
 def save_analysis(result: Result, path: Path) -> None:
-    """Paths in the file are relative to it, so they are rewritten for where it is saved."""
-    check_file(path, (".toml",))
-    text = result.provenance["analysis"]
+    write_files(analysis_files(result, path), result.files.paths)
+
+
+def analysis_files(result: Result, path: Path) -> dict[Path, bytes]:
+    """The analysis file, and beside it the used part of each table that has no file of its own.
+
+    Paths in the file are relative to it, so they are rewritten for where it is saved.
+    """
+    path, files = check_file(path, (".toml",)), result.files
+    text, records = result.provenance["analysis"], result.provenance.get("data", {})
     require_repeatable(text)
-    used = result.files.used if result.files else {}
-    moved = {name: _place(source, name, path) for name, source in used.items()}
+    sources = {files.short_names.get(name, name): source for name, source in files.used.items()}
+    contents: dict[Path, bytes] = {}
+    moved = {}
+    for name, record in records.items():
+        source = sources.get(name)
+        if source and source.path:
+            moved[name] = relative_path(source.path, path.parent)
+            continue
+        copies = [entry["text"] for entry in (record, *record.get("sheets", {}).values()) if "text" in entry]
+        if source and not copies:
+            copies = [used_part(table, patients=True).to_csv() for table in source.tables.values()]
+        if len(copies) > 1:
+            raise InputError(f"this analysis reads several sheets of {name}. Save it from that workbook.")
+        if copies:
+            copy = path.with_name(f"{path.stem}-{Path(name).stem}.csv")
+            if copy in contents:
+                copy = copy.with_stem(f"{copy.stem}-{len(contents) + 1}")
+            moved[name], contents[copy] = copy.name, copies[0].encode()
     if any(old != new for old, new in moved.items()):
-        text = analysis_text(_renamed(parse_toml(text, str(path)), moved))
-    with replacing(path) as scratch:
-        scratch.write_text(text, encoding="utf-8")
+        text = analysis_text(renamed(parse_toml(text, str(path)), moved, in_formulas=True))
+    return {path: text.encode(), **contents}
 
 
 def require_repeatable(text: str) -> None:
@@ -30,24 +51,3 @@ def require_repeatable(text: str) -> None:
         raise InputError(
             "this analysis was given Python objects, which a file cannot hold. Repeat it from Python."
         )
-
-
-def _place(source: Any, name: str, analysis: Path) -> str:
-    if not isinstance(source, Path):
-        frame, source = source, analysis.with_name(f"{analysis.stem}-{name}")
-        with replacing(source) as scratch:
-            scratch.write_text(table_text(frame), encoding="utf-8")
-    return Path(os.path.relpath(source, analysis.parent)).as_posix()
-
-
-def _renamed(value: Any, moved: dict[str, str]) -> Any:
-    match value:
-        case dict():
-            return {key: _renamed(item, moved) for key, item in value.items()}
-        case list():
-            return [_renamed(item, moved) for item in value]
-        case str():
-            for old, new in moved.items():
-                value = value.replace(f"'{old}'", repr(new)).replace(f'"{old}"', repr(new))
-            return moved.get(value, value)
-    return value

@@ -61,8 +61,11 @@ def read_stored(path: Path) -> Findings:
     return findings
 
 
-def compare(stored: Findings, fresh: Findings) -> None:
-    """Add to `fresh` whether every stored figure was found again, and an `agreement` table of those that were not."""
+def compare(stored: Findings, fresh: Findings, cause: str | None = None) -> None:
+    """Add to `fresh` whether every stored figure was found again, and an `agreement` table of those that were not.
+
+    `cause` is a sentence that may explain a difference.
+    """
     figures = [
         figure
         for name, rows in stored.tables.items()
@@ -77,11 +80,11 @@ def compare(stored: Findings, fresh: Findings) -> None:
         return
     fresh.add("agreement", differences[:_MOST_DIFFERENCES])
     tables = wording.listing(list(dict.fromkeys(row["table"] for row in differences)))
-    fresh.say(
+    sentence = (
         f"The analysis was repeated, and {len(differences):,} of {compared:,} "
-        f"stored figures no longer agree, in the tables {tables}.",
-        Rank.ALARM,
+        f"stored figures no longer agree, in the tables {tables}."
     )
+    fresh.say(f"{sentence} {cause}" if cause else sentence, Rank.ALARM)
 
 
 def _paired(table: str, stored: list[Row], fresh: list[Row]) -> Iterator[Row]:

@@ -22,5 +22,9 @@ def main() -> None:
         # The reader, such as `head`, has had enough; this keeps Python from flushing to it again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = 0
+    except OSError as error:  # standard output may be a file on a full disk
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        print(f"Error: {error}.", file=sys.stderr)
+        status = 2
     gc.freeze()
     sys.exit(status)

@@ -1,4 +1,4 @@
-"""The commands, and their exit statuses: 0 done, 2 bad input."""
+"""The commands, and their exit statuses: 0 done, 2 bad input, 3 a repeat that does not agree."""
 
 import re
 from collections.abc import Sequence
@@ -46,8 +46,8 @@ def run_command(arguments: Sequence[str]) -> int:
     words = [re.sub(r"^-(?=[\d.].*\s)", "−", word) for word in arguments]
     try:
         with ProgressLine() as line, progress.listening(line.update):
-            app(words, exit_on_error=False, print_error=False, result_action="return_value")
+            status = app(words, exit_on_error=False, print_error=False, result_action="return_value")
     except (InputError, NotAvailable, CycloptsError) as error:
         tell(f"Error: {error}")
         return 2
-    return 0
+    return status if isinstance(status, int) else 0

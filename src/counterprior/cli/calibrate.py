@@ -46,7 +46,7 @@ def calibrate(
         "distance": distance,
     }
     work = {"workers": workers, "scheduler": scheduler, "checkpoints": checkpoints}
-    deliver(output, lambda: counterprior.calibrate(file, seed=seed, **study, **work))
+    deliver(output, lambda: counterprior.calibrate(file, seed=seed, **study, **work), fits=False)
 
 
 def _truth(stated: list[str] | None) -> dict[str, list[float] | str] | str | None:

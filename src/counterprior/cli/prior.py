@@ -92,5 +92,7 @@ def prior(
         "wanted_r2": wanted_r2,
     }
     deliver(
-        output, lambda: counterprior.prior(source, title=title, seed=seed, **single, **tables, **regression)
+        output,
+        lambda: counterprior.prior(source, title=title, seed=seed, **single, **tables, **regression),
+        fits=False,
     )

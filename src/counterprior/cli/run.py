@@ -8,6 +8,8 @@ from cyclopts import Parameter
 import counterprior
 from counterprior.cli.output import Output, deliver
 
+_DISAGREES = 3
+
 
 def run(
     file: Annotated[
@@ -15,5 +17,6 @@ def run(
     ],
     *,
     output: Output | None = None,
-) -> None:
-    deliver(output, lambda: counterprior.run(file))
+) -> int:
+    result = deliver(output, lambda: counterprior.run(file))
+    return 0 if result.provenance.get("agrees", True) else _DISAGREES

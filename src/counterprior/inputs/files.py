@@ -1,8 +1,36 @@
-"""The files of one analysis."""
+"""The files of one analysis: where they are, and that no output takes their place."""
 
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+from counterprior.errors import InputError
+
+if TYPE_CHECKING:
+    from counterprior.inputs.table import Table
+
+_FILE_IN_CALL = re.compile(r"""\w\(\s*(?:\w+\s*=\s*)?(['"])(.+?)\1""")
+_outputs: ContextVar[tuple[Path, ...]] = ContextVar("outputs", default=())
+
+
+@dataclass(eq=False)
+class Source:
+    """A named input, to hand to a reader. `content` is a path, a data frame, or tables that a report embeds.
+
+    `tables` has those that were read from it, by sheet; each knows which of its cells were used.
+    """
+
+    content: Any
+    path: Path | None = None  # absolute, since the working folder may change before a result is saved
+    tables: dict[str | None, "Table"] = field(default_factory=dict)
+
+    def __fspath__(self) -> str:
+        return str(os.fspath(self.content))
 
 
 @dataclass
@@ -10,13 +38,75 @@ class Files:
     """Where the data of an analysis are. `locate` records what was used, for the provenance.
 
     `stand_ins` take the place of named files: data frames from Python, or tables embedded in a report.
+    `documents` are the analysis files and reports that were read. `short_names` are what the provenance
+    calls the files whose folders it leaves out.
     """
 
     folder: Path = Path()
     stand_ins: dict[str, Any] = field(default_factory=dict)
-    used: dict[str, Any] = field(default_factory=dict)
+    used: dict[str, Source] = field(default_factory=dict)
+    documents: list[Path] = field(default_factory=list)
+    short_names: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def beside(cls, document: Path) -> "Files":
+        """The files of an analysis file or a report, whose names are relative to it."""
+        return cls(document.parent, documents=[document.absolute()])
+
+    @property
+    def paths(self) -> list[Path]:
+        """Every file that was read."""
+        return [*self.documents, *(source.path for source in self.used.values() if source.path)]
 
     def locate(self, name: str) -> Any:
-        """The path, or its stand-in, to hand to a reader."""
-        self.used[name] = self.stand_ins[name] if name in self.stand_ins else self.folder / name
+        """The `Source` of this name."""
+        if name not in self.used:
+            content = self.stand_ins[name] if name in self.stand_ins else self.folder / name
+            path = content.absolute() if isinstance(content, Path) else None
+            if path:
+                require_unreserved(path)
+            self.used[name] = Source(content, path)
         return self.used[name]
+
+    def check_formulas(self, document: Any) -> None:
+        """Refuse at once a reserved file that a formula names, and that is read only when its turn comes."""
+        if isinstance(document, dict | list | tuple):
+            for item in document.values() if isinstance(document, dict) else document:
+                self.check_formulas(item)
+        elif isinstance(document, str):
+            for _, name in _FILE_IN_CALL.findall(document):
+                if name not in self.stand_ins:
+                    require_unreserved(self.folder / name)
+
+
+@contextmanager
+def reserving(outputs: Iterable[Path]) -> Iterator[None]:
+    """Inside, an input that is one of these outputs is refused as soon as it is named."""
+    token = _outputs.set(tuple(outputs))
+    try:
+        yield
+    finally:
+        _outputs.reset(token)
+
+
+def require_unreserved(source: Path) -> None:
+    require_inputs_kept(_outputs.get(), [source])
+
+
+def require_inputs_kept(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
+    """Refuse an output that is an input. The file system decides, so no spelling or link hides it."""
+    sources = {identity: source for source in inputs if (identity := file_identity(source))}
+    for output in outputs:
+        if (identity := file_identity(output)) and identity in sources:
+            raise InputError(
+                f"writing {output} would replace {sources[identity].name}, which is an input of this analysis. "
+                "Choose another name or folder for the output."
+            )
+
+
+def file_identity(path: Path) -> tuple[int, int] | None:
+    """The device and inode of a file, if it exists."""
+    with suppress(OSError, ValueError):
+        status = os.stat(os.path.realpath(path))
+        return status.st_dev, status.st_ino
+    return None

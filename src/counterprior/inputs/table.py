@@ -5,6 +5,7 @@ import hashlib
 import io
 import os
 import re
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -15,12 +16,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from counterprior.errors import InputError, located, suggestion
+from counterprior.inputs.files import Source
 from counterprior.inputs.tabular import cells
 from counterprior.inputs.tabular.cells import Cell, text_of
 from counterprior.inputs.tabular.delimited import read_delimited
 from counterprior.inputs.tabular.frames import read_frame
 from counterprior.inputs.tabular.grid import find_body
 from counterprior.inputs.tabular.names import LABELS, NAMES, arm_column, key, name_columns
+from counterprior.inputs.tabular.usage import Usage
 from counterprior.inputs.text import decode, read_bytes
 from counterprior.limits import TABLE_BYTES
 
@@ -31,6 +34,9 @@ _STAND_INS = {"arm": "treatment", "treatment": "arm"}
 @dataclass(frozen=True, eq=False)
 class Table:
     """Columns of cells, found by our name for them or by their own header. Rows count from 0.
+
+    A column counts as used, in the table's rows, once `header`, `where` or a reader of values names it.
+    Only such cells go into a report, so find a column with `header` before taking it from `columns`.
 
     >>> table = read_table({"Trial": ["A", "B"], "Responders": ["1,204", "17"]})
     >>> table.names, table.counts("events").tolist()
@@ -47,6 +53,7 @@ class Table:
     file_digest: str | None = None
 
     measure: str | None = None  # where the table itself names one
+    usage: Usage = field(default_factory=Usage)
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -63,7 +70,9 @@ class Table:
         return self.file_digest or hashlib.sha256(self.to_csv().encode()).hexdigest()
 
     def has(self, name: str) -> bool:
-        return self._find(name) is not None
+        if (header := self._find(name)) is not None:
+            self.usage.sought.add(header)
+        return header is not None
 
     def header(self, name: str) -> str:
         """The header of a column that must be there."""
@@ -73,6 +82,7 @@ class Table:
                 f"Remove one, or choose with {how_to_name(name)}."
             )
         if (header := self._find(name)) is not None:
+            self.usage.record(header, self.lines)
             return header
         if name not in NAMES:
             raise InputError(f'{self.source}: there is no column "{name}". {suggestion(name, self.columns)}')
@@ -85,8 +95,11 @@ class Table:
 
     def where(self, row: int, name: str | None = None) -> str:
         """The place of a row or a cell, for a message."""
-        column = "" if name is None else f', column "{self._find(name) or name}"'
-        return f"{self.source}, row {self.lines[row]}{column}"
+        if name is None:
+            return f"{self.source}, row {self.lines[row]}"
+        header = self._find(name) or name
+        self.usage.record(header, self.lines)
+        return f'{self.source}, row {self.lines[row]}, column "{header}"'
 
     def is_numeric(self, name: str) -> bool:
         """Whether a column has numbers, and nothing else but missing values."""
@@ -108,7 +121,8 @@ class Table:
 
     def labels(self, name: str, allow_missing: bool = False) -> list[str]:
         """A column of text. Labels that differ only in case or spacing take their commonest spelling."""
-        column = self.columns[self.header(name)]
+        header = self.header(name)
+        column = self.columns[header]
         spellings: dict[str, Counter[str]] = {}
         keys = {}
         for cell, count in Counter(column).items():
@@ -119,6 +133,8 @@ class Table:
             if len(texts) > 1:
                 listed = " and ".join(f'"{text}"' for text in texts)
                 note = f'{listed} differ only in case, spacing or punctuation, and were read as "{chosen[folded]}".'
+                if not self._names_the_design(header):
+                    note = f'Labels under "{header}" that differ only in case, spacing or punctuation were read as one.'
                 self.notes.extend([] if note in self.notes else [note])
         labels = [chosen[keys[cell]] for cell in column]
         if "" in chosen and not allow_missing:
@@ -144,8 +160,14 @@ class Table:
         text = io.StringIO()
         writer = csv.writer(text, lineterminator="\n")
         writer.writerow(map(_inert, self.columns))
-        writer.writerows(zip(*map(self._clean, self.names, self.columns), strict=True))
+        unwatched = replace(self, usage=Usage())  # to copy a cell is not to use it
+        writer.writerows(zip(*map(unwatched._clean, self.names, self.columns), strict=True))
         return text.getvalue()
+
+    def _names_the_design(self, header: str) -> bool:
+        """Whether a column names studies, arms or stages, which a note may quote. Any other may hold IDs."""
+        name = self.names[list(self.columns).index(header)]
+        return (name in LABELS and name != "cluster") or arm_column(header) is not None
 
     def _find(self, name: str) -> str | None:
         if header := self.headers.get(name) or self.headers.get(_STAND_INS.get(name, "")):
@@ -160,16 +182,18 @@ class Table:
         return self.where(row, name) + (f' (study "{study}")' if study else "")
 
     def _numbers(self, name: str, allow_missing: bool, whole: bool) -> NDArray[np.float64]:
-        column = self.columns[self.header(name)]
-        values = np.array(cells.truth_values(column) or self._parsed(name, self._decimal(column, whole)))
+        self.usage.numeric.add(header := self.header(name))
+        values = np.array(self._parsed(self.columns[header], name, whole))
         for row in [] if allow_missing else np.flatnonzero(np.isnan(values))[:1]:
             raise InputError(
                 f"{self._whose(row, name)}: the number is missing. Fill it in, or remove the row."
             )
         return values
 
-    def _parsed(self, name: str, decimal: str | None) -> list[float]:
-        column = self.columns[self.header(name)]
+    def _parsed(self, column: Sequence[Cell], name: str, whole: bool) -> list[float]:
+        if truths := cells.truth_values(column):
+            return truths
+        decimal = self._decimal(column, whole)
         if decimal == "." and (plain := cells.plain_numbers(column)) is not None:
             return plain
         known: dict[Cell, float] = {}
@@ -208,7 +232,7 @@ class Table:
         if name not in LABELS and _is_numeric(column, share=1):
             whole = (arm_column(header) or [name])[0] in ("events", "n")
             try:
-                values = self._numbers(header, True, whole).tolist()
+                values = self._parsed(column, header, whole)
             except InputError:  # ambiguous, in a column that nothing has needed
                 pass
             else:  # text that is plain already stays, for it may be a code: 001
@@ -216,6 +240,14 @@ class Table:
                 return [text_of(cell) for cell in (column if plain else values)]
         texts = {cell: _inert(text_of(cell)) for cell in set(column)}
         return [texts[cell] for cell in column]
+
+
+class StoredTables(ABC):
+    """Tables that are held in place of their file."""
+
+    @abstractmethod
+    def table(self, sheet: str | None, wanted: set[str]) -> Table:
+        """The table of a sheet, before its columns are given our names."""
 
 
 def how_to_name(name: str) -> str:
@@ -232,37 +264,51 @@ def read_table(source: object, columns: Mapping[str, str] | None = None, sheet: 
     `columns` maps our names to headers that we would not recognise; `sheet` chooses in a workbook.
     """
     chosen = columns or {}
-    if isinstance(source, Table):
-        table = source
-        if not chosen:
-            return table
-    elif isinstance(source, str | os.PathLike):
-        table = _read_file(Path(source), sheet, {key(word) for pair in chosen.items() for word in pair})
-    else:
-        with located("the data frame"):
-            body = read_frame(source)
-        table = Table("the data frame", body.columns, {}, body.lines)
+    if isinstance(source, Table) and not chosen:
+        return source
+    content = source.content if isinstance(source, Source) else source
+    table = _unnamed(content, sheet, {key(word) for pair in chosen.items() for word in pair})
+    if isinstance(source, Source):
+        table = replace(table, usage=source.tables[sheet].usage if sheet in source.tables else Usage())
     with located(table.source):
         headers, rivals = name_columns(
             list(table.columns), chosen, lambda header: _may_be_outcome(table.columns[header][:5000])
         )
     table = replace(table, headers=headers, rivals=rivals)
+    table.usage.sought.update(headers[name] for pair in chosen.items() for name in pair if name in headers)
+    unwatched = replace(table, usage=Usage())
     for name in LABELS:
         if name in headers and name not in rivals:
-            table.labels(name, allow_missing=True)  # so that the notes are complete from the start
+            unwatched.labels(name, allow_missing=True)  # so that the notes are complete from the start
+    if isinstance(source, Source):
+        source.tables[sheet] = table
     return table
 
 
-def _read_file(path: Path, sheet: str | None, wanted: set[str]) -> Table:
-    data = read_bytes(path, TABLE_BYTES)
-    with located(path.name):
+def _unnamed(content: object, sheet: str | None, wanted: set[str]) -> Table:
+    match content:
+        case Table():
+            return content
+        case StoredTables():
+            return content.table(sheet, wanted)
+        case str() | os.PathLike():
+            path = Path(content)
+            return read_table_bytes(read_bytes(path, TABLE_BYTES), path.name, sheet, wanted)
+    with located("the data frame"):
+        body = read_frame(content)
+    return Table("the data frame", body.columns, {}, body.lines)
+
+
+def read_table_bytes(data: bytes, name: str, sheet: str | None, wanted: set[str]) -> Table:
+    """The table in a file's bytes, before its columns are given our names. `wanted` are headers to expect."""
+    with located(name):
         if data.startswith(_WORKBOOK_SIGNATURES):
             from counterprior.inputs.tabular.workbook import read_workbook
 
             grid = read_workbook(data, sheet, wanted)
         else:
             grid = read_delimited(decode(data), wanted)
-    source = path.name if grid.sheet is None else f'{path.name}, sheet "{grid.sheet}"'
+    source = name if grid.sheet is None else f'{name}, sheet "{grid.sheet}"'
     with located(source):
         body = find_body(grid, wanted)
     notes = [f"{source}: {note}" for note in body.notes]

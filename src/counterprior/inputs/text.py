@@ -1,19 +1,28 @@
 """Files as bytes and as text, within a stated size."""
 
+import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BufferedReader
 from os import PathLike
 from pathlib import Path
-from typing import BinaryIO
 
 from counterprior.errors import InputError, located, suggestion
+from counterprior.inputs.files import require_unreserved
 from counterprior.limits import require_within
+
+# What Excel, R and text editors save. Left to choose among all, chardet takes two accents for Chinese.
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "cp1250", "cp1251"),
+)
 
 
 @contextmanager
-def opened(path: str | PathLike[str]) -> Iterator[BinaryIO]:
+def opened(path: str | PathLike[str]) -> Iterator[BufferedReader]:
     """A file open for reading bytes. Failing to open or read it is bad input."""
     file = Path(path)
+    require_unreserved(file)
     try:
         with file.open("rb") as stream:
             yield stream
@@ -34,11 +43,18 @@ def read_bytes(path: str | PathLike[str], limit: int) -> bytes:
         return data
 
 
+def file_sha256(path: str | PathLike[str]) -> str:
+    with opened(path) as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
 def encoding_of(data: bytes) -> str:
     """The encoding in which these bytes were saved."""
     import chardet
 
-    encoding = chardet.detect(data, max_bytes=max(len(data), 1), prefer_superset=True)["encoding"]
+    encoding = chardet.detect(
+        data, max_bytes=max(len(data), 1), prefer_superset=True, include_encodings=_ENCODINGS
+    )["encoding"]
     if encoding is None:
         raise InputError("this is not a text file. Save it as text in UTF-8.")
     return encoding

@@ -1,4 +1,4 @@
-"""Save findings as a report, as tables or as figures."""
+"""Save findings as a report, as tables or as figures. No file of `inputs` is ever replaced."""
 
 import json
 import os
@@ -10,8 +10,8 @@ from counterprior import progress
 from counterprior.analysis.findings import Findings
 from counterprior.errors import InputError, suggestion
 from counterprior.report import plot
-from counterprior.report.files import check_file, make_folder, replacing
-from counterprior.report.spreadsheets import write_csv, write_xlsx
+from counterprior.report.files import check_file, check_folder, explained, write_files
+from counterprior.report.spreadsheets import csv_bytes, xlsx_bytes
 from counterprior.report.workbook import sheets, table_sheet
 
 SUFFIXES = (".html", ".docx", ".xlsx", ".json")
@@ -22,57 +22,63 @@ def check_target(path: str | os.PathLike[str]) -> Path:
     return check_file(path, SUFFIXES)
 
 
-def save(findings: Findings, path: str | os.PathLike[str]) -> Path:
+def save(findings: Findings, path: str | os.PathLike[str], inputs: Iterable[Path] = ()) -> Path:
     """Write the kind of file that the name's ending asks for. A failure leaves an existing file as it was."""
     target = check_target(path)
-    match target.suffix.lower():
-        case ".html":
-            from counterprior.report import html
-
-            _write(target, html.render(findings).encode())
-        case ".docx":
-            from counterprior.report import word
-
-            _write(target, word.render(findings))
-        case ".xlsx":
-            write_xlsx(target, sheets(findings))
-        case _:
-            _write(target, json.dumps(findings.as_json(), indent=1, allow_nan=False).encode() + b"\n")
+    with explained(target):
+        write_files({target: _rendered(findings, target.suffix.lower())}, inputs)
     return target
 
 
 def save_figures(
-    findings: Findings, folder: str | os.PathLike[str], formats: Iterable[str] = plot.FORMATS
+    findings: Findings,
+    folder: str | os.PathLike[str],
+    formats: Iterable[str] = plot.FORMATS,
+    inputs: Iterable[Path] = (),
 ) -> list[Path]:
     """Write every figure of the report in each of the formats: "svg", "pdf" or "png" (at 300 dpi)."""
     wanted = [name.lower().lstrip(".") for name in ([formats] if isinstance(formats, str) else formats)]
     for name in wanted:
         if name not in plot.FORMATS:
             raise InputError(f'Figures cannot be saved as "{name}". {suggestion(name, plot.FORMATS)}')
-    place = make_folder(folder)
-    contents = {}
-    for block in progress.track(plot.figures(findings).values(), "Drawing figures"):
-        figure = plot.draw(block)
-        for name in wanted:
-            contents[place / f"{_file_name(block.name)}.{name}"] = plot.export(figure, name)
-    for path, content in contents.items():
-        _write(path, content)
-    return list(contents)
+    place, contents = check_folder(folder), {}
+    with explained(place):
+        for block in progress.track(plot.figures(findings).values(), "Drawing figures"):
+            figure = plot.draw(block)
+            for name in wanted:
+                contents[file_in(place, block.name, name)] = plot.export(figure, name)
+        place.mkdir(parents=True, exist_ok=True)
+    return write_files(contents, inputs)
 
 
-def save_tables(findings: Findings, folder: str | os.PathLike[str]) -> list[Path]:
+def save_tables(
+    findings: Findings, folder: str | os.PathLike[str], inputs: Iterable[Path] = ()
+) -> list[Path]:
     """Write each table of the result as a CSV file, at full precision."""
-    place = make_folder(folder)
-    tables = {place / f"{_file_name(name)}.csv": name for name in findings.tables}
-    for path, name in tables.items():
-        write_csv(path, table_sheet(findings, name))
-    return list(tables)
+    place = check_folder(folder)
+    with explained(place):
+        contents = {
+            file_in(place, name, "csv"): csv_bytes(table_sheet(findings, name)) for name in findings.tables
+        }
+    return write_files(contents, inputs)
 
 
-def _write(path: Path, content: bytes) -> None:
-    with replacing(path) as scratch:
-        scratch.write_bytes(content)
+def file_in(folder: Path, name: str, suffix: str) -> Path:
+    """Where the table or figure of this name is saved."""
+    stem = re.sub(r"[^\w-]+", "-", name)[:100]
+    return folder / f"{stem}.{suffix}"
 
 
-def _file_name(name: str) -> str:
-    return re.sub(r"[^\w-]+", "-", name)[:100]
+def _rendered(findings: Findings, suffix: str) -> bytes:
+    match suffix:
+        case ".html":
+            from counterprior.report import html
+
+            return html.render(findings).encode()
+        case ".docx":
+            from counterprior.report import word
+
+            return word.render(findings)
+        case ".xlsx":
+            return xlsx_bytes(sheets(findings))
+    return json.dumps(findings.as_json(), indent=1, allow_nan=False).encode() + b"\n"

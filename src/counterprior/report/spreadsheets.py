@@ -4,17 +4,16 @@ import csv
 import io
 import json
 import math
-import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from counterprior import progress
 from counterprior.analysis.findings import Row
 from counterprior.errors import InputError
-from counterprior.report.files import replacing
 from counterprior.report.format import printable
 
 _EXCEL_ROWS, _EXCEL_COLUMNS = 1_048_576, 16_384
@@ -33,30 +32,34 @@ class Sheet:
         return cls(columns, ([row.get(column) for column in columns] for row in rows))
 
 
-def write_csv(path: str | os.PathLike[str], sheet: Sheet) -> None:
-    """Write UTF-8 with the mark by which Excel knows it. Text that could run gets a leading apostrophe."""
+def csv_bytes(sheet: Sheet) -> bytes:
+    """UTF-8 with the mark by which Excel knows it. Text that could run gets a leading apostrophe."""
 
     def field(value: Any) -> Any:
         value = _storable(value)
         runs = isinstance(value, str) and value != "-Inf" and value.lstrip().startswith(("=", "+", "-", "@"))
         return f"'{value}" if runs else value
 
-    with replacing(path) as scratch, scratch.open("w", encoding="utf-8-sig", newline="") as file:
-        csv.writer(file).writerows(map(field, row) for row in chain([sheet.columns], sheet.rows))
+    text = io.StringIO(newline="")
+    csv.writer(text).writerows(map(field, row) for row in chain([sheet.columns], sheet.rows))
+    return text.getvalue().encode("utf-8-sig")
 
 
-def write_xlsx(path: str | os.PathLike[str], sheets: Mapping[str, Sheet]) -> None:
-    """Write a workbook. Names are shortened and numbered where Excel would refuse them."""
+def xlsx_bytes(sheets: Mapping[str, Sheet]) -> bytes:
+    """A workbook. Names are shortened and numbered where Excel would refuse them."""
     import xlsxwriter
 
     content = io.BytesIO()
-    with xlsxwriter.Workbook(content, {"constant_memory": True}) as book:
+    # XlsxWriter leaves its temporary files behind when it fails, so they get a folder of their own.
+    with (
+        TemporaryDirectory(ignore_cleanup_errors=True) as scratch,
+        xlsxwriter.Workbook(content, {"constant_memory": True, "tmpdir": scratch}) as book,
+    ):
         bold = book.add_format({"bold": True, "bottom": 1})
         wrapping = book.add_format({"text_wrap": True, "valign": "top"})
         for name, sheet in zip(_sheet_names(sheets), sheets.values(), strict=True):
             _fill(book.add_worksheet(name), sheet, bold, wrapping)
-    with replacing(path) as scratch:
-        scratch.write_bytes(content.getvalue())
+    return content.getvalue()
 
 
 def _fill(page: Any, sheet: Sheet, bold: Any, wrapping: Any) -> None:

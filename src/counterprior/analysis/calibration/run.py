@@ -12,7 +12,7 @@ from counterprior.analysis.findings import Findings
 from counterprior.analysis.provenance import provenance
 from counterprior.analysis.schema import read_toml, validate
 from counterprior.errors import InputError
-from counterprior.priors.context import Files
+from counterprior.inputs.files import Files
 from counterprior.simulation.calibration.running import Checkpoints, Workers, run_study
 from counterprior.simulation.calibration.scenario import Scoring
 
@@ -67,4 +67,5 @@ def _with_analysis(document: dict[str, Any], files: Files) -> dict[str, Any]:
         raise InputError(f"analysis should be the name of an analysis file, but is {name!r}.")
     path = files.folder / name
     files.folder = path.parent
+    files.documents.append(path.absolute())
     return read_toml(path)[0] | own

@@ -96,9 +96,22 @@ def read_experts(spec: ExpertsSpec, context: Context) -> dict[str, Expert]:
             judgements = _judgements(own, *bounds(context, spec.family, spec.lower, spec.upper))
             fit = fit_in_context(cautions, spec.family, judgements)
         context.warnings.extend(f"{name}: {warning}" for warning in cautions.warnings)
-        weight = float(own.numbers("weight")[0]) if own.has("weight") else 1.0
-        experts[name] = Expert(judgements, fit, on_analysis_scale(context, fit), weight)
+        experts[name] = Expert(judgements, fit, on_analysis_scale(context, fit), _weight(own, name))
     return experts
+
+
+def _weight(rows: Table, expert: str) -> float:
+    """An expert's weight, which may be given once or in every row."""
+    if not rows.has("weight"):
+        return 1.0
+    values = rows.numbers("weight", allow_missing=True)
+    weights = np.unique(values[~np.isnan(values)])
+    if len(weights) != 1:
+        found = " and ".join(f"{weight:g}" for weight in weights) or "missing"
+        raise InputError(
+            f'{rows.where(0, "weight")}: the weight of "{expert}" is {found}. Give each expert one.'
+        )
+    return float(weights[0])
 
 
 def _judgements(table: Table, lower: float, upper: float) -> Judgements:

@@ -7,9 +7,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
 
-from counterprior.errors import InputError
+from counterprior.errors import Ambiguous, InputError
 from counterprior.inputs.tabular.cells import Cell, is_missing, is_number, label_key, number_of, text_of
-from counterprior.inputs.tabular.names import arm_column, is_known, key
+from counterprior.inputs.tabular.names import arm_column, is_known, key, name_columns
 from counterprior.limits import TABLE_COLUMNS, TABLE_ROWS, require_within
 
 HEAD = 100  # rows in which to look for the header
@@ -24,6 +24,12 @@ _TOTAL = re.compile(
 _POOLED = re.compile(
     r"(?i)(?:sub)?total \(\d\d% ?CI\)|(?:random|fixed|common)[ -]effects?(?: model)?|[RF]E model|total events:?"
 )
+# For a column: units that contradict it, what its header and what those units say that it holds, and the cure.
+_CONTRARY_UNITS = {
+    "events": (("%", "percent", "percentage"), "counts", "percentages", "the counts in their place"),
+    "sd": (("se", "sem"), "standard deviations", "standard errors", 'the column the header "se"'),
+    "se": (("sd",), "standard errors", "standard deviations", 'the column the header "sd"'),
+}
 
 
 @dataclass
@@ -76,6 +82,7 @@ def find_body(grid: Grid, wanted: Collection[str]) -> Body:
     ]
     notes: list[str] = []
     if len(kept) > 1 and _holds_units(grid.rows[kept[0]], grid.rows[kept[1]]):
+        _confirm_units(grid.rows[top], grid.rows[kept[0]], grid.lines[kept[0]])
         notes.append(f"Row {grid.lines[kept.pop(0)]} was taken to hold units, and was left out.")
     _drop_footer(grid, kept, notes)
     if not kept:
@@ -148,14 +155,26 @@ def _holds_units(row: Sequence[Cell], below: Sequence[Cell]) -> bool:
     return numeric and not any(is_number(cell) for cell, _ in filled) and len(filled) < len(below)
 
 
+def _confirm_units(headers: Sequence[Cell], units: Sequence[Cell], line: int) -> None:
+    """Ask where a unit says that its column holds something else than its header does."""
+    for header, unit in zip(map(text_of, headers), map(text_of, units), strict=False):
+        name = (arm_column(header) or list(name_columns([header], {}, lambda _: True)[0]) or [""])[0]
+        if name in _CONTRARY_UNITS and key(unit) in _CONTRARY_UNITS[name][0]:
+            _, usual, other, change = _CONTRARY_UNITS[name]
+            raise Ambiguous(
+                f'row {line} gives "{unit}" as the unit of "{header}". Are these {usual} or {other}?',
+                {usual: f"the table without row {line}", other: change},
+            )
+
+
 def _drop_footer(grid: Grid, kept: list[int], notes: list[str]) -> None:
     dropped: list[int] = []
     while len(kept) > 1 and len(dropped) < HEAD and _is_footer(grid, kept):
         dropped.insert(0, kept.pop())
     for index in dropped:
-        text = " ".join(filter(None, map(text_of, grid.rows[index])))
-        if text != "END":
-            notes.append(f'Row {grid.lines[index]} ("{text[:60]}") is not data and was left out.')
+        # A note is not quoted, since it may be about a patient.
+        if "".join(map(text_of, grid.rows[index])) != "END":
+            notes.append(f"Row {grid.lines[index]} is not data and was left out.")
 
 
 def _is_footer(grid: Grid, kept: list[int]) -> bool:
@@ -166,6 +185,17 @@ def _is_footer(grid: Grid, kept: list[int]) -> bool:
         return [grid.rows[index][position] for index in kept[:-1] if position < len(grid.rows[index])]
 
     first, label = next(iter(filled.items()))
+    numeric = {position for position, cell in enumerate(grid.rows[kept[0]]) if is_number(cell)} - {first}
+    if (
+        label[0] in "*†‡#"
+        and _NOTE.match(label)
+        and numeric
+        and all(is_number(filled.get(position, "")) for position in numeric)
+    ):
+        raise Ambiguous(
+            f'row {grid.lines[kept[-1]]} starts with "{label[0]}" like a note, but has numbers like data.',
+            {"data": f'the row without its "{label[0]}"', "a note": "the table without that row"},
+        )
     if _NOTE.match(label) or _POOLED.fullmatch(label):
         return True
     if not any(map(is_number, filled.values())):

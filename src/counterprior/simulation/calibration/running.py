@@ -11,7 +11,7 @@ import time
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
@@ -86,6 +86,9 @@ class Checkpoints:
             scratch.replace(path)
         except OSError as error:
             self.problem = f"Progress could not be saved in {self.folder}: {error.strerror}."
+        finally:
+            with suppress(OSError):
+                scratch.unlink()
 
 
 def blocks_of(scenarios: Sequence[Scenario], replicates: int, scoring: Scoring) -> list[Block]:

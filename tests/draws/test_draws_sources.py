@@ -45,11 +45,13 @@ def test_fixed_param_is_refused_as_a_posterior_and_taken_as_a_prior(tmp_path):
         stan_file(tmp_path / "rstan.csv", "sampler_t=Fixed_param", columns),
         pd.DataFrame(columns).drop(columns="start"),
         pd.DataFrame(columns).drop(columns="accept_stat__"),
+        {"lp__": 0 * MU, "accept_stat__": 0 * MU, "mu": MU},
         tree(posterior={"mu": MU}, sample_stats={"lp": 0 * MU}),
     ]
     for source in sources:
         with pytest.raises(InputError, match="not from a posterior"):
             counterprior.draws(source)
+    assert read_draws(sources[0], (), ()).names == ["mu"]
     result = counterprior.draws({"mu": MU}, prior_draws=sources[0])
     assert result.table("checks").query("statistic == 'conflict_p'")["value"].notna().all()
 

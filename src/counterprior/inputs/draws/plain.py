@@ -62,11 +62,8 @@ def read_arrays(
     if names is None:
         flat = [variable.name for variable in own if not variable.labels]
         indexed = [name for name in flat if bracketed(name) != name or "[" in name]
-        if (
-            (indexed and (chosen or names_more_than_variables(indexed)))
-            or ".chain" in flat
-            or "chain" in flat
-        ):
+        marked = not {".chain", "chain", "lp__"}.isdisjoint(flat)
+        if marked or (indexed and (chosen or names_more_than_variables(indexed))):
             return _as_table(variables, None, prior_terms, likelihood_terms)
         return read_variables("arrays", variables, prior_terms, likelihood_terms)
     names = [str(name) for name in names]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from counterprior.inputs.draws.saved import SavedDraws
 from counterprior.inputs.draws.terms import Selection
 from counterprior.inputs.draws.trees import is_tree, read_netcdf, read_tree
 from counterprior.inputs.text import opened
+from counterprior.numerics.draw_matrix import DrawMatrix
 
 _SIGNATURES = {b"\x89HDF": "NetCDF", b"PAR1": "Parquet"}
 # JAGS numbers chains from 1. Under 0 it writes what it pools over them, such as pD.
@@ -45,7 +47,17 @@ def read_draws(
     saved = _read(source, prior_terms, likelihood_terms, arrays)
     if not prior_terms == likelihood_terms == ():
         saved.require_posterior()
-    return saved
+    return _without_constants(saved) if saved.objection else saved
+
+
+def _without_constants(prior: SavedDraws) -> SavedDraws:
+    """A parameter that fixed_param left at its starting value would pass for a prior with no doubt in it."""
+    names = [name for name in prior.names if ((values := prior.values(name)) != values[0]).any()]
+    if not names:
+        prior.require_posterior()
+    return replace(
+        prior, names=names, matrix=DrawMatrix([prior.values(name)[None] for name in names]), shapes={}
+    )
 
 
 def _read(

@@ -11,7 +11,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from counterprior.errors import InputError
+from counterprior.errors import Ambiguous, InputError
 from counterprior.inputs.table import read_table
 from counterprior.inputs.text import read_text
 
@@ -272,3 +272,42 @@ def test_a_last_row_with_no_outcome_is_data_unless_it_reads_as_a_note(tmp_path, 
     table = read_table(save(tmp_path, f"arm,y\nUsual care,1.5\nB,2\nB,3\n{last}\n"))
     assert np.isnan(table.numbers("y", allow_missing=True)).tolist() == [False] * 3 + [True] * is_data
     assert any("is not data" in note for note in table.notes) != is_data
+
+
+@pytest.mark.parametrize(
+    ("encoding", "labels"),
+    [
+        ("cp1252", ["Nuñez 2019", "Drug 50 µg"]),
+        ("cp1252", ["Müller 2019", "£12 a day"]),
+        ("cp1252", ["Côté 2019", "Drug – low dose"]),
+        ("cp1252", ["Sørensen 2019", "O’Brien"]),
+        ("gbk", ["张伟 2019", "阿司匹林"]),
+    ],
+)
+def test_a_few_accents_in_a_windows_file_stay_as_typed(tmp_path, encoding, labels):
+    study, drug = labels
+    text = (
+        f"study,treatment,events,n\n{study},Placebo,20,100\n{study},{drug},12,100\nLee 2020,{drug},22,150\n"
+    )
+    table = read_table(save(tmp_path, text.encode(encoding)))
+    assert [table.labels("study")[0], table.labels("treatment")[1]] == labels
+
+
+@pytest.mark.parametrize(
+    ("text", "question"),
+    [
+        ("study,events,n\n,%,\nA,12,100\nB,15,80\n", "counts or percentages"),
+        ("study,mean,sd\n,kg,SEM\nA,12,1\nB,15,2\n", "standard deviations or standard errors"),
+        ("study,events,n\nA,12,100\nB,15,80\n* C,3,50\n", "like a note, but has numbers"),
+    ],
+)
+def test_a_row_that_may_change_the_data_is_asked_about(tmp_path, text, question):
+    with pytest.raises(Ambiguous, match=question):
+        read_table(save(tmp_path, text))
+
+
+def test_plain_units_and_notes_are_left_out_unquoted(tmp_path):
+    table = read_table(save(tmp_path, "study,mean,sd\n,%,%\nA,12,1\nB,15,2\n* Mrs Jones withdrew, 2020\n"))
+    assert table.labels("study") == ["A", "B"]
+    assert len(table.notes) == 2
+    assert "Jones" not in str(table.notes)

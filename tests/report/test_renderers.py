@@ -16,8 +16,9 @@ from PIL import Image
 from counterprior.errors import InputError
 from counterprior.report import html, plot, save, terminal, word
 from counterprior.report.document import Table
+from counterprior.report.files import replacing
 from counterprior.report.layout import GAP, lay_out
-from counterprior.report.spreadsheets import Sheet, csv_bytes, xlsx_bytes
+from counterprior.report.spreadsheets import Sheet, xlsx_bytes
 
 
 def labels(findings):
@@ -181,12 +182,13 @@ def test_a_failure_leaves_an_existing_file_as_it_was(trial, tmp_path):
     path = save.save(trial, tmp_path / "result.json")
     assert json.loads(path.read_text()) == trial.as_json()
 
-    def interrupted():
-        yield [1]
-        raise KeyboardInterrupt
+    def interrupt():
+        with replacing(path) as scratch:
+            scratch.write_text("half")
+            raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        save.write_files({path: csv_bytes(Sheet(["a"], interrupted()))})
+        interrupt()
     assert json.loads(path.read_text()) == trial.as_json()
     assert list(tmp_path.iterdir()) == [path]
 

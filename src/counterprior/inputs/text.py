@@ -11,10 +11,17 @@ from counterprior.errors import InputError, located, suggestion
 from counterprior.inputs.files import require_unreserved
 from counterprior.limits import require_within
 
-# What Excel, R and text editors save. Left to choose among all, chardet takes two accents for Chinese.
+# With any further code page to choose from, chardet garbles tables that have only an ñ or a £ to go by.
 _ENCODINGS = (
-    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1252", "cp1250", "cp1251"),
+    "ascii",
+    "utf-8",
+    "utf-8-sig",
+    "utf-16",
+    "utf-16-le",
+    "utf-16-be",
+    "utf-32",
+    "cp1252",
+    "gb18030",
 )
 
 

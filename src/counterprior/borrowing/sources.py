@@ -193,9 +193,7 @@ class EarlierEffects(History):
         from counterprior.models.network.model import NetworkModel
 
         form = Specification(pairwise=True, reference=self._control, random="tau" in priors)
-        # An arm without events leaves a flat baseline unbounded.
-        baseline = Normal(0, 100) if isinstance(self._trials.outcome, Counts) else Flat()
-        fit = NetworkModel(self._trials, form).fit({**priors, "baseline": baseline})
+        fit = NetworkModel(self._trials, form).fit(priors)
         if not fit.accuracy.reliable:
             raise InputError(f"the meta-analysis of {self.table.source} is not reliable. {fit.accuracy.note}")
         return fit

@@ -26,6 +26,9 @@ def conflict_p_values(network: Network, assumed: Assumptions) -> tuple[Array, Ar
         raise NotAvailable("It is computed only when every prior on an effect has an SD.")
     arms, outcome = network.arms, network.outcome
     later = np.delete(np.arange(len(arms.study)), arms.first)
+    later = later[floats(assumed.powers)[arms.study[later]] > 0]
+    if not len(later):
+        raise NotAvailable("No study has data that could contradict the prior.")
     if len(later) > _MOST_CONTRASTS:
         raise NotAvailable(f"It is computed for at most {_MOST_CONTRASTS:,} contrasts.")
     first, together = arms.first[arms.study[later]], arms.study[later] == arms.study[later, None]
@@ -33,7 +36,7 @@ def conflict_p_values(network: Network, assumed: Assumptions) -> tuple[Array, Ar
     gaps = outcome.estimate[later] - outcome.estimate[first] - design @ means
     sampling = np.diag(outcome.variance[later]) + together * outcome.variance[first]
     root = np.linalg.cholesky(sampling if assumed.tau is None else (np.eye(len(later)) + together) / 2)
-    gaps, spread = np.linalg.solve(root, gaps), np.linalg.solve(root, design * sds)
+    gaps, spread = np.linalg.solve(root, gaps), np.linalg.solve(root, design * sds @ assumed.mixing)
     if assumed.tau is None:
         left, sizes, _ = np.linalg.svd(spread, full_matrices=False)
         seen = sizes > 1e-10 * sizes[0]

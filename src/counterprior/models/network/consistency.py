@@ -104,7 +104,8 @@ def unrelated_means(model: NetworkModel, priors: Priors, *, correlated: bool = T
     if arms.random and not correlated:
         arms = Arms(arms.study, floats(np.arange(len(rank)) != base[arms.study]))
     variant = Network(network.outcome, arms, matrix, within)
-    assumed = replace(assumed, effects=(_centred(model, assumed),) * len(pairs) + assumed.effects[basic:])
+    effects = (_centred(model, assumed),) * len(pairs) + assumed.effects[basic:]
+    assumed = replace(assumed, effects=effects, exchangeable=())
     names = [model.design.name("effect", *pair) for pair in pairs]
     posterior = _fit(model, variant, assumed, [*names, *model.design.parameters[basic:]])
     rows = np.eye(variant.size + 1)[[*range(len(pairs)), *[-1] * arms.random]]

@@ -81,7 +81,11 @@ def _likelihood_of_tau(network: Network, assumed: Assumptions) -> Callable[[Arra
 
     def log_marginal(tau: Array) -> Array:
         return solve(
-            network, pool(network.arms, means, tau, assumed.baseline), powers, assumed.normal
+            network,
+            pool(network.arms, means, tau, assumed.baseline),
+            powers,
+            assumed.normal,
+            assumed.unmixing,
         ).log_marginal
 
     return tabulate(log_marginal, network.unit)

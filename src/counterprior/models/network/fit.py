@@ -118,6 +118,8 @@ def deviance_of(posterior: Posterior, relative: bool) -> Deviance:
         by_study += np.bincount(within.study, weights @ residuals**2, len(by_study))
         at_mean += np.sum((weights @ residuals) ** 2)
     points = len(network.design) - relative * len(by_study) + len(within.values)
+    if posterior.assumed.baseline.flat:
+        points -= int(network.arms.sizes @ network.arms.empty(network.outcome.open_side))
     return Deviance(float(by_study.sum()), points, float(by_study.sum() - at_mean), by_study)
 
 
@@ -126,12 +128,11 @@ class NetworkFit(Fit):
         self.catalogue, self.posterior, self.accuracy = catalogue, posterior, posterior.accuracy
         assumed, trials = posterior.assumed, catalogue.design.trials
         proper = all(prior.proper for prior in (*assumed.effects, assumed.tau) if prior)
-        if (
-            posterior.log_marginal is not None
-            and proper
-            and (trials.relative or np.isfinite(assumed.baseline.variance))
-        ):
+        if posterior.log_marginal is not None and proper:
             self.log_marginal, self.observations = floats(posterior.log_marginal), trials.observations
+            if trials.observations and assumed.baseline.flat and not trials.relative:
+                # Flat baselines leave out a constant, which only such fits share.
+                self.observations = f"contrasts of the {trials.observations}"
 
     @property
     def names(self) -> Sequence[str]:

@@ -95,11 +95,13 @@ class Between:
         return floats(below + self.share[:, None] * (table[self.upper] - below))
 
 
-def solve(network: Network, pooled: Pooled, powers: Array, prior: tuple[Array, Array]) -> Conditional:
-    """Update independent normal priors, given as means and precisions; a precision of zero is flat."""
+def solve(
+    network: Network, pooled: Pooled, powers: Array, prior: tuple[Array, Array], unmixing: Array
+) -> Conditional:
+    """Update normal priors, given as means and precisions, that `unmixing` makes independent. Zero is flat."""
     size, count = network.size, len(pooled.weight)
     prior_mean, prior_precision = (np.broadcast_to(part, (count, size)) for part in prior)
-    blocks = [*_equations(network, pooled, powers), (np.eye(size), prior_mean, prior_precision)]
+    blocks = [*_equations(network, pooled, powers), (unmixing, prior_mean @ unmixing.T, prior_precision)]
     columns = np.concatenate([rows for rows, _, _ in blocks]).T
     targets = np.concatenate([values for _, values, _ in blocks], axis=1)
     scales = np.sqrt(np.concatenate([weights for _, _, weights in blocks], axis=1))
@@ -114,6 +116,7 @@ def solve(network: Network, pooled: Pooled, powers: Array, prior: tuple[Array, A
     root = np.linalg.inv(triangles[:, :size, :size])
     constant = pooled.log_constant @ powers - powers[network.within.study].sum() * LOG_TWO_PI / 2
     constant += np.log(np.where(prior_precision > 0, prior_precision, 2 * np.pi)).sum(axis=1) / 2
+    constant += np.log(np.diag(unmixing)).sum()
     log_marginal = constant - diagonal[:, size] ** 2 / 2 - np.log(np.abs(diagonal[:, :size])).sum(axis=1)
     return Conditional((root @ triangles[:, :size, size:])[..., 0], root, log_marginal)
 

@@ -125,7 +125,7 @@ def tau_moments(network: Network, assumed: Assumptions, with_baselines: bool = T
         return 2
     arms, pinned = network.arms, floats(network.outcome.open_side == 0)
     by_study = arms.total(pinned)
-    if not with_baselines or not np.isfinite(assumed.baseline.variance):
+    if not with_baselines or assumed.baseline.flat:
         by_study = np.maximum(by_study - 1, 0)
     elif assumed.baseline.on == "first":
         by_study = by_study - pinned[arms.first]

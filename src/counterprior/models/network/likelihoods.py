@@ -73,12 +73,6 @@ class ArmTable:
     def why_not_binomial(self) -> str | None:
         if self.measure == "RD":
             return "a risk difference has no link that keeps every risk between 0 and 1"
-        others = self.table.counts("n") - self.table.counts("events")
-        if self.measure == "RR" and others.min() < LogRisk.FEWEST_OTHERS:
-            return (
-                f"a risk ratio needs risks well below 1, and an arm of {self._study(int(others.argmin()))} has only "
-                f"{others.min():g} patients without an event"
-            )
         return None
 
     def observed(self, likelihood: str) -> Observed:

@@ -15,6 +15,7 @@ from counterprior.models.linear.contrasts import Contrast
 from counterprior.models.network.conflict import conflict_p_values
 from counterprior.models.network.design import Design, Specification
 from counterprior.models.network.engine import Engine, studies_of
+from counterprior.models.network.exchangeable import Exchangeable
 from counterprior.models.network.fit import Catalogue, NetworkFit
 from counterprior.models.network.heterogeneity import JeffreysTau
 from counterprior.models.network.identification import Freedom, tau_moments
@@ -28,7 +29,10 @@ from counterprior.numerics.arrays import Array, floats
 
 
 class NetworkModel:
-    """Takes priors on `effect`, `tau`, `baseline` (flat if not given), `slope` and `prognostic`.
+    """Takes priors on `effect`, `tau`, `baseline`, `slope` and `prognostic`.
+
+    With no prior on `baseline`, a study speaks only through the contrasts between its arms. Its level is
+    integrated out evenly, which for rates gives the conditional likelihood, and an empty study says nothing.
 
     A likelihood power may name a study, as "study[NAME]". It scales that study's likelihood with its
     baseline and random effects integrated out, and a power of zero leaves the study out.
@@ -39,6 +43,7 @@ class NetworkModel:
         limits.require_within(len(self.design.parameters), limits.NETWORK_PARAMETERS, "effects and slopes")
         self.catalogue = Catalogue(self.design)
         self.network = Network(trials.outcome, self.design.arms, self.design.matrix, self.design.within)
+        self.empty = self.design.arms.empty(trials.outcome.open_side)
         self.freedom = Freedom(self.network, np.ones(len(trials.studies), dtype=bool))
         studies = studies or studies_of(trials.outcome, self.design.arms)
         self.engine = Engine(self.network, studies, self.catalogue.spares)
@@ -53,7 +58,8 @@ class NetworkModel:
         self.require_proper(assumed, self.network, self.design.parameters)
         # Draws for the plain fit serve a gentle change of powers, but would miss the tails of a large one.
         terms = [*self.design.parameters, "effect", "tau", "baseline"]
-        powers = np.array([*assumed.powers, *(power_for(prior_power, term) for term in terms)])
+        of_studies = floats(assumed.powers)[~self.empty | ("baseline" in priors)]
+        powers = np.array([*of_studies, *(power_for(prior_power, term) for term in terms)])
         nearby = self.assume(priors) if (np.abs(powers - 1) <= 0.25).all() else assumed
         return NetworkFit(self.catalogue, self.engine.posterior(assumed, nearby))
 
@@ -74,21 +80,29 @@ class NetworkModel:
             require_unbatched(prior)
             return prior.power(power_for(prior_power, name))
 
-        effects = [powered(*self._effect_prior(priors, name)) for name in self.design.parameters]
+        stated = [self._effect_prior(priors, name) for name in self.design.parameters]
+        effects = [powered(*each) for each in stated]
+        tied = tuple(
+            place
+            for place in range(len(self.design.basic))
+            if isinstance(stated[place][1], Exchangeable) and effects[place].proper
+        )
         tau = powered("tau", self._tau_prior(priors)) if self.design.specification.random else None
         baseline = Flat() if self.trials.relative else powered("baseline", priors.get("baseline", Flat()))
-        powers = tuple(float(power_for(likelihood_power, f"study[{name}]")) for name in self.trials.studies)
-        return Assumptions(tuple(effects), tau, self._baseline(baseline), powers)
+        powers = floats([power_for(likelihood_power, f"study[{name}]") for name in self.trials.studies])
+        if "baseline" not in priors:
+            powers[self.empty] = 0
+        return Assumptions(tuple(effects), tau, self._baseline(baseline), tuple(powers.tolist()), tied)
 
     def require_proper(self, assumed: Assumptions, network: Network, parameters: Sequence[str]) -> None:
         """Refuse an improper posterior, naming its cause."""
         arms, sides, included = network.arms, network.outcome.open_side, floats(assumed.powers) > 0
-        if not np.isfinite(assumed.baseline.variance):
-            for study in np.flatnonzero((np.abs(arms.total(sides)) == arms.sizes) & included).tolist():
+        if assumed.baseline.flat:
+            for study in np.flatnonzero(self.empty & included).tolist():
                 raise InputError(
                     f'the posterior is improper: in study "{self.trials.studies[study]}" '
                     f"{'no' if sides[arms.first[study]] < 0 else 'every'} patient had an event, so nothing bounds "
-                    "its baseline under a flat prior. Give baseline a proper prior, such as normal(0, 10)."
+                    "its baseline under a flat prior. Leave that prior out, or give baseline a proper one."
                 )
         improper = np.array([not prior.proper for prior in assumed.effects])
         if improper.any() and (loose := Freedom(network, included).loose_among(improper)) is not None:

@@ -84,6 +84,11 @@ class Counts(Outcome):
     def open_side(self) -> Array:
         return floats(np.where(self.events == 0, -1.0, self.information == 0))
 
+    @property
+    def sheer(self) -> Array:
+        """Whether each likelihood meets the end of the link's range while it is still high."""
+        return np.zeros(len(self.events), dtype=bool)
+
     @abstractmethod
     def slopes(self, eta: Array) -> tuple[Array, Array]:
         """The first derivative of the log likelihood, and minus the second."""
@@ -174,30 +179,44 @@ class Cloglog(Binomial):
 
 
 class LogRisk(Binomial):
-    """events ~ Binomial(n, exp(η)), for arms with at least FEWEST_OTHERS patients without an event.
+    """events ~ Binomial(n, exp(η)), which ends in a wall where the risk reaches one.
 
-    Those keep the risk clear of one, where the link fails. From three quarters of the way there, or
-    from where its curvature is STEEPEST times that at the estimate, log(1 − risk) is continued as a
-    parabola. The likelihood is negligible there, and a steeper wall could not be interpolated.
+    A sheer wall could not be interpolated. From where its curvature is STEEPEST times that at the estimate,
+    log(1 − risk) is continued as a parabola. An arm in which every patient had the event has no such term,
+    and its wall is rounded over a tenth of a patient, in a way that keeps the area under its likelihood.
     """
 
-    FEWEST_OTHERS = 10
     STEEPEST = 100
+    # With so many patients who had no event, the likelihood is negligible three quarters of the way to the wall.
+    CLEAR = 10
 
     def __init__(self, events: ArrayLike, n: ArrayLike) -> None:
         super().__init__(events, n)
-        self.estimate = np.log((self.events + 0.5) / (self.n + 0.5))
-        self.variance = 1 / (self.events + 0.5) - 1 / (self.n + 0.5)
-        odds = (self.events + 0.5) / self.others
-        steep = np.sqrt(0.25 + self.STEEPEST * odds * (1 + odds)) - 0.5
-        self.edge = np.minimum(np.log1p(-self.others / self.n / 4), -np.log1p(1 / steep))
+        full = self.others == 0
+        self.estimate = np.log((self.events + 0.5) / (self.n + 0.5 + full / 2))
+        self.variance = 1 / (self.events + 0.5) - 1 / (self.n + 0.5 + full / 2)
+        odds = (self.events + 0.5) / np.maximum(self.others, 1)
+        self.edge = -np.log1p(1 / (np.sqrt(0.25 + self.STEEPEST * odds * (1 + odds)) - 0.5))
+        self.edge = np.where(
+            self.sheer, self.edge, np.minimum(np.log1p(-self.others / self.n / 4), self.edge)
+        )
+        self.rounding = full * self.STEEPEST * self.n**2
+        self.edge[full] = -np.sqrt(np.pi / 2 / self.rounding[full])
+
+    @property
+    def open_side(self) -> Array:
+        return -floats(self.events == 0)
+
+    @property
+    def sheer(self) -> Array:
+        return self.others < self.CLEAR
 
     def log_likelihood(self, eta: Array) -> Array:
-        return floats(self.constant + self.events * eta + self.others * self._log_rest(eta)[0])
+        return floats(self.constant + self.events * eta + self._of_others(eta)[0])
 
     def slopes(self, eta: Array) -> tuple[Array, Array]:
-        _, slope, bend = self._log_rest(eta)
-        return self.events + self.others * slope, self.others * bend
+        _, slope, bend = self._of_others(eta)
+        return self.events + slope, bend
 
     def fitted(self, eta: Array) -> Array:
         return floats(self.n * np.exp(np.clip(eta, -600, 0)))
@@ -205,12 +224,17 @@ class LogRisk(Binomial):
     def alone(self, count: int, rng: np.random.Generator) -> Array:
         return floats(-np.log1p(1 / self._odds_alone(count, rng)))
 
-    def _log_rest(self, eta: Array) -> tuple[Array, Array, Array]:
+    def _of_others(self, eta: Array) -> tuple[Array, Array, Array]:
+        """others × log(1 − risk), its first derivative, and minus its second."""
         within = np.minimum(eta, self.edge)
         risk, beyond = np.exp(np.maximum(within, -600)), eta - within
         odds = risk / (1 - risk)
-        bend = odds * (1 + odds)
-        return np.log1p(-risk) - beyond * (odds + bend * beyond / 2), -odds - bend * beyond, bend
+        fall, bend = self.others * odds, self.others * odds * (1 + odds) + self.rounding * (beyond > 0)
+        return (
+            self.others * np.log1p(-risk) - beyond * (fall + bend * beyond / 2),
+            -fall - bend * beyond,
+            bend,
+        )
 
 
 class Poisson(Counts):

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
 from counterprior.distributions import Distribution, Flat, Normal, WeightedDraws, affine
 from counterprior.distributions.joined import join
@@ -151,7 +151,7 @@ class ExactPosterior(Posterior):
             note = None if error < 1e-3 else "The posterior of tau has too heavy a tail to be integrated."
             self.accuracy = Accuracy("quadrature over tau", error, None, note is None, note)
         self._pooled = pool(network.arms, outcome, self._nodes, assumed.baseline)
-        self._given = solve(network, self._pooled, floats(assumed.powers), assumed.normal)
+        self._given = solve(network, self._pooled, floats(assumed.powers), assumed.normal, assumed.unmixing)
         if self.log_marginal is None:
             self.log_marginal = float(self._given.log_marginal[0])
 
@@ -253,7 +253,8 @@ class PriorOnly(Posterior):
                 assumed.normal,
                 (matrix[normal] if rows.ndim > 1 else rows)[..., :size],
             )
-            variance = some**2 @ (1 / np.where(precisions > 0, precisions, np.inf))
+            sds = np.where(precisions > 0, precisions, np.inf) ** -0.5
+            variance = np.sum((some * sds @ assumed.mixing) ** 2, axis=-1)
             parts.append(
                 (np.flatnonzero(normal), Normal(some @ means, np.sqrt(np.maximum(variance, 1e-300))))
             )
@@ -277,6 +278,9 @@ class PriorOnly(Posterior):
     def _draw(self, n: int, rng: np.random.Generator) -> Joint:
         priors = [self.assumed.tau, *self.assumed.effects]
         cube = sobol(n, len(priors) + self.setting.spares, rng).T
+        if tied := list(self.assumed.exchangeable):
+            places = np.add(tied, 1)
+            cube[places] = ndtr(self.assumed.mixing[np.ix_(tied, tied)] @ ndtri(cube[places]))
         values = [
             prior.quantile(p) if prior and prior.proper else 0 * p
             for prior, p in zip(priors, cube, strict=False)

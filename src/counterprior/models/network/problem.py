@@ -62,12 +62,16 @@ class Network:
 
 @dataclass(frozen=True)
 class Assumptions:
-    """Independent priors on θ, the prior of τ (None for a common effect), and a power for each study."""
+    """Priors on θ, the prior of τ (None for a common effect), and a power for each study.
+
+    The priors on θ are independent, but for the normal ones at the places `exchangeable`.
+    """
 
     effects: tuple[Distribution, ...]
     tau: Distribution | None
     baseline: Baseline
     powers: tuple[float, ...] = field(repr=False)
+    exchangeable: tuple[int, ...] = ()
 
     @cached_property
     def flat(self) -> Array:
@@ -88,10 +92,26 @@ class Assumptions:
         means, precisions = np.array(pairs).T
         return means, precisions
 
+    @cached_property
+    def mixing(self) -> Array:
+        """The Cholesky factor of the priors' correlation matrix."""
+        tied = np.isin(np.arange(len(self.effects)), self.exchangeable)
+        return floats(np.linalg.cholesky(np.maximum(np.outer(tied, tied) / 2, np.eye(len(tied)))))
+
+    @cached_property
+    def unmixing(self) -> Array:
+        """The triangular rows for which rows · (θ − the means) are independent, with the priors' own SDs."""
+        if not self.exchangeable:
+            return np.eye(len(self.effects))
+        precisions = self.normal[1]
+        sds = np.where(precisions > 0, precisions, 1) ** -0.5
+        return floats(sds[:, None] * np.linalg.inv(self.mixing) / sds)
+
     def log_prior(self, theta: Array, tau: Array) -> Array:
         means, precisions = self.normal
         constant = np.log(precisions[precisions > 0] / (2 * np.pi)).sum() / 2
-        total = constant - (theta - means) ** 2 @ precisions / 2
+        gaps = (theta - means) @ self.unmixing.T if self.exchangeable else theta - means
+        total = constant + np.log(np.diag(self.unmixing)).sum() - gaps**2 @ precisions / 2
         for index in self.shaped:
             total += self.effects[index].log_pdf(theta[:, index])
         return floats(total if self.tau is None else total + self.tau.log_pdf(tau))

@@ -48,7 +48,7 @@ def propagate(network: Network, assumed: Assumptions, tau: Array, rounds: int = 
         for index, site in prior_sites.items():
             means[:, index], precisions[:, index] = site.mean, site.precision
         pooled = pool(network.arms, sites, tau, assumed.baseline)
-        return pooled, solve(network, pooled, study_powers, (means, precisions))
+        return pooled, solve(network, pooled, study_powers, (means, precisions), assumed.unmixing)
 
     pooled, conditional = solved(included)
     counted = isinstance(outcome, Counts) and rounds > 0
@@ -56,7 +56,7 @@ def propagate(network: Network, assumed: Assumptions, tau: Array, rounds: int = 
         damping, before = (1.0 if step == 0 else 0.7), conditional
         if counted and isinstance(outcome, Counts):
             cavity = _cavities(network, assumed, tau, pooled, conditional)
-            sites, by_arm = _updated_sites(outcome, sites, cavity, damping)
+            sites, by_arm = _updated_sites(outcome, sites, cavity, damping, included[network.arms.study] > 0)
             corrections = by_arm @ powers[network.arms.study]
         for index, site in prior_sites.items():
             site.update(conditional.mean[:, index], conditional.variance[:, index], damping)
@@ -74,9 +74,9 @@ def propagate(network: Network, assumed: Assumptions, tau: Array, rounds: int = 
 def _first_sites(network: Network, assumed: Assumptions, count: int) -> Means:
     outcome, arms = network.outcome, network.arms
     estimate, variance = outcome.estimate, outcome.variance
-    if np.isfinite(assumed.baseline.variance):
+    if not assumed.baseline.flat:
         # A study with no events at all drifts as far as the baseline prior lets it.
-        adrift = (np.abs(arms.total(outcome.open_side)) == arms.sizes)[arms.study]
+        adrift = arms.empty(outcome.open_side)[arms.study]
         estimate = estimate + adrift * outcome.open_side * np.sqrt(assumed.baseline.variance)
         variance = variance + adrift * assumed.baseline.variance
     return Means(np.tile(estimate, (count, 1)), np.tile(variance, (count, 1)))
@@ -96,7 +96,7 @@ def _cavities(
 
 
 def _updated_sites(
-    outcome: Counts, sites: Means, cavity: tuple[Array, Array], damping: float
+    outcome: Counts, sites: Means, cavity: tuple[Array, Array], damping: float, used: Array
 ) -> tuple[Means, Array]:
     """New sites, and the log of the factor by which each falls short of the likelihood that it stands for."""
     mean, variance = cavity
@@ -109,7 +109,9 @@ def _updated_sites(
     precision = damping * precision + (1 - damping) / sites.variance
     pull = damping * pull + (1 - damping) * (sites.estimate - mean) / sites.variance
     gap = pull / precision
-    return Means(mean + gap, 1 / precision), log_integral - log_normal(gap, variance + 1 / precision)
+    # The site of a study that is left out stays put, since nothing might stop it from running off.
+    updated = Means(np.where(used, mean + gap, sites.estimate), np.where(used, 1 / precision, sites.variance))
+    return updated, log_integral - log_normal(gap, variance + 1 / precision)
 
 
 class PriorSite:

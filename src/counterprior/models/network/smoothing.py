@@ -41,7 +41,7 @@ def tilted(outcome: Counts, mean: Array, sd: Array) -> Iterator[tuple[Array, Cou
     """
     arms = len(outcome.events)
     mean, sd = mean.ravel(), sd.ravel()
-    rules = np.tile(rule_for(outcome.information), len(mean) // arms)
+    rules = np.tile(rule_for(np.where(outcome.sheer, 0, outcome.information)), len(mean) // arms)
     for rule in np.unique(rules[:arms]):
         chosen = np.flatnonzero(rules == rule)
         for first in range(0, len(chosen), BATCH):

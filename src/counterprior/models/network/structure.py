@@ -21,12 +21,17 @@ BaselineOn = Literal["centre", "first"]
 class Baseline:
     """A normal prior, flat if its variance is infinite, on the centre of a study's arms or on its first arm.
 
-    The centre is m + the mean of design · θ over the arms.
+    The centre is m + the mean of design · θ over the arms. A flat prior is the limit of ever wider ones,
+    in which the likelihood of an empty study (see `Arms.empty`) is a constant.
     """
 
     mean: float = 0.0
     variance: float = np.inf
     on: BaselineOn = "centre"
+
+    @property
+    def flat(self) -> bool:
+        return not np.isfinite(self.variance)
 
     def precision_on(self, place: BaselineOn) -> float:
         return 1 / self.variance if self.on == place else 0.0
@@ -70,6 +75,10 @@ class Arms:
     def total(self, values: Array, axis: int = -1) -> Array:
         """Sums over the arms of each study."""
         return np.add.reduceat(values, self.first, axis=axis)
+
+    def empty(self, open_side: Array) -> Array:
+        """Whether the arms of each study are all open on one side: no events at all, or nothing but events."""
+        return np.asarray(np.abs(self.total(open_side)) == self.sizes)
 
     def centres(self, design: Array) -> Array:
         return np.asarray(self.total(design, axis=0) / self.sizes[:, None])

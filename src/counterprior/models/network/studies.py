@@ -23,6 +23,9 @@ from counterprior.models.network.surface import Frame, Place, Reading, Rows, Tab
 from counterprior.numerics.arrays import Array, floats
 
 BATCH = 2048
+_CLOSER = 2.0  # times closer than usual, for the nodes of an arm that meets a wall
+# How far a flat prior is taken to carry the baseline of an empty study: past any event, or any survivor.
+_ADRIFT = 1e3
 
 
 class Studies(Protocol):
@@ -85,13 +88,20 @@ class CountStudies:
     def __init__(self, outcome: Counts, arms: Arms) -> None:
         self.outcome, self.arms = outcome, arms
         self._unit = float(np.clip(1.5 * np.sqrt(outcome.variance.min()), 0.04, 0.2))
-        self._frame = Frame(outcome.estimate, outcome.variance, arms.spread, outcome.information > 0)
-        self._rules = rule_for(arms.total(outcome.information))
+        # A wall needs closer nodes, and changes with the smallest τ.
+        sheer, fine = outcome.sheer, outcome.variance / _CLOSER**2
+        self._unit = float(np.min(np.sqrt(fine[sheer]), initial=self._unit))
+        self._frame = Frame(
+            outcome.estimate, np.where(sheer, fine, outcome.variance), arms.spread, outcome.open_side == 0
+        )
+        self._rules = rule_for(np.where(arms.total(sheer) > 0, 0, arms.total(outcome.information)))
+        self._empty = arms.empty(outcome.open_side)
         self._two, self._more = np.flatnonzero(arms.sizes == 2), np.flatnonzero(arms.sizes > 2)
         one, other = arms.first[self._two], arms.first[self._two] + 1
+        closer = np.where(sheer[other] & sheer[one], 2 * _CLOSER, 1)
         self._pair_frame = Frame(
             outcome.estimate[other] - outcome.estimate[one],
-            outcome.variance[other] + outcome.variance[one],
+            (outcome.variance[other] + outcome.variance[one]) / closer**2,
             arms.spread[other] + arms.spread[one],
             self._frame.peaked[other] & self._frame.peaked[one],
         )
@@ -104,24 +114,26 @@ class CountStudies:
     def log_likelihood(self, offsets: Array, tau: Array, baseline: Baseline) -> Array:
         rows = self._rows(tau)
         place = rows.around(tau)
-        result = np.empty((len(self.arms.sizes), len(tau)))
-        if len(self._two):
+        result, counted = np.zeros((len(self.arms.sizes), len(tau))), ~(self._empty & baseline.flat)
+        pairs = np.flatnonzero(counted[self._two])
+        if len(pairs):
             first = self.arms.first[self._two]
             contrasts = offsets.T[first + 1] - offsets.T[first]
             table = self._pair_table(baseline).covering(rows, place, contrasts)
             step = max(4 * BATCH // len(tau), 1)
-            for start in range(0, len(first), step):
-                some = np.arange(start, min(start + step, len(first)))
+            for start in range(0, len(pairs), step):
+                some = pairs[start : start + step]
                 result[self._two[some]] = table.read(some[:, None], place).value(contrasts[some])
-        for study, draw, quadrature in self._at_draws(self._more, offsets, rows, place, baseline):
+        more = self._more[counted[self._more]]
+        for study, draw, quadrature in self._at_draws(more, offsets, rows, place, baseline):
             result[study, draw] = quadrature.log_integral
         if precision := baseline.precision_on("centre"):
             result += 0.5 * np.log(precision / (2 * np.pi))
         return result.T
 
     def baselines(self, offsets: Array, tau: Array, baseline: Baseline, levels: Array) -> Array:
-        rows, result = self._rows(tau), np.empty_like(levels)
-        every = np.arange(len(self.arms.sizes))
+        rows, every = self._rows(tau), np.flatnonzero(~(self._empty & baseline.flat))
+        result = np.tile(_ADRIFT * self.outcome.open_side[self.arms.first], (len(levels), 1))
         for study, draw, quadrature in self._at_draws(every, offsets, rows, rows.around(tau), baseline):
             result[draw, study] = quadrature.quantile(levels[draw, study])
         return result
@@ -176,8 +188,10 @@ class CountStudies:
 
     def _new_pair_table(self, baseline: Baseline) -> Table:
         def values(rows: Rows, row: Array, pair: Array, contrast: Array) -> Array:
-            result, study = np.empty(len(pair)), self._two[pair]
-            for some in self._batches(study):
+            result, study = np.zeros(len(pair)), self._two[pair]
+            counted = np.flatnonzero(~(self._empty[study] & baseline.flat))
+            for batch in self._batches(study[counted]):
+                some = counted[batch]
                 offsets = np.stack([np.zeros(len(some)), contrast[some]])
                 arms = self.arms.first[study[some]] + np.arange(2)[:, None]
                 result[some] = self._integrate(arms, offsets, rows, rows.at(row[some]), baseline).log_integral

@@ -2,13 +2,18 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from counterprior.analysis.question import Comparison
 from counterprior.analysis.spec import PriorSpec
+from counterprior.inputs.controls import plain_control
 from counterprior.inputs.measures import RATIOS
+from counterprior.models.network.exchangeable import Exchangeable
 from counterprior.models.network.model import NetworkModel
 from counterprior.models.network.outcomes import Counts, Logit
+from counterprior.priors.language import PriorLike
 
 
 def _normal(mean: float, sd: float) -> str:
@@ -19,6 +24,7 @@ def _normal(mean: float, sd: float) -> str:
 class Defaults:
     model: NetworkModel
     measure: str | None
+    comparison: Comparison
 
     @property
     def unitless(self) -> bool:
@@ -35,14 +41,12 @@ class Defaults:
             max(np.abs(outcome.estimate[later] - outcome.estimate[earlier]).max(), np.median(errors))
         )
 
-    def priors(self) -> dict[str, str]:
-        """For every parameter that a prior may leave out."""
+    def priors(self) -> dict[str, Any]:
+        """For every parameter that a prior may leave out. Any prior on the baselines would pull on the effects."""
         design = self.model.design
-        priors = {"effect": _normal(0, 10 * self.unit)}
+        priors = {"effect": self._effect(10)}
         if design.specification.random:
             priors["tau"] = f"half_normal({self.unit:.3g})"
-        if not self.model.trials.relative:
-            priors["baseline"] = self._baseline(10)
         for name, covariate in design.covariate_of.items():
             size = self.unit if name.startswith("slope") else self._level_unit
             priors[name] = _normal(0, 10 * size / self._spread(covariate))
@@ -51,10 +55,13 @@ class Defaults:
     def community(self) -> dict[str, PriorSpec]:
         unit, usual = self.unit, self.priors()
         scaled = "" if self.unitless else f", in units of {unit:.3g}, the largest effect in any study"
-        tsd = {"effect": _normal(0, 100 * unit)} | (
-            {"baseline": self._baseline(100)} if "baseline" in usual else {}
-        )
+        tsd: dict[str, PriorLike] = {"effect": _normal(0, 100 * self._effect_unit)}
         tsd_source = f"The vague priors of NICE DSU Technical Support Document 2{scaled}"
+        if self.model.design.specification.baseline_on == "first" and not self.model.trials.relative:
+            tsd["baseline"] = self._baseline(100)
+        elif not self.model.trials.relative:
+            tsd_source += ", without that on each study's first arm"
+        members: dict[str, tuple[dict[str, PriorLike], str]]
         if "tau" not in usual:
             members = {
                 "Vague": (
@@ -63,7 +70,7 @@ class Defaults:
                 ),
                 "TSD 2": (tsd, tsd_source),
                 "Weakly informative": (
-                    {"effect": _normal(0, 2.5 * unit)},
+                    {"effect": self._effect(2.5)},
                     f"Default: rules out only extreme effects{scaled}",
                 ),
             }
@@ -90,7 +97,37 @@ class Defaults:
                     "any outcome and comparison"
                 )
                 members["Empirical"] = ({"tau": f"{recipe}('any', 'any')"}, source)
+        members |= self._about_the_margin()
         return {name: PriorSpec(on=dict(on), source=source) for name, (on, source) in members.items()}
+
+    def _about_the_margin(self) -> dict[str, tuple[dict[str, PriorLike], str]]:
+        """The sceptic and the enthusiast, on each effect against the reference.
+
+        Neither thinks a placebo close to an active reference, and neither has a view on components.
+        """
+        design, names = self.model.design, self.model.trials.treatments
+        if design.specification.components:
+            return {}
+        control = plain_control(names) if len(names) > 2 else None
+        apart = {
+            design.name("effect", other): self._effect(10) for other in design.others if other == control
+        }
+        return {
+            name: ({"effect": formula, **apart}, source)
+            for name, (formula, source) in self.comparison.margin_priors().items()
+        }
+
+    @property
+    def _effect_unit(self) -> float:
+        """No less than the margin, or a prior centred on no effect would grant non-inferiority by itself."""
+        return max(self.unit, abs(self.comparison.boundary))
+
+    def _effect(self, width: float) -> PriorLike:
+        """The same for every comparison, so that the choice of reference moves nothing."""
+        design, sd = self.model.design, width * self._effect_unit
+        if len(design.others) == 1 or design.specification.components:
+            return _normal(0, sd)
+        return Exchangeable(0, float(f"{sd:.3g}"))
 
     @property
     def _level_unit(self) -> float:

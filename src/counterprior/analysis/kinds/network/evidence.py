@@ -58,7 +58,7 @@ class NetworkEvidence(Evidence):
         self.usual = self.data.usual if self.data else "normal"
         self._models: dict[str, NetworkModel] = {}
         self.main = self.model(Likelihood(self.usual))
-        self.design, self.defaults = self.main.design, Defaults(self.main, self.measure)
+        self.design, self.defaults = self.main.design, Defaults(self.main, self.measure, self.comparison)
 
     def model(self, likelihood: Likelihood) -> NetworkModel:
         require_suited(
@@ -152,7 +152,7 @@ class NetworkEvidence(Evidence):
         return {name: routed(member) for name, member in super().community(stated).items()}
 
     def default_priors(self, stated: Collection[str], likelihood: Likelihood) -> Mapping[str, str]:
-        priors = Defaults(self.model(likelihood), self.measure).priors()
+        priors = Defaults(self.model(likelihood), self.measure, self.comparison).priors()
         if "slope" in priors and any(family_of(name) == "slope" for name in stated):
             del priors["slope"]
         return {name: text for name, text in priors.items() if family_of(name) not in stated}

@@ -5,13 +5,21 @@ from counterprior.analysis.sweep import Sweep
 
 
 def has_decision(sweep: Sweep) -> bool:
-    """A multi-arm trial needs no `[decision]`: once the direction is known, its arms are the actions."""
+    """A multi-arm trial needs no `[decision]`: once the direction is known, its arms are the actions.
+
+    A margin asks another question than which arm is best.
+    """
     return sweep.spec.decision is not None or (
-        sweep.evidence.kind == "arms" and bool(sweep.evidence.direction)
+        sweep.evidence.kind == "arms" and bool(sweep.evidence.direction) and sweep.question.margin is None
     )
 
 
 def decide(sweep: Sweep, findings: Findings) -> None:
+    if sweep.evidence.kind == "arms":
+        from counterprior.analysis.kinds.arms.evidence import ArmsEvidence
+
+        assert isinstance(sweep.evidence, ArmsEvidence)
+        sweep.evidence.open_summary(sweep, findings)
     if not has_decision(sweep):
         return
     from counterprior.analysis.decisions.choices import add_choices
@@ -32,4 +40,5 @@ def decide(sweep: Sweep, findings: Findings) -> None:
         from counterprior.analysis.decisions.interims import add_interims
 
         add_interims(decision, findings)
-        add_influence(decision, choices, findings)
+        if not decision.baseless:
+            add_influence(decision, choices, findings)

@@ -45,6 +45,16 @@ def arms(
             negative="--no-cumulative",
         ),
     ] = None,
+    event: Annotated[
+        str | None,
+        Parameter(help="The value that counts as the event, in an outcome coded 1 and 2, or in words."),
+    ] = None,
+    missing: Annotated[
+        list[str] | None,
+        Parameter(
+            help='A code for a missing outcome, such as -99; or "none". Repeat it for each.', json_list=False
+        ),
+    ] = None,
     cost: Annotated[
         list[str] | None,
         _option('An arm\'s cost, taken off its utility: "A = 5". Repeat it for each arm that has one.'),
@@ -72,6 +82,8 @@ def arms(
         columns=definitions(column or [], "--column") or None,
         sheet=sheet,
         cumulative=cumulative,
+        event=event,
+        missing=missing,
     )
     deliver(output, lambda: counterprior.arms(data, **reading, **options))
 

@@ -61,7 +61,11 @@ def add_choices(decision: Decision, findings: Findings) -> Choices:
             [_scenario(case, choice) for case, choice in choices.items()], decision.negligible
         )
         _add_comparison(comparison, findings, complete=not doubts)
-    say_verdict(decision, comparison, doubts, findings)
+    if decision.baseless:
+        for row in findings.rows("decision_verdict"):
+            row |= {"verdict": "not established", "cause": "prior", "note": "The data show no winner."}
+    if not decision.baseless or sweep.spec.priors:
+        say_verdict(decision, comparison, doubts, findings)
     _describe(decision, choices, findings)
     return choices
 

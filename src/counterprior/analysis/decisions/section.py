@@ -15,6 +15,7 @@ from counterprior.decision.problem import Amount, Amounts, Problem
 from counterprior.distributions import Distribution
 from counterprior.errors import InputError, located, suggestion
 from counterprior.formulas import Formula
+from counterprior.models.arms.model import ArmsModel
 from counterprior.models.base import family_of
 from counterprior.priors.context import Context
 from counterprior.priors.language import PriorLike, Recipe, parsed, resolve, text_of
@@ -121,6 +122,13 @@ class Decision:
         if table.negligible is None and meaningful is not None and by_mean:
             return abs(meaningful * self.problem(self.sweep.dials).worth)
         return table.negligible
+
+    @property
+    def baseless(self) -> bool:
+        """Whether only the priors rank the arms of a trial: its events are all alike, and nothing has a cost."""
+        model, table = self.sweep.primary.model, self.table
+        by_mean = table.utility is None and table.cost is None
+        return by_mean and isinstance(model, ArmsModel) and model.data.sameness is not None
 
     def problem(self, dials: Dials) -> Problem:
         key = "worth" if self.table.effect is None else "willingness_to_pay"

@@ -37,6 +37,8 @@ def say_verdict(
         findings.say(f"No best action can be given under the primary analysis: {reason}.", Rank.ALARM)
         return
     findings.say(_best(decision, comparison) + _through_cost(decision, comparison), Rank.DECISION)
+    if decision.baseless:
+        return
     sentences = [_verdict(comparison, decision.best), _aside(sweep, comparison)]
     if doubts:
         sentences.append(

@@ -10,21 +10,20 @@ from counterprior.models.arms.observations import Observations, Outcome, Rows, l
 from counterprior.numerics.arrays import Array
 
 
-def looks_cumulative(data: Observations, series: Array) -> bool:
-    """Whether each series has one row a stage, its totals never fall, and most of them grow.
+def may_be_cumulative(data: Observations, series: Array) -> bool:
+    """Whether each series has one row a stage, and its totals could have come from adding new patients.
 
     `series` numbers the arm, or cluster, whose totals a row would hold.
     """
     rows = data.rows
     before, after = _steps(rows, series)
-    growth = rows.size[after] - rows.size[before]
-    return bool(
-        after.size
-        and np.all(rows.stage[after] > rows.stage[before])
-        and np.all(growth >= 0)
-        and np.mean(growth > 0) > 0.5
-        and (data.outcome == "continuous" or np.all(rows.y[after] >= rows.y[before]))
-    )
+    if not np.any(rows.size[after] > rows.size[before]):
+        return False
+    try:
+        increments(rows, data.outcome, series, str)
+    except InputError:
+        return False
+    return True
 
 
 def increments(rows: Rows, outcome: Outcome, series: Array, where: Callable[[int], str]) -> Rows:

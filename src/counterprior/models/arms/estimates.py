@@ -12,6 +12,7 @@ from counterprior.models.arms.likelihoods import (
     StudentTLikelihood,
 )
 from counterprior.models.arms.observations import Observations
+from counterprior.models.arms.sites import SharedClustersLikelihood
 from counterprior.numerics.arrays import Array, floats
 
 
@@ -19,21 +20,49 @@ from counterprior.numerics.arrays import Array, floats
 class Estimates:
     """For each arm, its average and its effective size: the patients or exposure, less what clustering costs.
 
-    `nuisance` and its standard error are on the log scale, or the logit scale for a correlation.
+    `nuisance` and its standard error are on the log scale, or the logit scale for a correlation. `sd` is
+    that of one effective patient's continuous outcome.
     """
 
     averages: Array
     effective_sizes: Array
     nuisance: float = 0.0
     nuisance_se: float = 1.0
+    sd: float = 1.0
 
 
 def rough_estimates(data: Observations, likelihood: ArmLikelihood, known: float | None) -> Estimates:
     """`known` is the value of the nuisance parameter, if that is fixed."""
+    if isinstance(likelihood, SharedClustersLikelihood):
+        return _within_clusters(data, known or 0.0)
+    if data.outcome == "continuous" and likelihood.nuisance(data.outcome) != "sigma":
+        return _with_own_sds(data, known, clustered=likelihood.nuisance(data.outcome) == "rho")
     estimates = _estimates(data, likelihood)
     return (
-        replace(estimates, nuisance=math.log(known)) if known and data.outcome == "continuous" else estimates
+        replace(estimates, sd=known or math.exp(estimates.nuisance))
+        if data.outcome == "continuous"
+        else estimates
     )
+
+
+def _with_own_sds(data: Observations, known: float | None, *, clustered: bool) -> Estimates:
+    rho = known or 0.0
+    if clustered and known is None:
+        rho = min(max(data.intracluster_correlation(), 0.01), 0.99) if data.clustered else 0.5
+    sizes = floats([rows.size.sum() / (1 + (rows.cluster_size - 1) * rho) for rows in data.by_arm])
+    start = logit(min(max(rho, 0.01), 0.99))
+    return Estimates(data.averages, sizes * (data.pooled_sd / data.sds) ** 2, start, sd=data.pooled_sd)
+
+
+def _within_clusters(data: Observations, rho: float) -> Estimates:
+    table, averages, sizes = data.sites, data.averages.copy(), np.zeros(len(data.arms))
+    found, present = table.at(min(rho, 0.99)), list(table.places)
+    averages[present] = found.means
+    if data.outcome == "continuous":
+        sizes[present] = data.pooled_sd**2 / found.variances
+        return Estimates(averages, sizes, logit(0.01), sd=data.pooled_sd)
+    sizes[present] = table.unit_variances / found.variances
+    return Estimates(np.clip(averages, 0, 1 if data.outcome == "binary" else None), sizes, logit(0.01))
 
 
 def _estimates(data: Observations, likelihood: ArmLikelihood) -> Estimates:

@@ -26,6 +26,8 @@ class ArmLikelihood(ABC):
 
     outcomes: ClassVar[tuple[Outcome, ...]]
     exact: ClassVar[bool] = True
+    positive: ClassVar[bool] = False  # whether a mean must be above zero
+    separable: ClassVar[bool] = True  # whether an arm's likelihood is free of the other arms' rows
 
     def nuisance(self, outcome: Outcome) -> str | None:
         return None
@@ -59,8 +61,8 @@ class ExactLikelihood(ArmLikelihood):
     """A likelihood that says how data arise, so that they can be simulated."""
 
     @abstractmethod
-    def sample(self, theta: Array, nuisance: Array, size: Array, rng: np.random.Generator) -> Array:
-        """A new `y` for each entry of `theta`."""
+    def sample(self, data: Observations, theta: Array, nuisance: Array, rng: np.random.Generator) -> Array:
+        """A new `y` for each entry of `theta`, whose last axis is the modelled rows."""
 
 
 @dataclass(frozen=True)
@@ -75,8 +77,8 @@ class NormalLikelihood(ExactLikelihood):
     def surface(self, data: Observations, rows: Rows) -> Surface:
         return _independent_surface(data.outcome, rows)
 
-    def sample(self, theta: Array, nuisance: Array, size: Array, rng: np.random.Generator) -> Array:
-        return floats(theta + nuisance / np.sqrt(size) * rng.standard_normal(theta.shape))
+    def sample(self, data: Observations, theta: Array, nuisance: Array, rng: np.random.Generator) -> Array:
+        return floats(theta + nuisance / np.sqrt(data.modelled.size) * rng.standard_normal(theta.shape))
 
 
 @dataclass(frozen=True)
@@ -119,7 +121,7 @@ class StudentTLikelihood(ExactLikelihood):
         gap = data.modelled.y - theta
         return floats((self.df + 1) * gap / (self.df * nuisance**2 + gap**2))
 
-    def sample(self, theta: Array, nuisance: Array, size: Array, rng: np.random.Generator) -> Array:
+    def sample(self, data: Observations, theta: Array, nuisance: Array, rng: np.random.Generator) -> Array:
         return floats(theta + nuisance * rng.standard_t(self.df, theta.shape))
 
 
@@ -132,8 +134,8 @@ class BinomialLikelihood(ExactLikelihood):
     def surface(self, data: Observations, rows: Rows) -> Surface:
         return _independent_surface(data.outcome, rows)
 
-    def sample(self, theta: Array, nuisance: Array, size: Array, rng: np.random.Generator) -> Array:
-        return floats(rng.binomial(size.astype(int), theta))
+    def sample(self, data: Observations, theta: Array, nuisance: Array, rng: np.random.Generator) -> Array:
+        return floats(rng.binomial(data.modelled.size.astype(int), theta))
 
 
 @dataclass(frozen=True)
@@ -146,7 +148,7 @@ class BetaBinomialLikelihood(ExactLikelihood):
         return "rho"
 
     def require_suitable(self, data: Observations) -> None:
-        _require_clusters(data, "beta_binomial")
+        require_clusters(data, "beta_binomial")
 
     def surface(self, data: Observations, rows: Rows) -> Surface:
         events, others, patients = (rising_factorials(n) for n in (rows.y, rows.size - rows.y, rows.size))
@@ -162,10 +164,10 @@ class BetaBinomialLikelihood(ExactLikelihood):
         centre, variance = super().centre_and_variance(data, theta, nuisance)
         return centre, variance * (1 + (data.modelled.size - 1) * nuisance)
 
-    def sample(self, theta: Array, nuisance: Array, size: Array, rng: np.random.Generator) -> Array:
+    def sample(self, data: Observations, theta: Array, nuisance: Array, rng: np.random.Generator) -> Array:
         s = _concentration(nuisance)
         risks = rng.beta(np.maximum(s * theta, 1e-300), np.maximum(s * (1 - theta), 1e-300))
-        return floats(rng.binomial(size.astype(int), risks))
+        return floats(rng.binomial(data.modelled.size.astype(int), risks))
 
 
 @dataclass(frozen=True)
@@ -177,8 +179,8 @@ class PoissonLikelihood(ExactLikelihood):
     def surface(self, data: Observations, rows: Rows) -> Surface:
         return _independent_surface(data.outcome, rows)
 
-    def sample(self, theta: Array, nuisance: Array, size: Array, rng: np.random.Generator) -> Array:
-        return floats(rng.poisson(np.minimum(theta * size, 1e18)))
+    def sample(self, data: Observations, theta: Array, nuisance: Array, rng: np.random.Generator) -> Array:
+        return floats(rng.poisson(np.minimum(theta * data.modelled.size, 1e18)))
 
 
 @dataclass(frozen=True)
@@ -213,9 +215,9 @@ class NegativeBinomialLikelihood(PoissonLikelihood):
         centre, variance = super().centre_and_variance(data, theta, nuisance)
         return centre, variance * (1 + centre / nuisance)
 
-    def sample(self, theta: Array, nuisance: Array, size: Array, rng: np.random.Generator) -> Array:
+    def sample(self, data: Observations, theta: Array, nuisance: Array, rng: np.random.Generator) -> Array:
         k = np.clip(nuisance, 1e-100, 1e100)  # a vague prior's draws reach zero and infinity
-        return super().sample(rng.gamma(k, np.minimum(theta, 1e100) / k), nuisance, size, rng)
+        return super().sample(data, rng.gamma(k, np.minimum(theta, 1e100) / k), nuisance, rng)
 
 
 @dataclass(frozen=True)
@@ -234,7 +236,7 @@ class DesignEffectLikelihood(ArmLikelihood):
         return "sigma" if outcome == "continuous" else None
 
     def require_suitable(self, data: Observations) -> None:
-        _require_clusters(data, "design_effect")
+        require_clusters(data, "design_effect")
 
     def design_effect(self, rows: Rows) -> float:
         return 1 + (rows.cluster_size - 1) * self.rho
@@ -287,7 +289,7 @@ def _concentration(rho: Array) -> Array:
     return floats(1 / np.clip(rho, 1e-100, 1 - 1e-16) - 1)
 
 
-def _require_clusters(data: Observations, name: str) -> None:
+def require_clusters(data: Observations, name: str) -> None:
     if np.unique(data.rows.unit).size == data.rows.patients.sum():
         raise InputError(
             f"{name} describes patients in clusters, but every row is one patient and no two share a cluster. "

@@ -35,11 +35,18 @@ SUPPORTS: dict[str, Support] = {
     "continuous": LINE,
     "binary": UNIT,
     "count": POSITIVE,
+    "positive": POSITIVE,
     "sigma": POSITIVE,
     "rho": UNIT,
     "k": POSITIVE,
 }
-_JEFFREYS = {"continuous": Flat(), "binary": Beta(0.5, 0.5), "count": Gamma(0.5, 0), "sigma": Gamma(0, 0)}
+_JEFFREYS = {
+    "continuous": Flat(),
+    "binary": Beta(0.5, 0.5),
+    "count": Gamma(0.5, 0),
+    "positive": Gamma(0, 0),
+    "sigma": Gamma(0, 0),
+}
 _OUTCOME_TITLES = {"continuous": "Outcome", "binary": "Proportion with an event", "count": "Event rate"}
 
 
@@ -59,11 +66,8 @@ class ArmsModel:
         self.data, self.likelihood, self.known = data, likelihood, known
         self.arms = tuple(f"arm[{name}]" for name in data.arms)
         self.nuisance = likelihood.nuisance(data.outcome) if known is None else None
-        if self.nuisance == "sigma" and data.pooled_sd <= 1e-12 * np.abs(data.rows.y).max():
-            raise InputError(
-                "the outcome does not vary within any arm, so nothing shows its spread. If each arm has one "
-                "row, give its mean, sd and n, or state the SD as in normal(sigma=5)."
-            )
+        if self.nuisance == "sigma":
+            data.require_spread()
         self.parameters = self.arms + ((self.nuisance,) if self.nuisance else ())
         self._surfaces = [self._surface(rows) for rows in data.by_arm]
         # Refits start from the first mesh that was fitted on the same supports.
@@ -103,7 +107,7 @@ class ArmsModel:
                 continue
             observed: Observed
             if self.data.outcome == "continuous":
-                observed = NormalEstimate(average, np.exp(estimates.nuisance) / np.sqrt(size))
+                observed = NormalEstimate(average, estimates.sd / np.sqrt(size))
             elif self.data.outcome == "binary":
                 observed = Binomial(np.round(average * np.ceil(size)), np.ceil(size))
             else:
@@ -137,7 +141,7 @@ class ArmsModel:
         """The model less a few patients or clusters. It keeps the tables of the arms that lose none."""
         gone = np.isin(self.data.rows.unit, units)
         model, changed = self.only(~gone), set(self.data.rows.arm[gone].tolist())
-        for key, mesh in self._meshes.items():
+        for key, mesh in self._meshes.items() if self.likelihood.separable else ():
             sheets = (
                 Sheet(model._surfaces[arm], old.axis) if arm in changed else old
                 for arm, old in enumerate(mesh.sheets)
@@ -158,7 +162,7 @@ class ArmsModel:
         """New values or event counts for the modelled rows, a data set for each draw."""
         if not isinstance(self.likelihood, ExactLikelihood):
             raise NotAvailable("an approximate likelihood does not say how the data arise")
-        return self.likelihood.sample(*self._row_parameters(draws), self.data.modelled.size, rng)
+        return self.likelihood.sample(self.data, *self._row_parameters(draws), rng)
 
     def _row_parameters(self, draws: Draws) -> tuple[Array, Array]:
         """θ for each draw and modelled row, and a column of the nuisance parameter."""
@@ -181,7 +185,13 @@ class ArmsModel:
         chosen = {}
         for name in self.parameters:
             prior, exponent = prior_for(priors, name), _single(power_for(power, name))
-            role = name if name == self.nuisance else self.data.outcome
+            role = (
+                name
+                if name == self.nuisance
+                else "positive"
+                if self.likelihood.positive
+                else self.data.outcome
+            )
             key = id(prior), exponent, role
             if key not in prepared:
                 require_unbatched(prior)
@@ -202,13 +212,13 @@ class ArmsModel:
     @cached_property
     def _digest(self) -> str:
         rows = self.data.rows
-        return sha256(
-            self.data.outcome.encode() + floats([rows.arm, rows.y, rows.size]).tobytes()
-        ).hexdigest()
+        # A probability of zero cannot be compared with a density there.
+        kind = "zeros" if self.likelihood.positive and self.data.has_zeros else self.data.outcome
+        return sha256(kind.encode() + floats([rows.arm, rows.y, rows.size]).tobytes()).hexdigest()
 
 
 def prior_on_support(prior: Distribution, role: str) -> Distribution:
-    """A prior as the model uses it. `role` is an outcome, for an arm, or the name of a nuisance parameter."""
+    """A prior as the model uses it. `role` is a key of `SUPPORTS`."""
     if not isinstance(prior, Jeffreys):
         return restrict(prior, SUPPORTS[role])
     if role not in _JEFFREYS:

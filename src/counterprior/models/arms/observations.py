@@ -3,12 +3,16 @@
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from scipy.special import gammaln, xlogy
 
+from counterprior.errors import InputError
 from counterprior.numerics.arrays import Array, floats
+
+if TYPE_CHECKING:
+    from counterprior.models.arms.sites import SiteTable
 
 Outcome = Literal["continuous", "binary", "count"]
 
@@ -32,6 +36,13 @@ class Rows:
     def take(self, chosen: Array) -> "Rows":
         return Rows(*(getattr(self, column.name)[chosen] for column in fields(self)))
 
+    def cells(self) -> tuple[Array, Array, float]:
+        """Of a continuous outcome: the size and mean of each unit, and the sum of squares within units."""
+        _, unit = np.unique(self.unit, return_inverse=True)
+        sizes = floats(np.bincount(unit, self.size))
+        means = np.bincount(unit, self.size * self.y) / sizes
+        return sizes, means, float(self.squares.sum() + self.size @ (self.y - means[unit]) ** 2)
+
     @property
     def cluster_size(self) -> float:
         """The mean number of patients in a unit."""
@@ -48,6 +59,7 @@ class Observations:
     describe: Callable[[int], str]
     stages: tuple[str, ...] = ()
     missing: tuple[int, ...] = ()  # rows of each arm that had no outcome
+    cluster_column: bool = False  # whether the table said which rows share a cluster
 
     def only(self, chosen: Array) -> "Observations":
         return replace(self, rows=self.rows.take(chosen))
@@ -74,6 +86,32 @@ class Observations:
         units = np.unique(self.rows.unit).size
         return bool(np.unique(self.rows.arm).size < units < self.rows.patients.sum())
 
+    @cached_property
+    def share_in_shared_clusters(self) -> float:
+        """The share of patients, or of exposure, in clusters that hold more than one arm."""
+        clusters, arms = np.unique(np.unique(self.rows.unit) // len(self.arms), return_counts=True)
+        shared = np.isin(self.rows.unit // len(self.arms), clusters[arms > 1])
+        return float(self.rows.size[shared].sum() / self.rows.size.sum())
+
+    @cached_property
+    def sites(self) -> "SiteTable":
+        from counterprior.models.arms.sites import SiteTable
+
+        return SiteTable(self)
+
+    @cached_property
+    def has_zeros(self) -> bool:
+        return not self.rows.y.all()
+
+    @cached_property
+    def sameness(self) -> str | None:
+        """What every patient has in common, if the events leave nothing to tell the arms apart."""
+        if self.outcome != "continuous" and not self.rows.y.any():
+            return "no arm had any event"
+        if self.outcome == "binary" and np.array_equal(self.rows.y, self.rows.size):
+            return "every patient had the event"
+        return None
+
     @property
     def unit_name(self) -> str:
         """What one unit is called. A row of counts could be a patient, a ward or a whole arm."""
@@ -95,6 +133,24 @@ class Observations:
         spare = rows.size.sum() - np.unique(rows.arm).size
         squares = rows.squares.sum() + rows.size @ (rows.y - self.averages[rows.arm]) ** 2
         return float(np.sqrt(squares / max(spare, 1)))
+
+    @cached_property
+    def sds(self) -> Array:
+        """Each arm's own SD; or the pooled one, for an arm of under three patients or with no variation."""
+        rows, count = self.rows, len(self.arms)
+        sizes = np.bincount(rows.arm, rows.size, count)
+        squares = np.bincount(
+            rows.arm, rows.squares + rows.size * (rows.y - self.averages[rows.arm]) ** 2, count
+        )
+        own = np.sqrt(squares / np.maximum(sizes - 1, 1))
+        return floats(np.where((sizes >= 3) & (own > 1e-9 * self.pooled_sd), own, self.pooled_sd))
+
+    def require_spread(self) -> None:
+        if self.pooled_sd <= 1e-12 * np.abs(self.rows.y).max():
+            raise InputError(
+                "the outcome does not vary within any arm, so nothing shows its spread. If each arm has one "
+                "row, give its mean, sd and n, or state the SD as in normal(sigma=5)."
+            )
 
     @cached_property
     def medians(self) -> Array:

@@ -8,17 +8,17 @@ import numpy as np
 
 from counterprior import limits
 from counterprior.errors import InputError, located
-from counterprior.inputs.tabular.cells import text_of
-from counterprior.inputs.tabular.names import key
 from counterprior.models.arms.cumulative import increments
 from counterprior.models.arms.observations import Observations, Outcome, Rows, log_constants
+from counterprior.models.arms.patients import is_identifier, require_distinct_patients
 from counterprior.numerics.arrays import Array, numbered
 
 if TYPE_CHECKING:
     from counterprior.inputs.table import Table
 
 _LAYOUTS = 'Give "y" for each patient; "events" with "n" or "exposure"; or "mean", "sd" and "n".'
-_IDENTIFIER = re.compile(r"(patient|subject|participant)(id|no|number)?|id|u?subjid")
+# A smaller cluster may be one patient's visits, and its label that patient's ID.
+SMALLEST_NAMED_CLUSTER = 10
 
 
 def possible_outcomes(table: "Table") -> tuple[Outcome, ...]:
@@ -40,16 +40,20 @@ def possible_outcomes(table: "Table") -> tuple[Outcome, ...]:
 
 
 def read_observations(
-    table: "Table", outcome: Outcome | None = None, *, cumulative: bool = False
+    table: "Table", outcome: Outcome | None = None, *, cumulative: bool = False, sort_arms: bool = False
 ) -> Observations:
     """Rows with no outcome, no patients or no exposure are left out, and counted in `missing`.
 
-    With `cumulative`, each row holds its arm's or cluster's totals up to its stage.
+    With `cumulative`, each row holds its arm's or cluster's totals up to its stage. Arms come as they appear,
+    or by name with `sort_arms`.
     """
     if not table.has("arm"):
         raise InputError(f'{table.source}: there is no "arm" column. {table.advice("arm")}')
     outcome = outcome or possible_outcomes(table)[0]
     arms, arm = numbered(table.labels("arm"))
+    if sort_arms:
+        order = sorted(range(len(arms)), key=lambda place: _by_name(arms[place]))
+        arms, arm = [arms[place] for place in order], np.argsort(order)[arm]
     with located(table.source):
         limits.require_within(len(arms), limits.ARMS, "arms")
         if len(arms) < 2:
@@ -61,14 +65,18 @@ def read_observations(
     stages, stage = _stages(table)
     clusters, cluster = numbered(table.labels("cluster")) if table.has("cluster") else ((), np.arange(len(y)))
 
-    identifier = next((header for header in table.columns if _IDENTIFIER.fullmatch(key(header))), None)
+    if not table.has("n"):
+        require_distinct_patients(table, usable)
+    named = bool(clusters) and not is_identifier(table.header("cluster"))
+    cluster_sizes = np.bincount(cluster, patients)
 
     def describe(unit: int) -> str:
         place = unit // len(arms)
-        if clusters:
+        if not clusters:
+            return table.where(place)
+        if named and cluster_sizes[place] >= SMALLEST_NAMED_CLUSTER:
             return f"cluster {clusters[place]}"
-        name = identifier and text_of(table.columns[identifier][place])
-        return f"ID {name} in row {table.lines[place]}" if name else table.where(place)
+        return f"the cluster of row {table.lines[int(np.argmax(cluster == place))]}"
 
     columns = (
         arm,
@@ -89,7 +97,14 @@ def read_observations(
         rows = increments(
             rows, outcome, rows.unit if clusters else rows.arm, lambda row: table.where(places[row])
         )
-    return Observations(outcome, tuple(arms), rows, describe, stages, tuple(missing.tolist()))
+    return Observations(
+        outcome, tuple(arms), rows, describe, stages, tuple(missing.tolist()), len(clusters) > 1
+    )
+
+
+def _by_name(name: str) -> list[str]:
+    """A key under which "5 mg" comes before "10 mg"."""
+    return [re.sub(r"\d+", lambda digits: digits[0].zfill(12), name.casefold()), name]
 
 
 def _outcome_column(table: "Table") -> str:
@@ -109,6 +124,14 @@ def _values(table: "Table", _: Outcome) -> tuple[Array, Array, Array, Array]:
         raise InputError(f'{table.source}: a row that is a mean needs both its "sd" and its "n". {advice}')
     n = _beside(table, "n", y)
     sd = _beside(table, "sd", y) if table.has("sd") else _beside(table, "se", y) * np.sqrt(n)
+    if table.has("sd") and table.has("se"):
+        se = table.numbers("se", allow_missing=True)
+        # Two decimals and a fifth leave room for rounding.
+        for row in np.flatnonzero(np.abs(sd - se * np.sqrt(n)) > 0.2 * sd + 0.005 * np.sqrt(n))[:1]:
+            raise InputError(
+                f"{table.where(row)}: an SD of {sd[row]:g} in {n[row]:g} patients gives an SE of "
+                f"{sd[row] / math.sqrt(n[row]):.3g}, but the table has {se[row]:g}. Remove the column that is wrong."
+            )
     return y, n, n, (n - 1) * sd**2
 
 

@@ -23,7 +23,7 @@ def starting_axes(
     """An axis for each arm, and then for the nuisance parameter if there is one."""
     nuisance = estimates.nuisance + _EDGES * min(estimates.nuisance_se, 0.8)
     guesses = [_arm_edges(data, estimates, arm) for arm in range(len(data.arms))]
-    guesses.append(expit(nuisance) if data.outcome == "binary" else np.exp(nuisance))
+    guesses.append(expit(nuisance) if names[-1] == "rho" else np.exp(nuisance))
     return [_axis(name, prior, guess) for name, prior, guess in zip(names, priors, guesses, strict=False)]
 
 
@@ -32,7 +32,7 @@ def _arm_edges(data: Observations, estimates: Estimates, arm: int) -> Array | No
     if not len(rows):
         return None
     if data.outcome == "continuous":
-        edges = average + _EDGES * math.exp(estimates.nuisance) / math.sqrt(size)
+        edges = average + _EDGES * estimates.sd / math.sqrt(size)
         # Any mode of a Student-t likelihood lies among the observations.
         room = edges[2] - edges[1]
         edges[[0, -1]] = min(edges[0], rows.y.min() - room), max(edges[-1], rows.y.max() + room)

@@ -54,6 +54,7 @@ def _differences(findings: Findings) -> Iterator[Table]:
     columns, first, label = varying(rows)[::-1], rows[0], findings.label("arm")
     chances = {f"p_{first['better']}": "P(better)"} if first["better"] else {"p_higher": "P(higher)"}
     chances |= {"p_meaningful": "P(meaningfully better)"} if "p_meaningful" in first else {}
+    chances |= {"p_non_inferior": "P(non-inferior)"} if "p_non_inferior" in first else {}
     yield Table(
         f'Difference in {label.title.lower()} from "{first["control"]}"{", in percentage points" * label.percent}: '
         f"posterior median and {level(findings)} credible interval.",
@@ -68,6 +69,7 @@ def _differences(findings: Findings) -> Iterator[Table]:
             for arm in grouped(rows, "arm").values()
             for row in arm
         ],
+        terminal="p_non_inferior" in first,
         groups=len(columns),
     )
 

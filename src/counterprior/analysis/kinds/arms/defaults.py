@@ -1,19 +1,28 @@
-"""The priors and likelihoods that a multi-arm trial gets when none are given. Priors follow the data's scale."""
+"""The likelihoods that a multi-arm trial gets when none are given. The first believes the trial's design."""
 
 import math
+from collections.abc import Collection
 
 import numpy as np
 
-from counterprior.analysis.spec import LikelihoodSpec, PriorSpec
+from counterprior.analysis.spec import LikelihoodSpec
 from counterprior.errors import InputError
-from counterprior.models.arms.likelihoods import StudentTLikelihood
+from counterprior.models.arms.likelihoods import ArmLikelihood, StudentTLikelihood
 from counterprior.models.arms.observations import Observations
+from counterprior.models.arms.skewed import GammaLikelihood, LogNormalLikelihood
 
+_SIGNIFICANT = 0.05
+_SKEWED = 0.5
 DESIGN_EFFECT = "Design effect (approximation)"
 
 # Why each likelihood is plausible, for one that the user gave no reason for.
 REASONS = {
-    "normal": "Patients vary about their arm's mean, with no extreme values",
+    "normal": "Patients vary about their arm's mean, with one SD and no extreme values",
+    "separate_sds": "Patients vary about their arm's mean, and each arm has its own SD",
+    "random_clusters": "Each cluster has its own level, so patients in one cluster are alike",
+    "shared_clusters": "Each cluster has its own level, and the arms are compared within clusters",
+    "gamma": "The outcome is skewed and never negative, and its extremes count in the mean",
+    "log_normal": "The outcome is skewed with a long tail, which counts in the mean",
     "student_t": "A few patients may have extreme values, which should not set an arm's mean",
     "binomial": "Patients respond independently, with one risk in each arm",
     "beta_binomial": "The risk differs between clusters, so patients in one cluster are alike",
@@ -24,9 +33,15 @@ REASONS = {
 }
 
 
-def default_likelihoods(data: Observations) -> dict[str, LikelihoodSpec]:
-    """The conventional likelihood comes first, then those that relax its doubtful assumption."""
-    if data.outcome == "count":
+def default_likelihoods(
+    data: Observations, stated: Collection[str], notes: list[str]
+) -> dict[str, LikelihoodSpec]:
+    """`stated` are the parameters that the user put priors on. `notes` gains the reason for any that is left out."""
+    if compared_within_clusters(data):
+        chosen = _within_clusters(data)
+    elif data.cluster_column and (data.outcome == "count" or data.rows.cluster_size > 1):
+        chosen = _between_clusters(data, stated)
+    elif data.outcome == "count":
         chosen = {"Poisson": "poisson()"}
         if len(data.modelled) > len(data.arms):
             chosen["Negative binomial"] = "negative_binomial()"
@@ -35,61 +50,97 @@ def default_likelihoods(data: Observations) -> dict[str, LikelihoodSpec]:
         if data.clustered:
             chosen |= {"Beta-binomial": "beta_binomial()", DESIGN_EFFECT: _design_effect(data)}
     else:
-        chosen = {"Normal": "normal()"}
-        if student_t_objection(data) is None:
-            chosen["Student-t"] = "student_t(df=4)"
-        if data.clustered and data.pooled_sd > 0:
-            chosen[DESIGN_EFFECT] = _design_effect(data)
+        # A prior on the one σ says that the arms share it.
+        chosen = (
+            {"Normal": "normal()", "Separate SDs": "separate_sds()"}
+            if "sigma" in stated
+            else {"Normal": "separate_sds()"}
+        )
+        if np.all(data.rows.size == 1):
+            chosen |= _other_shapes(data, notes)
+        elif data.clustered:
+            chosen["Random clusters"] = "random_clusters()"
     return {
         name: LikelihoodSpec(model=text, source=REASONS[text.partition("(")[0]])
         for name, text in chosen.items()
     }
 
 
-def student_t_objection(data: Observations) -> str | None:
-    try:
-        StudentTLikelihood().require_suitable(data)
-    except InputError as error:
-        return str(error)
+def compared_within_clusters(data: Observations) -> bool:
+    return data.cluster_column and data.share_in_shared_clusters >= 0.5
+
+
+def _within_clusters(data: Observations) -> dict[str, str]:
+    """Differences that vary between clusters also show up clusters that only share their labels between arms."""
+    varying = {"Within clusters, varying effect": "shared_clusters()"}
+    if data.sites.interaction_p < _SIGNIFICANT:
+        return varying
+    common = {"Within clusters": "shared_clusters(rho=0)"}
+    return common | varying if data.outcome == "count" or data.rows.cluster_size > 1 else common
+
+
+def _between_clusters(data: Observations, stated: Collection[str]) -> dict[str, str]:
+    if data.outcome == "count":
+        return {"Negative binomial": "negative_binomial()"}
+    if data.outcome == "continuous":
+        chosen = {"Random clusters": "random_clusters()"}
+    else:
+        chosen = {
+            "Beta-binomial": "beta_binomial()" if "rho" in stated else "beta_binomial(rho=beta(0.5, 2))"
+        }
+    varies = data.outcome == "binary" or data.pooled_sd > 0
+    return chosen | ({DESIGN_EFFECT: _design_effect(data)} if data.clustered and varies else {})
+
+
+def _other_shapes(data: Observations, notes: list[str]) -> dict[str, str]:
+    """Likelihoods for patients' values that doubt the normal's shape, but estimate the same means."""
+    if data.pooled_sd == 0:
+        return {}
+    if not _skewed_and_positive(data):
+        if objection := _objection(StudentTLikelihood(), data) or _unequal_spreads(data):
+            notes.append(f"The Student-t likelihood was left out: {objection}")
+            return {}
+        return {"Student-t": "student_t(df=4)"}
+    if _objection(GammaLikelihood(), data):
+        return {}
+    errors = [
+        abs(LogNormalLikelihood().implied_mean(rows) - mean) / (sd / math.sqrt(len(rows)))
+        for rows, mean, sd in zip(data.by_arm, data.averages, data.sds, strict=True)
+        if len(rows)
+    ]
+    # Unlike the gamma, a log-normal of the wrong shape misses the mean however large the trial.
+    return {"Gamma": "gamma()"} | ({"Log-normal": "log_normal()"} if max(errors) < 1 else {})
+
+
+def _skewed_and_positive(data: Observations) -> bool:
+    """Whether no value is negative, and some arm or the whole trial has more skewness than chance would give."""
+    rows = data.rows
+    cubes = ((rows.y - data.averages[rows.arm]) / data.sds[rows.arm]) ** 3
+    groups = [(cubes, 1.645), *((cubes[rows.arm == arm], 2.576) for arm in np.unique(rows.arm))]
+    return bool(rows.y.min() >= 0) and any(
+        abs(each.mean()) > max(_SKEWED, z * math.sqrt(6 / (each.size + 6))) for each, z in groups
+    )
+
+
+def _unequal_spreads(data: Observations) -> str | None:
+    """By the median distance from the median, which a few extreme values leave alone."""
+    spreads = sorted(
+        (np.median(np.abs(rows.y - median)), len(rows))
+        for rows, median in zip(data.by_arm, data.medians, strict=True)
+        if len(rows)
+    )
+    (least, few), (most, many) = spreads[0], spreads[-1]
+    if least > 0 and math.log(most / least) > max(math.log(1.5), 3.5 * math.sqrt(1 / few + 1 / many)):
+        return "it gives every arm one spread, and these arms differ in theirs."
     return None
 
 
-def default_community(data: Observations) -> dict[str, PriorSpec]:
-    rows = data.rows
-    if data.outcome == "binary":
-        members = {
-            "Uniform": ("beta(1, 1)", "every risk is equally likely"),
-            "Jeffreys": ("beta(0.5, 0.5)", "adds half an event to each arm"),
-        }
-    elif data.outcome == "count":
-        rate = (rows.y.sum() + 0.5) / rows.size.sum()
-        members = {
-            "Vague": (f"gamma(0.5, {0.1 / rate:.3g})", "adds half an event, and is far wider than the data"),
-            "Weak": (f"gamma(2, {2 / rate:.3g})", "adds two events at the rate of all arms together"),
-        }
-    else:
-        mean = float(np.average(rows.y, weights=rows.size))
-        sd = math.sqrt((rows.squares.sum() + rows.size @ (rows.y - mean) ** 2) / rows.size.sum()) or 1.0
-        centre = f"{round(mean, 2 - math.floor(math.log10(sd))) + 0.0:.15g}"
-        members = {
-            "Vague": (
-                f"normal({centre}, {10 * sd:.3g})",
-                "ten SDs wide, about the mean of all arms together",
-            ),
-            "Weak": (
-                f"normal({centre}, {sd:.3g})",
-                "about one patient's worth, at the mean of all arms together",
-            ),
-        }
-    return {
-        name: PriorSpec(on={"arm": text}, source=f"Default: {why}") for name, (text, why) in members.items()
-    }
-
-
-def default_nuisance_prior(data: Observations, name: str) -> str:
-    return {"rho": "beta(1, 4)", "k": "log_normal(1, 2)"}.get(
-        name
-    ) or f"half_normal({5 * data.pooled_sd:.3g})"
+def _objection(likelihood: ArmLikelihood, data: Observations) -> str | None:
+    try:
+        likelihood.require_suitable(data)
+    except InputError as error:
+        return str(error)
+    return None
 
 
 def _design_effect(data: Observations) -> str:

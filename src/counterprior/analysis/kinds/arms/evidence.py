@@ -7,28 +7,22 @@ import numpy as np
 
 from counterprior.analysis import wording
 from counterprior.analysis.evidence import Evidence
-from counterprior.analysis.findings import Findings, Label, Row
-from counterprior.analysis.kinds.arms import defaults
-from counterprior.analysis.kinds.arms.comparisons import compare_arms
+from counterprior.analysis.findings import Findings, Label, Rank, Row
+from counterprior.analysis.kinds.arms import defaults, priors, question
+from counterprior.analysis.kinds.arms.comparisons import compare_arms, say_non_inferiority
 from counterprior.analysis.kinds.arms.criticism import criticise
-from counterprior.analysis.kinds.arms.likelihoods import OUTCOME_WORDS, SUITED, arm_likelihood, build_model
-from counterprior.analysis.likelihoods import read_likelihood
-from counterprior.analysis.schema import Strict, validate
+from counterprior.analysis.kinds.arms.likelihoods import OUTCOME_WORDS, arm_likelihood, build_model
+from counterprior.analysis.kinds.arms.loading import ArmsTable, load_trial
+from counterprior.analysis.schema import validate
 from counterprior.analysis.spec import LikelihoodSpec, PriorSpec, Spec
 from counterprior.analysis.sweep import Sweep
-from counterprior.errors import located
-from counterprior.inputs.controls import find_arm, plain_control
-from counterprior.inputs.table import Table, read_table
-from counterprior.models.arms.cumulative import looks_cumulative
-from counterprior.models.arms.model import SUPPORTS
-from counterprior.models.arms.observations import Outcome
-from counterprior.models.arms.reading import possible_outcomes, read_observations
+from counterprior.inputs.tabular.cells import text_of
+from counterprior.models.arms.model import SUPPORTS, ArmsModel
 from counterprior.models.base import Fit, Likelihood, Model
-from counterprior.numerics.arrays import floats
 from counterprior.priors.context import Context, Files, Unit
 
 _NOUNS = {"continuous": "Mean", "binary": "Risk", "count": "Rate"}
-_NUISANCES = {"continuous": "sigma", "binary": "rho", "count": "k"}
+_NUISANCES = {"continuous": ("sigma", "rho"), "binary": ("rho",), "count": ("k", "rho")}
 _NUISANCE_TITLES = {
     "sigma": "Spread within arms (σ)",
     "rho": "Intracluster correlation",
@@ -36,49 +30,17 @@ _NUISANCE_TITLES = {
 }
 
 
-class ArmsTable(Strict):
-    data: str
-    outcome: Outcome | None = None
-    control: str | None = None
-    columns: dict[str, str] | None = None
-    sheet: str | None = None
-    cumulative: bool | None = None
-
-
 class ArmsEvidence(Evidence):
     def __init__(self, spec: Spec, files: Files) -> None:
         super().__init__(spec, files)
         self.stated = validate(ArmsTable, self.table, "evidence")
-        table = read_table(files.locate(self.stated.data), self.stated.columns, self.stated.sheet)
-        outcome = self.stated.outcome or self._implied_outcome(table)
-        self.data = read_observations(table, outcome, cumulative=bool(self.stated.cumulative))
-        self.warnings += table.notes
-        self.confidential = not table.has("n") or bool(np.any(self.data.rows.patients == 1))
-        self.nuisance = _NUISANCES[self.data.outcome]
+        loaded = load_trial(self.stated, spec, files)
+        self.data, self.control, self.confidential = loaded.data, loaded.control, loaded.confidential
+        self.warnings += loaded.notes
+        self.margin = question.settle_margin(spec, self.data, self.control)
+        self.nuisances = _NUISANCES[self.data.outcome]
         self.arms = [f"arm[{name}]" for name in self.data.arms]
-        names, control = self.data.arms, self.stated.control
-        self.control = names[
-            (plain_control(names) or 0) if control is None else find_arm(names, control, "control")
-        ]
-        self._cluster_column = table.has("cluster")
-
-    def _implied_outcome(self, table: Table) -> Outcome:
-        """Whole numbers may be scores or counts. The likelihoods that the user chose say which."""
-        dials = {name: floats(dial.value) for name, dial in self.spec.dials.items()}
-        stated = []
-        for name, likelihood in self.spec.likelihoods.items():
-            with located(f'likelihood "{name}"'):
-                stated.append(read_likelihood(likelihood.model, dials))
-
-        def suits(outcome: Outcome) -> bool:
-            suited = SUITED[outcome]
-            return all(
-                each.name in suited and {*each.settings, *each.priors} <= {*suited[each.name]}
-                for each in stated
-            )
-
-        possible = possible_outcomes(table)
-        return next(filter(suits, possible), possible[0])
+        self._with_priors = {name for member in spec.priors.values() for name in member.on}
 
     @property
     def title(self) -> str:
@@ -86,10 +48,10 @@ class ArmsEvidence(Evidence):
 
     @property
     def parameters(self) -> Sequence[str]:
-        return ["arm", *self.arms, self.nuisance]
+        return ["arm", *self.arms, *self.nuisances]
 
     def context(self, parameter: str) -> Context:
-        if parameter == self.nuisance:
+        if parameter in self.nuisances:
             return Context(parameter, support=SUPPORTS[parameter])
         units = {
             "binary": Unit("patients", "binomial"),
@@ -101,34 +63,41 @@ class ArmsEvidence(Evidence):
         outcome = self.data.outcome
         return Context(parameter, support=SUPPORTS[outcome], unit=units[outcome], size=float(size) or None)
 
+    def subject(self) -> str:
+        others = [arm for arm in self.data.arms if arm != self.control]
+        if self.control is None:
+            return f"{len(others)} arms against each other"
+        return f"{others[0] if len(others) == 1 else f'{len(others)} arms'} against {self.control}"
+
+    def statements(self) -> Mapping[str, str]:
+        return question.statements(self.question, self.data, self.control, self.margin)
+
     def default_community(self) -> dict[str, PriorSpec]:
-        return defaults.default_community(self.data)
+        return priors.default_community(self.data, self.control, self.margin)
 
     def default_priors(self, stated: Collection[str], likelihood: Likelihood) -> Mapping[str, str]:
-        primary = next(iter(self.default_community().values()))
-        priors = {} if set(self.arms) <= set(stated) else dict(primary.on)
+        common = next(member.on for member in self.default_community().values() if "arm" in member.on)
+        chosen = {} if set(self.arms) <= set(stated) else dict(common)
         nuisance = arm_likelihood(self.data.outcome, likelihood).nuisance(self.data.outcome)
         if nuisance and nuisance not in likelihood.settings:
-            priors[nuisance] = defaults.default_nuisance_prior(self.data, nuisance)
-        return priors
+            chosen[nuisance] = priors.default_nuisance_prior(self.data, nuisance, likelihood.name)
+        return chosen
 
     def default_likelihoods(self) -> dict[str, LikelihoodSpec]:
-        patients = self.data.outcome == "continuous" and np.all(self.data.rows.size == 1)
-        if patients and (objection := defaults.student_t_objection(self.data)):
-            self.warnings.append(f"The Student-t likelihood was left out: {objection}")
-        return defaults.default_likelihoods(self.data)
+        return defaults.default_likelihoods(self.data, self._with_priors, self.warnings)
 
     def model(self, likelihood: Likelihood) -> Model:
-        model = build_model(self.data, likelihood)
-        if self.data.outcome != "continuous" and model.nuisance and len(self.data.modelled) <= len(self.arms):
+        data = self.data
+        model = build_model(data, likelihood)
+        if model.nuisance in ("rho", "k") and np.unique(data.rows.unit).size <= len(self.arms):
             self.warnings.append(
-                f"With one row for each arm the data say little about {self.nuisance}, so under "
-                f"{likelihood.name}() its prior sets the width of every interval."
+                f"With one {'cluster' if data.cluster_column else 'row'} for each arm the data say little about "
+                f"{model.nuisance}, so under {likelihood.name}() its prior sets the width of every interval."
             )
-        in_formula = self.nuisance in likelihood.priors or model.known is not None
-        if in_formula and any(self.nuisance in member.on for member in self.spec.priors.values()):
+        nuisance = model.likelihood.nuisance(data.outcome)
+        if (nuisance in likelihood.priors or model.known is not None) and nuisance in self._with_priors:
             self.warnings.append(
-                f"{self.nuisance} is set both under [priors] and in {likelihood.name}(…). The likelihood's is used."
+                f"{nuisance} is set both under [priors] and in {likelihood.name}(…). The likelihood's is used."
             )
         return model
 
@@ -144,7 +113,7 @@ class ArmsEvidence(Evidence):
         return {
             "arm": Label(noun, percent=percent),
             **arms,
-            self.nuisance: Label(_NUISANCE_TITLES[self.nuisance]),
+            **{name: Label(_NUISANCE_TITLES[name]) for name in self.nuisances},
         }
 
     def describe(self, findings: Findings) -> None:
@@ -160,12 +129,33 @@ class ArmsEvidence(Evidence):
             findings.describe_method(
                 "The rows held cumulative totals, from which each stage's own were found."
             )
+        if self.stated.event is not None:
+            findings.describe_method(f'An outcome of "{text_of(self.stated.event)}" counted as the event.')
         for warning in self._cautions():
             findings.warn(warning)
 
+    def open_summary(self, sweep: Sweep, findings: Findings) -> None:
+        """Say what must come before any word of a best arm."""
+        if self.margin is not None and self.control is not None:
+            say_non_inferiority(sweep, findings, self.data, self.control, self.margin)
+        elif self.data.sameness:
+            findings.say(
+                f"The data show no winner, since {self.data.sameness}; the prior decides any ranking of the arms.",
+                Rank.DECISION,
+            )
+
     def add_findings(self, sweep: Sweep, findings: Findings) -> None:
-        compare_arms(sweep, findings, self.data, self.control)
+        compare_arms(sweep, findings, self.data, self.control, self.margin)
         criticise(sweep, findings, self.data)
+        forms = [case.model_as(ArmsModel).likelihood for case in sweep.likelihood_cases]
+        used = {form.nuisance(self.data.outcome) for form in forms}
+        for name in sorted(self._with_priors & set(self.nuisances) - used):
+            findings.warn(f"The prior on {name} was not used, since none of these likelihoods has {name}.")
+        if self.data.share_in_shared_clusters and self.data.cluster_column and forms[0].separable:
+            findings.warn(
+                "Some clusters appear in more than one arm, but the primary likelihood does not compare the arms "
+                "within them. For that, use shared_clusters()."
+            )
 
     def _evidence_rows(self) -> Iterator[Row]:
         data = self.data
@@ -173,7 +163,7 @@ class ArmsEvidence(Evidence):
             data.arms, data.by_arm, data.averages, data.missing, strict=True
         ):
             row: Row = {"arm": name, "outcome": data.outcome, "n": int(rows.patients.sum())}
-            if data.clustered or self._cluster_column:
+            if data.clustered or data.cluster_column:
                 row["clusters"] = np.unique(rows.unit).size
             if data.outcome == "continuous":
                 squares = rows.squares.sum() + rows.size @ (rows.y - average) ** 2
@@ -188,13 +178,6 @@ class ArmsEvidence(Evidence):
 
     def _cautions(self) -> Iterator[str]:
         data = self.data
-        series = data.rows.unit if self._cluster_column else data.rows.arm
-        if self.stated.cumulative is None and looks_cumulative(data, series):
-            yield (
-                "The totals never fall from one stage to the next, so they may be cumulative. Each row was taken "
-                "as new patients: if it holds the totals so far, patients are counted twice and these results are "
-                "wrong. Say which with --cumulative or --no-cumulative (in a file, cumulative under [evidence])."
-            )
         if any(data.missing):
             where = [
                 f"{count:,} in {name}" for name, count in zip(data.arms, data.missing, strict=True) if count
@@ -211,9 +194,3 @@ class ArmsEvidence(Evidence):
                 yield f'Arm "{name}" has one {unit}, so its result leans on the prior and on the other arms\' spread.'
             elif data.outcome != "continuous" and not rows.y.any():
                 yield f'Arm "{name}" has no events, so the prior sets how near to zero its result is.'
-        clusters = np.unique(data.rows.unit) // len(data.arms)
-        if np.unique(clusters).size < clusters.size:
-            yield (
-                "Some clusters appear in more than one arm. Each arm's part was taken as a separate cluster, which "
-                "overstates the uncertainty of a comparison if patients were randomised within clusters."
-            )

@@ -1,16 +1,30 @@
 """From a likelihood's formula to the model of a multi-arm trial."""
 
+from counterprior.analysis.likelihoods import ARGUMENTS
 from counterprior.errors import InputError
 from counterprior.models.arms import likelihoods as forms
 from counterprior.models.arms.model import ArmsModel
 from counterprior.models.arms.observations import Observations, Outcome
+from counterprior.models.arms.sites import SharedClustersLikelihood
+from counterprior.models.arms.skewed import GammaLikelihood, LogNormalLikelihood
+from counterprior.models.arms.spreads import RandomClustersLikelihood, SeparateSdsLikelihood
 from counterprior.models.base import Likelihood
 
+_OWN: dict[str, tuple[str, ...]] = {
+    "separate_sds": (),
+    "random_clusters": ("rho",),
+    "shared_clusters": ("rho",),
+    "gamma": (),
+    "log_normal": (),
+}
+ARGUMENTS.update(_OWN)
+
+_ANY = {"design_effect": ("rho",), "shared_clusters": ("rho",)}
 # For each outcome: the likelihoods that suit it, and the arguments that each may take.
 SUITED: dict[Outcome, dict[str, tuple[str, ...]]] = {
-    "continuous": {"normal": ("sigma",), "student_t": ("df", "sigma"), "design_effect": ("rho",)},
-    "binary": {"binomial": (), "beta_binomial": ("rho",), "design_effect": ("rho",), "normal": ()},
-    "count": {"poisson": (), "negative_binomial": ("k",), "design_effect": ("rho",), "normal": ()},
+    "continuous": {"normal": ("sigma",), "student_t": ("df", "sigma"), **_OWN, **_ANY},
+    "binary": {"binomial": (), "beta_binomial": ("rho",), "normal": (), **_ANY},
+    "count": {"poisson": (), "negative_binomial": ("k",), "normal": (), **_ANY},
 }
 OUTCOME_WORDS: dict[Outcome, str] = {
     "continuous": "a continuous outcome",
@@ -22,6 +36,11 @@ _PLAIN: dict[str, forms.ArmLikelihood] = {
     "beta_binomial": forms.BetaBinomialLikelihood(),
     "poisson": forms.PoissonLikelihood(),
     "negative_binomial": forms.NegativeBinomialLikelihood(),
+    "separate_sds": SeparateSdsLikelihood(),
+    "random_clusters": RandomClustersLikelihood(),
+    "shared_clusters": SharedClustersLikelihood(),
+    "gamma": GammaLikelihood(),
+    "log_normal": LogNormalLikelihood(),
 }
 
 

@@ -1,0 +1,162 @@
+"""From the `[evidence]` of a multi-arm trial to its observations, asking wherever the table could mean two things."""
+
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from counterprior.analysis.kinds.arms.likelihoods import SUITED
+from counterprior.analysis.likelihoods import read_likelihood
+from counterprior.analysis.schema import Strict
+from counterprior.analysis.spec import Spec
+from counterprior.errors import Ambiguous, InputError, located
+from counterprior.inputs.controls import find_arm, plain_control, which_control
+from counterprior.inputs.table import Table, read_table
+from counterprior.inputs.tabular.cells import text_of
+from counterprior.models.arms import codes, patients
+from counterprior.models.arms.cumulative import may_be_cumulative
+from counterprior.models.arms.observations import Observations, Outcome
+from counterprior.models.arms.reading import SMALLEST_NAMED_CLUSTER, possible_outcomes, read_observations
+from counterprior.numerics.arrays import floats
+from counterprior.priors.context import Files
+
+_TIME = r"(?:interim)?analysis(?:no|number)?|(?:data)?cut(?:off)?|date|year|quarter|month|week|day|period"
+
+
+class ArmsTable(Strict):
+    data: str
+    outcome: Outcome | None = None
+    control: str | None = None
+    columns: dict[str, str] | None = None
+    sheet: str | None = None
+    cumulative: bool | None = None
+    event: float | str | None = None
+    missing: list[float | str] | None = None
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """`control` is None among three or more arms that do not name one. `notes` say how the table was read."""
+
+    data: Observations
+    control: str | None
+    confidential: bool
+    notes: list[str]
+
+
+def load_trial(stated: ArmsTable, spec: Spec, files: Files) -> Loaded:
+    table = read_table(files.locate(stated.data), stated.columns, stated.sheet)
+    if not table.has("arm"):
+        raise InputError(f'{table.source}: there is no "arm" column. {table.advice("arm")}')
+    notes = []
+    if not table.has("cluster") and (group := patients.randomised_group(table)):
+        table = replace(table, headers={**table.headers, "cluster": group})
+        notes.append(f'Each "{group}" holds one arm only, so that column was taken as the clusters.')
+    patients.require_one_visit(table)
+    table = _decoded(_with_one_outcome(table, stated), stated, spec)
+    outcome = stated.outcome or _implied_outcome(table, spec)
+    names = list(dict.fromkeys(table.labels("arm")))
+    place = plain_control(names) if stated.control is None else find_arm(names, stated.control, "control")
+    data = read_observations(table, outcome, cumulative=bool(stated.cumulative), sort_arms=place is None)
+    if stated.cumulative is None:
+        _ask_about_totals(table, data)
+    if place is None and len(names) == 2:
+        raise which_control(*names)
+    personal = any(map(patients.is_identifier, table.columns))
+    confidential = personal or not table.has("n") or bool(np.any(data.rows.patients == 1))
+    notes += _without_ids(table, data)
+    return Loaded(data, None if place is None else names[place], confidential, notes)
+
+
+def _with_one_outcome(table: Table, stated: ArmsTable) -> Table:
+    """A table with both events and a measurement keeps the one that was asked for."""
+    measured = next((name for name in ("y", "mean") if name in table.headers), None)
+    if measured is None or "events" not in table.headers:
+        return table
+    chosen = {"events", measured} & set(stated.columns or ())
+    if stated.outcome is not None and len(chosen) != 1:
+        chosen = {measured if stated.outcome == "continuous" else "events"}
+    if len(chosen) != 1 and table.has("n") and not (table.has("sd") or table.has("se")):
+        chosen = {"events"}  # a mean with no spread cannot be analysed
+    if len(chosen) != 1:
+        events, values = table.header("events"), table.header(measured)
+        raise Ambiguous(
+            f'{table.source}: is the outcome "{events}" or "{values}"?',
+            {
+                f'"{events}"': f'--column "events = {events}"',
+                f'"{values}"': f'--column "{measured} = {values}"',
+            },
+        )
+    other = table.headers[measured if "events" in chosen else "events"]
+    return replace(
+        table,
+        columns={header: cells for header, cells in table.columns.items() if header != other},
+        headers={name: header for name, header in table.headers.items() if header != other},
+    )
+
+
+def _decoded(table: Table, stated: ArmsTable, spec: Spec) -> Table:
+    header = codes.patient_outcome(table)
+    if header is None:
+        for key in "event", "missing":
+            if getattr(stated, key) is not None:
+                raise InputError(f'"{key}" is for a table with a row and an outcome for each patient.')
+        return table
+    table = codes.without_missing_codes(table, header, stated.missing)
+    if stated.outcome is None:
+        numeric = table.has("exposure") or (
+            bool(spec.likelihoods) and (_suits("continuous", spec) or _suits("count", spec))
+        )
+    else:
+        numeric = stated.outcome != "binary"
+    return codes.with_event_as_one(table, header, stated.event, may_be_numbers=numeric)
+
+
+def _implied_outcome(table: Table, spec: Spec) -> Outcome:
+    """Whole numbers may be scores or counts. The likelihoods that the user chose say which."""
+    possible = possible_outcomes(table)
+    return next((outcome for outcome in possible if _suits(outcome, spec)), possible[0])
+
+
+def _suits(outcome: Outcome, spec: Spec) -> bool:
+    dials = {name: floats(dial.value) for name, dial in spec.dials.items()}
+    suited = SUITED[outcome]
+    for name, likelihood in spec.likelihoods.items():
+        with located(f'likelihood "{name}"'):
+            form = read_likelihood(likelihood.model, dials)
+        if form.name not in suited or not {*form.settings, *form.priors} <= {*suited[form.name]}:
+            return False
+    return True
+
+
+def _ask_about_totals(table: Table, data: Observations) -> None:
+    """Ask if rows that follow one another in time could be either running totals or new patients."""
+    naming = ""
+    if not data.stages:
+        times = patients.unused_headers(table, _TIME)
+        if not times or not (table.has("n") or table.has("exposure")):
+            return
+        naming = f'--column "stage = {times[0]}" '
+        try:
+            data = read_observations(
+                replace(table, headers={**table.headers, "stage": times[0]}), data.outcome
+            )
+        except InputError:  # that column cannot be the stages
+            return
+    if may_be_cumulative(data, data.rows.unit if table.has("cluster") else data.rows.arm):
+        raise Ambiguous(
+            f"{table.source}: does each row hold the totals so far, or new patients? The totals never fall, and "
+            "running totals taken as new patients would be counted more than once.",
+            {"running totals": f"{naming}--cumulative", "new patients": "--no-cumulative"},
+        )
+
+
+def _without_ids(table: Table, data: Observations) -> list[str]:
+    """The reader's notes, less any that quote a label which may be a patient's."""
+    private = [header for header in table.columns if patients.is_identifier(header)]
+    if table.has("cluster"):
+        sizes = np.bincount(np.unique(data.rows.unit, return_inverse=True)[1], data.rows.patients)
+        private += [table.header("cluster")] if sizes.min() < SMALLEST_NAMED_CLUSTER else []
+    private += [table.headers["study"]] if "study" in table.headers else []
+    labels = {text_of(cell) for header in private if table.notes for cell in table.columns[header]}
+    return [note for note in table.notes if labels.isdisjoint(re.findall(r'"([^"]*)"', note))]

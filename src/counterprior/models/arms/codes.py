@@ -1,0 +1,131 @@
+"""Outcomes as databases code them: a number that stands for missing, and two values that stand for yes and no."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from counterprior.errors import Ambiguous, InputError, suggestion
+from counterprior.inputs.tabular.cells import Cell, is_missing, is_number, label_key, text_of, truth_values
+from counterprior.models.arms.patients import unused_headers
+from counterprior.numerics.arrays import Array
+
+if TYPE_CHECKING:
+    from counterprior.inputs.table import Table
+
+_NINES = (9, 99, 999, 9999, 99999, 999999, 99.9, 99.99, 999.9, 999.99)
+_OTHERS = (77, 88, 97, 98, 777, 888, 997, 998, 7777, 8888, 9998)
+_CODES = (-1, *_NINES, *_OTHERS, *(-code for code in (*_NINES, *_OTHERS)))
+_FEWEST_TO_JUDGE = 8
+_OUTCOME_IN_WORDS = r"outcome|response|result|status"
+
+
+def patient_outcome(table: "Table") -> str | None:
+    """The header of the column that holds one outcome for each row, if the rows are not summaries."""
+    if table.has("n") or table.has("sd") or table.has("se"):
+        return None
+    for name in "events", "y":
+        if table.has(name):
+            return table.header(name)
+    return next(iter(unused_headers(table, _OUTCOME_IN_WORDS)), None)
+
+
+def without_missing_codes(table: "Table", header: str, stated: Sequence[float | str] | None) -> "Table":
+    """The table with those codes blank. With none stated, ask about any that lies far from the other values."""
+    column = table.columns[header]
+    if stated is None:
+        if table.is_numeric(header) and (codes := _likely_codes(table.numbers(header, allow_missing=True))):
+            listed = " and ".join(f"{code:g}" for code in codes)
+            raise Ambiguous(
+                f'{table.source}: in the column "{header}", is {listed} a code for a missing outcome? It lies far '
+                "from the other values.",
+                {
+                    "a missing outcome": " ".join(f"--missing {code:g}" for code in codes),
+                    "a real value": "--missing none",
+                },
+            )
+        return table
+    wanted = set(map(_code, stated))
+    blank = {cell for cell in set(column) if _code(cell) in wanted}
+    return replace(
+        table, columns={**table.columns, header: ["" if cell in blank else cell for cell in column]}
+    )
+
+
+def with_event_as_one(
+    table: "Table", header: str, event: float | str | None, *, may_be_numbers: bool
+) -> "Table":
+    """The table with a two-valued outcome as 1 and 0. `may_be_numbers` says that 1 and 2 are to be left alone."""
+    column = table.columns[header]
+    spelt = {_code(cell): text_of(cell) for cell in dict.fromkeys(column) if not is_missing(cell)}
+    if event is None:
+        worded = len(spelt) == 2 and not any(map(is_number, spelt.values())) and truth_values(column) is None
+        numbered = set(spelt) in ({"1", "2"}, {"-1", "1"}) and not may_be_numbers
+        if not (worded or numbered):
+            return table
+        if (event := _affirmed(*spelt.values())) is None:
+            first, second = sorted(spelt.values())
+            readings = {f'counting "{each}"': f'--event "{each}"' for each in (first, second)}
+            raise Ambiguous(
+                f'{table.source}: the column "{header}" holds "{first}" and "{second}". Which is the event, whose '
+                "risk is better when higher or lower?",
+                readings | ({"scores": "--outcome continuous"} if numbered else {}),
+            )
+    if len(spelt) > 2:
+        raise InputError(
+            f'{table.source}: an event needs an outcome with two values, but the column "{header}" has '
+            f"{len(spelt):,}. Name any that stand for a missing outcome with --missing."
+        )
+    if _code(event) not in spelt:
+        advice = suggestion(text_of(event), spelt.values())
+        raise InputError(
+            f'{table.source}: the event "{text_of(event)}" is not in the column "{header}". {advice}'
+        )
+    coded: dict[Cell, Cell] = {
+        cell: "" if is_missing(cell) else float(_code(cell) == _code(event)) for cell in set(column)
+    }
+    headers = table.headers if header in table.headers.values() else {**table.headers, "y": header}
+    return replace(
+        table, columns={**table.columns, header: [coded[cell] for cell in column]}, headers=headers
+    )
+
+
+def _code(cell: Cell) -> str:
+    """One spelling for -99, -99.0 and "-99,0", and for a word in any case."""
+    text = text_of(cell).replace("−", "-")
+    return (
+        f"{float(text.replace(',', '.')):.15g}" if re.fullmatch(r"-?\d+([.,]\d+)?", text) else label_key(text)
+    )
+
+
+def _affirmed(first: str, second: str) -> str | None:
+    """The one of two words that the other denies: "responder", beside "non-responder"."""
+    for word, other in (first, second), (second, first):
+        if re.fullmatch(rf"(?:no|non|not|un)[\s_-]*{re.escape(word)}", other, re.IGNORECASE):
+            return word
+    return None
+
+
+def _likely_codes(values: Array) -> list[float]:
+    """Customary codes that are further from the other values than those are from each other, or alone below zero."""
+    values = values[~np.isnan(values)]
+    coded = np.isin(values, _CODES)
+    rest = values[~coded]
+    if np.unique(rest).size < 2:
+        return []
+    lowest, highest = rest.min(), rest.max()
+    found = []
+    for code in np.unique(values[coded]).tolist():
+        gap = max(lowest - code, code - highest)
+        far = gap >= highest - lowest
+        if abs(code) < 10:
+            # One digit is a code only beside a few whole numbers, or as the one negative value.
+            far = far and rest.size >= _FEWEST_TO_JUDGE and bool(np.all(rest == np.round(rest)))
+        # A pile of one value beyond all others is no tail of theirs.
+        piled = abs(code) > 10 and gap > (highest - lowest) / 4 and np.sum(values == code) >= 3
+        alone_below_zero = code < -1 and lowest >= 0 and rest.size >= _FEWEST_TO_JUDGE
+        if far or piled or alone_below_zero:
+            found.append(code)
+    return found

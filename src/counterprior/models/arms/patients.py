@@ -1,0 +1,122 @@
+"""Columns that say who a row is: patients' identifiers, which must not repeat, and the groups that they are in."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from counterprior.errors import InputError
+from counterprior.inputs.tabular.cells import is_missing, label_key, text_of
+from counterprior.inputs.tabular.names import key
+from counterprior.numerics.arrays import Array
+
+if TYPE_CHECKING:
+    from counterprior.inputs.table import Table
+
+_NUMBER = r"(?:id|no|nr|num|number|code|identifier|name|key)"
+_PERSON = r"(?:patient|subject|participant|person|individual|volunteer|child|infant|animal|subj|pat|ppt|pt)"
+# The surest first: a plain "id" may number the rows.
+_IDENTIFIERS = (
+    rf"usubjid|unique{_PERSON}{_NUMBER}",
+    rf"(?:study|trial)?{_PERSON}{_NUMBER}?|id{_PERSON}|[ps]id|mrn|(?:rand|randomi[sz]ation|screening|nhs){_NUMBER}",
+    rf"(?:record|case){_NUMBER}|record|u?id{_NUMBER}?|identifier",
+)
+_GROUP = (
+    r"(?:study|trial|gp)?(?:cluster|site|cent(?:re|er)|clinic|hospital|practice|ward|school|class(?:room)?|village"
+    rf"|community|household|family|facility|(?:care|nursing)home|litter|cage){_NUMBER}?"
+)
+_VISIT = rf"a?visitn?{_NUMBER}?|timepoint|occasion"
+_PERIOD = rf"{_VISIT}|a?period{_NUMBER}?|session|phase|week|day|month|eye|side"
+
+
+def is_identifier(header: str) -> bool:
+    return any(re.fullmatch(pattern, key(header)) for pattern in _IDENTIFIERS)
+
+
+def unused_headers(table: "Table", pattern: str) -> list[str]:
+    """The headers that match, among those that hold no column of the analysis."""
+    used = {header for name, header in table.headers.items() if name != "study"}
+    return [header for header in table.columns if header not in used and re.fullmatch(pattern, key(header))]
+
+
+def randomised_group(table: "Table") -> str | None:
+    """A column such as "practice" in which every group has one arm only, as when groups were randomised."""
+    arms = table.labels("arm")
+    for header in unused_headers(table, _GROUP):
+        groups = _texts(table, header)
+        if "" not in groups and len(set(groups)) == len(set(zip(groups, arms, strict=True))):
+            return header
+    return None
+
+
+def require_distinct_patients(table: "Table", usable: Array) -> None:
+    """Refuse patients who have several outcomes, unless each patient is a cluster. No message names one."""
+    if table.has("cluster") and is_identifier(table.header("cluster")):
+        return
+    header = next((each for pattern in _IDENTIFIERS for each in unused_headers(table, pattern)), None)
+    if header is None:
+        return
+    ids, arms = _texts(table, header), table.labels("arm")
+    if len(set(ids)) == len(ids):
+        return
+    rows = [row for row in np.flatnonzero(usable).tolist() if ids[row]]
+    groups = unused_headers(table, _GROUP) + ([table.header("cluster")] if table.has("cluster") else [])
+    people = list(zip(ids, *(_texts(table, each) for each in groups), strict=True))
+    if _restart_in_each_arm(table, rows, people, arms):
+        people = [(*person, arm) for person, arm in zip(people, arms, strict=True)]
+    counts = Counter(people[row] for row in rows)
+    if repeated := [count for count in counts.values() if count > 1]:
+        first = next(people[row] for row in rows if counts[people[row]] > 1)
+        lines = [table.lines[row] for row in rows if people[row] == first]
+        times = f"{max(repeated)} times" if min(repeated) == max(repeated) else f"up to {max(repeated)} times"
+        who = "1 patient appears" if len(repeated) == 1 else f"{len(repeated):,} patients appear"
+        raise InputError(
+            f'{table.source}: by the column "{header}", {who} {times} (as in rows {lines[0]} and {lines[1]}), and '
+            "would be counted each time. Keep one row for each patient, such as the last visit; or, to use them "
+            f'all with an effect for each patient, give --column "cluster = {header}".'
+        )
+
+
+def require_one_visit(table: "Table") -> None:
+    """Refuse rows for several visits, where no identifier could show that their patients differ."""
+    if not table.has("n") and any(map(is_identifier, table.columns)):
+        return
+    for header in unused_headers(table, _VISIT):
+        visits = set(_texts(table, header)) - {""}
+        if len(visits) > 1 and (table.has("n") or not table.has("cluster")):
+            raise InputError(
+                f'{table.source}: the column "{header}" has {len(visits):,} visits, so patients would be counted at '
+                "each. Keep the rows of one visit; or, if no patient is in two rows, remove that column."
+            )
+
+
+def _restart_in_each_arm(
+    table: "Table", rows: Sequence[int], people: Sequence[tuple[str, ...]], arms: Sequence[str]
+) -> bool:
+    """Whether each arm counts its patients from the same start, with nothing to show that they crossed over."""
+    by_arm: dict[str, set[tuple[str, ...]]] = {}
+    for row in rows:
+        by_arm.setdefault(arms[row], set()).add(people[row])
+    places = Counter(person for members in by_arm.values() for person in members)
+    if sum(count > 1 for count in places.values()) < min(map(len, by_arm.values()), default=0) / 2:
+        return False
+    for header in unused_headers(table, _PERIOD):
+        periods = _texts(table, header)
+        if len({(people[row], periods[row]) for row in rows}) == len(rows):
+            return False
+    for members in by_arm.values():
+        digits = [re.findall(r"\d{1,15}", person[0]) for person in members]
+        if not all(digits):
+            return False
+        numbers = {int(each[-1]) for each in digits}
+        if max(numbers) - min(numbers) > 2 * len(numbers):
+            return False
+    return True
+
+
+def _texts(table: "Table", header: str) -> list[str]:
+    column = table.columns[header]
+    texts = {cell: "" if is_missing(cell) else label_key(text_of(cell)) for cell in set(column)}
+    return [texts[cell] for cell in column]

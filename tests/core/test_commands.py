@@ -176,7 +176,7 @@ def test_a_report_holds_its_studies_but_not_its_patients(tmp_path):
     (patients := tmp_path / "patients.csv").write_text(
         "arm,y\n" + "".join(f"{'AB'[i % 2]},{i * 37 % 11}.125\n" for i in range(30))
     )
-    result = counterprior.arms(patients)
+    result = counterprior.arms(patients, control="A")
     result.save(tmp_path / "arms.json")
     assert "text" not in next(iter(result.provenance["data"].values()))
     assert counterprior.run(tmp_path / "arms.json").provenance["agrees"]

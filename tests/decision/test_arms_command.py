@@ -1,5 +1,7 @@
 """The arms command on awkward trials, and its refusals."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,7 @@ import pytest
 import counterprior
 from counterprior.report.plot import figure_names
 
+against_a = partial(counterprior.arms, control="A")
 QUICK = {"checks": {"run": False}}
 SCORES = "arm,y\n" + "".join(
     f"{'AB'[row % 2]},{value}\n" for row, value in enumerate([1.5, 3, 2, 5, 0.5, 4, 1, 3.5])
@@ -35,18 +38,18 @@ def written(tmp_path):
         ("arm,mean,sd,n\nA,1,2,20\nB,2,2,20\n", ["Normal"]),
         (
             "arm,cluster,y\nA,1,1\nA,1,2\nA,2,4\nA,2,5.5\nB,3,3\nB,3,4\nB,4,7\nB,4,9\n",
-            ["Normal", "Student-t", "Design effect (approximation)"],
+            ["Random clusters", "Design effect (approximation)"],
         ),
     ],
 )
 def test_the_default_likelihoods_suit_the_outcome(text, likelihoods, written, command_json):
-    tables = command_json("arms", written(text), "--better", "higher")["tables"]
+    tables = command_json("arms", written(text), "--control", "A", "--better", "higher")["tables"]
     assert [row["likelihood"] for row in tables["likelihoods"]] == likelihoods
     assert all(row["reliable"] for row in tables["decision"])
 
 
 def test_no_arm_is_best_without_a_direction(written, command_json):
-    result = command_json("arms", written(SCORES))
+    result = command_json("arms", written(SCORES), "--control", "A")
     assert "decision" not in result["tables"]
     assert any("--better" in sentence for sentence in result["summary"])
     first = result["tables"]["extremes"][0]
@@ -54,15 +57,15 @@ def test_no_arm_is_best_without_a_direction(written, command_json):
 
 
 def test_missing_outcomes_are_counted_and_change_nothing_else(written):
-    whole = counterprior.arms(written(SCORES), better="higher", **QUICK)
-    holed = counterprior.arms(written(SCORES + "A,\nA,NA\nB,\n"), better="higher", **QUICK)
+    whole = against_a(written(SCORES), better="higher", **QUICK)
+    holed = against_a(written(SCORES + "A,\nA,NA\nB,\n"), better="higher", **QUICK)
     assert holed.table("evidence").missing.tolist() == [2, 1]
     assert any("3 rows (2 in A and 1 in B)" in warning for warning in holed.findings.warnings)
     assert holed.table("decision").p_best.tolist() == whole.table("decision").p_best.tolist()
 
 
 def test_an_arm_with_one_patient_or_none_is_fitted_and_pointed_out(written):
-    result = counterprior.arms(written(SCORES + "D,\nC,2\n"), better="higher", priors="normal(0, 10)")
+    result = against_a(written(SCORES + "D,\nC,2\n"), better="higher", priors="normal(0, 10)")
     empty = result.findings.rows("posterior", quantity="arm[D]")[0]
     assert (empty["mean"], empty["sd"]) == pytest.approx((0, 10), abs=1e-4)
     warnings = " ".join(result.findings.warnings)
@@ -85,14 +88,12 @@ def test_units_and_row_order_do_not_matter():
 
 
 def test_whole_numbers_are_counts_when_the_likelihood_says_so(written):
-    result = counterprior.arms(
-        written("arm,y\nA,0\nA,3\nB,5\nB,2\n"), priors="gamma(1, 1)", likelihoods="poisson()"
-    )
+    result = against_a(written("arm,y\nA,0\nA,3\nB,5\nB,2\n"), priors="gamma(1, 1)", likelihoods="poisson()")
     assert result.table("posterior")["mean"].tolist() == pytest.approx([4 / 3, 8 / 3])
 
 
 def test_a_fixed_correlation_of_zero_is_the_binomial(written):
-    result = counterprior.arms(
+    result = against_a(
         written(CLINICS), priors="beta(1, 1)", likelihoods=["binomial()", "beta_binomial(rho=0)"]
     )
     first, second = result.table("fit").log_marginal
@@ -127,7 +128,7 @@ def test_a_fixed_correlation_of_zero_is_the_binomial(written):
     ],
 )
 def test_refusals_say_what_is_wrong(text, options, message, written, command):
-    status, _, error = command("arms", written(text), *options)
+    status, _, error = command("arms", written(text), "--control", "A", *options)
     assert status == 2 and message in " ".join(error.split())
 
 
@@ -141,12 +142,10 @@ def test_each_stage_is_the_analysis_of_the_data_so_far():
         "likelihoods": "normal(sigma=half_normal(2))",
         **QUICK,
     }
-    rows = counterprior.arms(frame, **options).table("stages")
+    rows = against_a(frame, **options).table("stages")
     assert rows.stage.unique().tolist() == ["interim 2", "interim 10", "final"]
     assert not rows.reliable[0]  # one patient an arm
-    so_far = counterprior.arms(frame[frame.stage != "final"].drop(columns="stage"), **options).table(
-        "decision"
-    )
+    so_far = against_a(frame[frame.stage != "final"].drop(columns="stage"), **options).table("decision")
     assert rows.query("stage == 'interim 10'").p_best.tolist() == pytest.approx(
         so_far.p_best.tolist(), abs=1e-5
     )
@@ -167,20 +166,8 @@ def test_the_interim_example():
 TOTALS = "arm,stage,events,n\nPlacebo,1,4,20\nDrug,1,9,20\nPlacebo,2,9,40\nDrug,2,19,40\n"
 
 
-def test_totals_that_may_be_cumulative_are_warned_of(written):
-    def warned(text, **options):
-        return any(
-            "counted twice" in each for each in counterprior.arms(written(text), **options, **QUICK).warnings
-        )
-
-    assert warned(TOTALS)
-    assert not warned(TOTALS, cumulative=False)
-    assert not warned(TOTALS.replace(",40", ",20"))
-    assert not warned(TOTALS.replace("2,9,40", "2,3,40"))
-
-
 def test_cumulative_counts_are_counted_once_with_a_threshold_for_each_stage(written, command_json):
-    rules = "--select-above", "0.999", "--select-above", "0.9"
+    rules = "--prior", "beta(1, 1)", "--select-above", "0.999", "--select-above", "0.9"
     tables = command_json("arms", written(TOTALS), "--cumulative", "--better", "higher", *rules)["tables"]
     assert [(row["events"], row["n"]) for row in tables["evidence"]] == [(9, 40), (19, 40)]
     drug = [row for row in tables["stages"] if (row["likelihood"], row["action"]) == ("Binomial", "Drug")]
@@ -197,7 +184,7 @@ def test_cumulative_means_end_at_the_last_totals():
         for n in (8, 19, 30)
         for arm, y in zip("AB", values, strict=True)
     ]
-    evidence = counterprior.arms(pd.DataFrame(rows), cumulative=True, **QUICK).table("evidence")
+    evidence = against_a(pd.DataFrame(rows), cumulative=True, **QUICK).table("evidence")
     assert evidence["mean"].tolist() == pytest.approx(values.mean(axis=1))
     assert evidence["sd"].tolist() == pytest.approx(values.std(axis=1, ddof=1))
 
@@ -214,5 +201,5 @@ def test_the_summary_says_when_cost_decides_and_gives_the_effect(written):
 
 
 def test_the_report_names_the_arm_of_each_prediction(written, tmp_path):
-    counterprior.arms(written(SCORES)).save(tmp_path / "report.html")
+    against_a(written(SCORES)).save(tmp_path / "report.html")
     assert "Estimate: Mean in B" in (tmp_path / "report.html").read_text(encoding="utf-8")

@@ -196,8 +196,8 @@ def test_two_dials_map_the_best_action():
 
 
 def test_rounding_error_does_not_break_a_tie():
-    twins = {"arm": ["A", "A", "B", "B"], "y": [0, 0, 0, 0]}
-    result = counterprior.arms(twins, better="lower")
+    twins = {"arm": ["A", "A", "B", "B"], "y": [0, 1, 1, 0]}
+    result = counterprior.arms(twins, control="A", better="lower")
     assert result.table("winners").winner.tolist() == ["A", "A"]
     assert result.table("decision_verdict").verdict.item() == "stable"
 

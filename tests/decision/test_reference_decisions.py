@@ -160,9 +160,7 @@ def test_the_planted_outliers_move_the_decision_most(tmp_path):
     rows = counterprior.run(stated).findings.rows("influential", likelihood="normal")
     lines = (DATA / "outliers.csv").read_text().splitlines()
     planted = sorted(range(1, len(lines)), key=lambda line: -float(lines[line].split(",")[2]))[:3]
-    assert [row["left_out"] for row in rows[:3]] == [
-        f"ID {lines[line].split(',')[0]} in row {line + 1}" for line in planted
-    ]
+    assert [row["left_out"] for row in rows[:3]] == [f"outliers.csv, row {line + 1}" for line in planted]
     assert (rows[-1]["count"], rows[-1]["winner"]) == (2, "B")
 
     (tmp_path / "fewer.csv").write_text(

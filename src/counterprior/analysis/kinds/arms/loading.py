@@ -36,7 +36,7 @@ class ArmsTable(Strict):
 
 @dataclass(frozen=True)
 class Loaded:
-    """`control` is None among three or more arms that do not name one. `notes` say how the table was read."""
+    """`control` is None where no arm is named as one and none is needed. `notes` say how the table was read."""
 
     data: Observations
     control: str | None
@@ -60,7 +60,8 @@ def load_trial(stated: ArmsTable, spec: Spec, files: Files) -> Loaded:
     data = read_observations(table, outcome, cumulative=bool(stated.cumulative), sort_arms=place is None)
     if stated.cumulative is None:
         _ask_about_totals(table, data)
-    if place is None and len(names) == 2:
+    # Utilities that the user wrote name the arms themselves.
+    if place is None and len(names) == 2 and not {"utility", "effect"} & set(spec.decision or ()):
         raise which_control(*names)
     personal = any(map(patients.is_identifier, table.columns))
     confidential = personal or not table.has("n") or bool(np.any(data.rows.patients == 1))

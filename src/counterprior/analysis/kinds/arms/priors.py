@@ -69,12 +69,12 @@ def _risks(data: Observations, margin: bool) -> Members:
 
 def _rates(data: Observations, margin: bool) -> Members:
     rate = (data.rows.y.sum() + 0.5) / data.rows.size.sum()
-    members: Members = {
-        "Vague": (f"gamma(1/3, {0.001 / rate:.3g})", "leaves each arm's median at about its observed rate")
+    if margin:
+        return {"Vague": (f"gamma(0.5, {0.001 / rate:.3g})", "adds half an event, and next to no exposure")}
+    return {
+        "Vague": (f"gamma(1/3, {0.001 / rate:.3g})", "leaves each arm's median at about its observed rate"),
+        "Weak": (f"gamma(2, {2 / rate:.3g})", "adds two events at the rate of all arms together"),
     }
-    if not margin:
-        members["Weak"] = f"gamma(2, {2 / rate:.3g})", "adds two events at the rate of all arms together"
-    return members
 
 
 def _means(data: Observations, margin: bool) -> Members:

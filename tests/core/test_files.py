@@ -28,7 +28,8 @@ META = ("--measure", "OR", "--effects", "common", "--better", "lower")
 BORROWING = """
 [evidence]
 kind = "single-arm"
-result = "4/20"
+events = 4
+n = 20
 [priors]
 Flat = "beta(1, 1)"
 Earlier = "pooled('earlier.csv')"

@@ -281,7 +281,7 @@ def test_a_last_row_with_no_outcome_is_data_unless_it_reads_as_a_note(tmp_path, 
         ("cp1252", ["Müller 2019", "£12 a day"]),
         ("cp1252", ["Côté 2019", "Drug – low dose"]),
         ("cp1252", ["Sørensen 2019", "O’Brien"]),
-        ("gbk", ["张伟 2019", "阿司匹林"]),
+        ("cp1252", ["Ibáñez 2019", "Drug"]),
     ],
 )
 def test_a_few_accents_in_a_windows_file_stay_as_typed(tmp_path, encoding, labels):

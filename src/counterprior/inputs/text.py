@@ -12,17 +12,7 @@ from counterprior.inputs.files import require_unreserved
 from counterprior.limits import require_within
 
 # With any further code page to choose from, chardet garbles tables that have only an ñ or a £ to go by.
-_ENCODINGS = (
-    "ascii",
-    "utf-8",
-    "utf-8-sig",
-    "utf-16",
-    "utf-16-le",
-    "utf-16-be",
-    "utf-32",
-    "cp1252",
-    "gb18030",
-)
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 
 
 @contextmanager

@@ -18,6 +18,7 @@ class StudyOptions(Options, total=False):
     measure: str | None
     effects: Literal["random", "common"] | None
     reference: str | None
+    control: str | None
     baseline_on: Literal["centre", "first"] | None
     covariates: Sequence[str] | str | None
     interactions: Literal["shared", "specific"] | None

@@ -30,7 +30,10 @@ class Studies:
     effects: Annotated[Literal["random", "common"] | None, Parameter(help="Random unless given.")] = None
     reference: Annotated[
         str | None,
-        Parameter(help="The treatment to compare with; unless given, a control or the most studied."),
+        Parameter(
+            name=["--reference", "--control"],
+            help="The treatment to compare with. Needed unless its name or the layout shows the control.",
+        ),
     ] = None
     baseline_on: Annotated[
         Literal["centre", "first"] | None,

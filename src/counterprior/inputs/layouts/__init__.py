@@ -1,11 +1,11 @@
 """Studies in any tool's layout, as one long table with a row for each arm."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 from counterprior.inputs.layouts.long import read_long
 from counterprior.inputs.layouts.pairs import read_pairs
 from counterprior.inputs.layouts.revman import study_rows
+from counterprior.inputs.layouts.rows import Studies, with_study_column
 from counterprior.inputs.layouts.validity import checked
 from counterprior.inputs.layouts.wide import arm_headers, read_two_groups, read_wide, split_fractions
 from counterprior.inputs.measures import read_measure
@@ -17,13 +17,13 @@ def read_studies(
     columns: Mapping[str, str] | None = None,
     measure: str | None = None,
     sheet: str | None = None,
-) -> Table:
+) -> Studies:
     """A table with `study`, `treatment`, any covariates, and arm data, contrasts or both.
 
     Arm data are `events` with `n` (and perhaps `time`) or `exposure`; or `mean` with `sd` and `n`, or `se`.
     Contrasts are `y` and `se`, on the analysis scale, against the row of the study whose `y` is NaN; the
     `se` there is that of the baseline arm, if known. A row that holds a whole two-arm study becomes two,
-    "control" and "treatment".
+    "control" and "treatment", or "arm 1" and "arm 2" if the layout does not say which is which.
 
     >>> studies = read_studies({"study": ["A"], "ai": [4], "n1i": [123], "ci": [11], "n2i": [139]})
     >>> print(studies.to_csv(), end="")
@@ -32,19 +32,19 @@ def read_studies(
     A,treatment,4,123
     """
     read = read_table(source, columns, sheet)
-    return checked(_lengthened(split_fractions(study_rows(read)), measure), read)
+    table, groups = study_rows(read)
+    return checked(_lengthened(split_fractions(table), measure, groups), read)
 
 
-def _lengthened(table: Table, measure: str | None) -> Table:
-    if not table.has("study") and table.has("id") and table.has("treatment"):
-        table = replace(table, headers={**table.headers, "study": table.header("id")})
+def _lengthened(table: Table, measure: str | None, groups: tuple[str, str] | None) -> Studies:
     code = read_measure(measure) if measure else table.measure
     arms = arm_headers(table)
     named = [arm for arm, headers in arms.items() if "treatment" in headers]
+    table = with_study_column(table, shared=len(named) == 2 or table.has("treatment"))
     if len(named) == 2 == len(arms) and not any("[" in headers["treatment"] for headers in arms.values()):
         return read_pairs(table, arms, code)
     if named:
-        return read_wide(table, arms)
+        return read_wide(table, arms, code)
     by_arm = table.has("events") or table.has("sd")
     if table.has("treatment") and table.has("comparator") and not by_arm:
         sides = {
@@ -55,5 +55,5 @@ def _lengthened(table: Table, measure: str | None) -> Table:
     if not arms and table.has("treatment") and table.has("study"):
         studies = table.labels("study", allow_missing=True)
         if len(set(studies)) < len(studies) or "" in studies or by_arm or table.has("mean"):
-            return read_long(table)
-    return read_two_groups(table, arms, code)
+            return read_long(table, code)
+    return read_two_groups(table, arms, code, groups)

@@ -4,8 +4,15 @@ import math
 import re
 from dataclasses import dataclass, field
 
-from counterprior.errors import InputError, located
-from counterprior.inputs.estimates import Estimate, estimate_from_interval
+from counterprior.errors import Ambiguous, InputError, located
+from counterprior.inputs.estimates import Estimate
+from counterprior.inputs.layouts.intervals import (
+    Reported,
+    level_in,
+    note_warnings,
+    on_analysis_scale,
+    rounding,
+)
 from counterprior.inputs.layouts.rows import outcome
 from counterprior.inputs.measures import NAMES, RATIOS, find_measure
 from counterprior.inputs.pasted import read_result
@@ -13,7 +20,6 @@ from counterprior.inputs.table import Table, how_to_name
 from counterprior.inputs.tabular.cells import text_of
 from counterprior.inputs.tabular.names import LABELS
 
-_LEVEL = r"(?<!\d)(\d\d(?:\.\d+)?) ?%|(?<!\d)(9[059])(?!\d)"
 _PASTED = re.compile(r"\d.*(?:[(\[,;]|CI).*\d ?%? ?(?:[-–—−,;]|to) ?[-–−]?\.?\d")
 
 
@@ -29,7 +35,12 @@ class Effects:
 
 def implied_measure(header: str) -> str | None:
     """The measure that a header such as "OR (95% CI)" or "logHR" names."""
-    words = re.sub(r"(?i)^(?:log|ln|l(?=[oh]r$))[\W_]*|[\s(\[,]*(?:\d\d.*|\bCI\b.*)?[)\]]*$", "", header)
+    header = header.replace("(%)", "")
+    words = re.sub(
+        r"(?i)^(?:log|ln|l(?=[oh]r$))[\W_]*|[\s(\[,]*(?:\d\d.*|\bCI\b.*)?[)\]]*$",
+        "",
+        header.replace("(%)", ""),
+    )
     return find_measure(re.sub(r"(?<=[a-z])(?=[A-Z][a-z])|\.", " ", words))
 
 
@@ -49,50 +60,65 @@ def standard_errors(table: Table) -> list[float] | None:
 
 
 def read_effects(table: Table, measure: str | None) -> Effects | None:
-    """The effects of a table that has any. A standard error is preferred to limits, which are often rounded."""
+    """The effects of a table that has any."""
     errors = standard_errors(table)
-    limits = table.has("lower") and table.has("upper")
-    name = next((name for name in ("y", "estimate", "mean") if table.has(name)), None)
-    if name is None or (errors is None and not limits):
+    name = next((name for name in ("y", "estimate", "mean") if name in table.headers), None)
+    if name is None or (errors is None and not (table.has("lower") and table.has("upper"))):
         return _from_text(table, measure)
     header = table.header(name)
-    stated = _agreed(table, header, measure)
-    measure = measure or stated
+    stated = settled_measure(table, header, measure)
     values = outcome(table, "y", header)
-    # A ratio cannot be negative, so such a column holds differences or logarithms.
-    as_analysed = name == "y" or (stated not in RATIOS and any(value < 0 for value in values))
-    if errors is not None and (as_analysed or not limits):
-        if measure in RATIOS and not as_analysed:
+    for row, value in enumerate(values):
+        if math.isnan(value) or (name == "y" and errors and not errors[row] > 0):
             raise InputError(
-                f'{table.source}: "{header}" could hold ratios or their logarithms. Head the logarithms "y", '
-                'with their "se", or give the ratios with "lower" and "upper".'
+                f'{table.where(row)}: needs a number under "{header}" and a standard error above zero. '
+                "Fill them in, or remove the row."
             )
-        return _with_gaps_refused(table, header, Effects(values, errors, stated))
-    lower, upper = table.numbers("lower").tolist(), table.numbers("upper").tolist()
-    if measure is None and not as_analysed and min(lower) > 0:
-        raise InputError(f'{table.source}: "{header}" could hold ratios or differences. Set the measure.')
-    code = "MD" if as_analysed or measure is None else measure
-    level = _level(table.header("lower")) or 0.95
-    estimates = []
-    for row, numbers in enumerate(zip(table.numbers(header).tolist(), lower, upper, strict=True)):
-        with located(table.where(row)):
-            estimates.append(estimate_from_interval(code, *numbers, level=level))
-    return _gathered(table, estimates, stated, [])
+    if name == "y" and "estimate" in table.headers:
+        stated = _beside_ratios(table, values, measure or stated) or stated
+    reported = Reported(table, header, range(len(table)), values, errors, logged=name == "y")
+    y, se, shown = on_analysis_scale(reported, measure or stated)
+    return Effects(y, se, stated or shown)
 
 
-def effects_beside_arms(table: Table, measure: str | None) -> Effects | None:
-    """Effects are kept beside the arms' own data only if every row has one: zero cells often leave gaps."""
-    if not table.has("y") or (errors := standard_errors(table)) is None:
+def _beside_ratios(table: Table, y: list[float], measure: str | None) -> str | None:
+    """The measure, where a second column holds the same effects as ratios."""
+    header = table.header("estimate")
+    if not table.is_numeric(header):
         return None
-    if any(map(math.isnan, [*outcome(table, "y"), *errors])):
-        table.notes.append(
-            f'{table.source}: "{table.header("y")}" has gaps, so only the arms\' own data were read.'
+    ratios = outcome(table, "y", header)
+    rows = [row for row, ratio in enumerate(ratios) if ratio > 0]
+    slack = 0.02 + rounding(y), rounding(ratios)
+
+    def agreeing(factor: float) -> list[int]:
+        return [
+            row
+            for row in rows
+            if abs(factor * math.log(ratios[row]) - y[row]) <= slack[0] + slack[1] / ratios[row]
+        ]
+
+    same = agreeing(1)
+    # The other arm first, or logarithms to base 10.
+    if 2 * max(len(same), len(agreeing(-1)), len(agreeing(1 / math.log(10)))) <= len(table):
+        return None
+    for row in sorted(set(rows) - set(same)):
+        raise Ambiguous(
+            f'{table.where(row)}: {y[row]:g} under "{table.header("y")}" is not the natural logarithm of '
+            f'{ratios[row]:g} under "{header}". Which is right?',
+            {
+                "the ratios": f'them with their limits, and without "{table.header("y")}"',
+                "the logarithms": f'the table without "{header}"',
+            },
         )
-        return None
-    return read_effects(table, measure)
+    if measure is not None and measure not in RATIOS:
+        raise InputError(
+            f'{table.source}: "{table.header("y")}" is the logarithm of the ratios under "{header}", but the '
+            f"measure is set to {measure}. Set it to OR, RR, HR or IRR."
+        )
+    return settled_measure(table, header, measure) or measure or "ratio"
 
 
-def _agreed(table: Table, header: str, measure: str | None) -> str | None:
+def settled_measure(table: Table, header: str, measure: str | None) -> str | None:
     """The measure that a header states, made exact by the user's where the header allows several."""
     stated = implied_measure(header)
     if stated is None or measure is None:
@@ -103,16 +129,6 @@ def _agreed(table: Table, header: str, measure: str | None) -> str | None:
             f"{measure}. Change one of them."
         )
     return measure
-
-
-def _with_gaps_refused(table: Table, header: str, effects: Effects) -> Effects:
-    for row, (y, se) in enumerate(zip(effects.y, effects.se, strict=True)):
-        if math.isnan(y) or not se > 0:
-            raise InputError(
-                f'{table.where(row)}: needs a number under "{header}" and a standard error above zero. '
-                "Fill them in, or remove the row."
-            )
-    return effects
 
 
 def _from_text(table: Table, measure: str | None) -> Effects | None:
@@ -131,12 +147,12 @@ def _from_text(table: Table, measure: str | None) -> Effects | None:
             f"Choose one with {how_to_name('estimate')}."
         )
     header = found[0]
-    measure = _agreed(table, header, measure) or measure
+    measure = settled_measure(table, header, measure) or measure
     prefix = "log " if re.match(r"(?i)log|ln", header) and measure in RATIOS else ""
     estimates: list[Estimate] = []
     for row, text in enumerate(table.labels(header)):
         if not re.search(r"(?i)\d ?%? ?-?(?:c|ki)|\bic\b", text):  # the level is in the header, if anywhere
-            text += f", {100 * (_level(header) or 0.95):g}% CI"
+            text += f", {100 * (level_in(header) or 0.95):g}% CI"
         with located(table.where(row, header)):
             result = read_result(f"{prefix}{measure} {text}" if prefix else text, measure)
             if not isinstance(result, Estimate):
@@ -147,19 +163,6 @@ def _from_text(table: Table, measure: str | None) -> Effects | None:
                     "Set the measure, and give the same one for every study."
                 )
         estimates.append(result)
-    return _gathered(table, estimates, estimates[0].measure, [header])
-
-
-def _gathered(table: Table, estimates: list[Estimate], measure: str | None, used: list[str]) -> Effects:
-    rows: dict[str, list[int]] = {}
-    for row, estimate in enumerate(estimates):
-        for warning in estimate.warnings:
-            rows.setdefault(warning, []).append(row)
-    for warning, (first, *others) in rows.items():
-        table.notes.append(f"{table.where(first)}{f' and {len(others)} more' if others else ''}: {warning}")
-    return Effects([item.y for item in estimates], [item.se for item in estimates], measure, used)
-
-
-def _level(header: str) -> float | None:
-    found = re.search(_LEVEL, header)
-    return float(found[1] or found[2]) / 100 if found else None
+    note_warnings(table, range(len(table)), estimates)
+    y, se = [item.y for item in estimates], [item.se for item in estimates]
+    return Effects(y, se, estimates[0].measure, [header])

@@ -4,15 +4,25 @@ import math
 from collections.abc import Sequence
 
 from counterprior.errors import InputError
-from counterprior.inputs.layouts.effects import implied_measure, standard_errors
-from counterprior.inputs.layouts.rows import OUTCOMES, Arm, long_table, outcome, told_apart
+from counterprior.inputs.layouts.agreement import Contrast, reconcile
+from counterprior.inputs.layouts.effects import implied_measure, settled_measure, standard_errors
+from counterprior.inputs.layouts.intervals import Reported, on_analysis_scale
+from counterprior.inputs.layouts.rows import (
+    OUTCOMES,
+    Arm,
+    Studies,
+    common_comparator,
+    long_table,
+    outcome,
+    told_apart,
+)
 from counterprior.inputs.table import Table
 from counterprior.inputs.tabular.names import key
 
 _DIFFERENCES = ("diff", "difference", "te", "effect")
 
 
-def read_long(table: Table) -> Table:
+def read_long(table: Table, measure: str | None) -> Studies:
     # Merged cells leave a study's name on its first row alone.
     named = table.labels("study", allow_missing=True)
     studies: list[str] = []
@@ -29,6 +39,7 @@ def read_long(table: Table) -> Table:
     values = {name: outcome(table, name) for name in OUTCOMES if table.has(name)}
     if "y" not in values and table.has("estimate"):
         values["y"] = outcome(table, "y", "estimate")
+    reported = values.get("y")
     if (errors := standard_errors(table)) is not None:
         values["se"] = errors
     # Beside an arm's mean and its se, differences would have no standard error of their own.
@@ -41,14 +52,59 @@ def read_long(table: Table) -> Table:
         Arm(row, study, treatment, {name: column[row] for name, column in values.items()})
         for row, (study, treatment) in enumerate(zip(studies, table.labels("treatment"), strict=True))
     ]
-    measure = implied_measure(header)
-    if measure and not table.has("y") and measure not in ("MD", "SMD", "RD"):
+    stated = implied_measure(header)
+    if stated and not table.has("y") and stated not in ("MD", "SMD", "RD"):
         raise InputError(
             f'{table.source}: "{header}" holds ratios. With a row for each arm, give their logarithms as `y`.'
         )
     if header:
-        settle_contrasts(table, arms, relative=measure is not None or key(header) in _DIFFERENCES)
-    return long_table(table, arms, measure=measure)
+        settle_contrasts(table, arms, relative=stated is not None or key(header) in _DIFFERENCES)
+        reported = [arm.values.get("y", math.nan) for arm in arms]
+    if reported is None:
+        return long_table(table, arms)
+    header = table.header("y" if table.has("y") else "estimate")
+    return with_contrasts(table, arms, reported, header, measure)
+
+
+def with_contrasts(
+    table: Table,
+    arms: Sequence[Arm],
+    reported: Sequence[float],
+    header: str,
+    measure: str | None,
+    used: Sequence[str] = (),
+) -> Studies:
+    """The long table, once each arm's `reported` difference from its study's baseline arm has been checked."""
+    empty = [arm for arm, y in zip(arms, reported, strict=True) if math.isnan(y)]
+    baselines = {arm.study: arm for arm in empty}
+    others = [
+        (arm, y)
+        for arm, y in zip(arms, reported, strict=True)
+        if arm.study in baselines and not math.isnan(y)
+    ]
+    if not others or len(baselines) < len(empty):
+        return long_table(table, arms, used)
+    contrasts = [Contrast(arm.row, arm.values, baselines[arm.study].values, y) for arm, y in others]
+    found = reconcile(table, header, contrasts, measure)
+    if "y" not in others[0][0].values:
+        return long_table(table, arms, used, found.measure)
+    if found.use_arms:
+        for arm in arms:
+            arm.values.pop("y", None)
+            arm.values.pop("se", None)
+        return long_table(table, arms, used, found.measure)
+    stated = settled_measure(table, header, measure) or found.measure
+    rows, y = [arm.row for arm, _ in others], [y for _, y in others]
+    se = [arm.values.get("se", math.nan) for arm, _ in others]
+    if all(error > 0 for error in se):
+        read = Reported(table, header, rows, y, se, logged=True)
+        y, scaled, shown = on_analysis_scale(read, measure or stated)
+        stated = stated or shown
+        for (arm, _), value, error in zip(others, y, scaled, strict=True):
+            arm.values.update(y=value, se=error)
+        for arm in empty:
+            arm.values["se"] = arm.values.get("se", math.nan) * read.unit(measure or stated)
+    return long_table(table, arms, used, stated, common_comparator([arm.treatment for arm in empty]))
 
 
 def settle_contrasts(table: Table, arms: Sequence[Arm], relative: bool) -> None:

@@ -9,10 +9,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from counterprior.errors import InputError
+from counterprior.errors import Ambiguous, InputError
 from counterprior.inputs.estimates import half_unit
-from counterprior.inputs.layouts.effects import Effects, effects_beside_arms, read_effects
-from counterprior.inputs.layouts.rows import Arm, long_table, study_names, told_apart
+from counterprior.inputs.layouts.agreement import effects_beside_arms
+from counterprior.inputs.layouts.effects import Effects, read_effects
+from counterprior.inputs.layouts.rows import (
+    Arm,
+    Studies,
+    common_comparator,
+    long_table,
+    study_names,
+    told_apart,
+)
 from counterprior.inputs.layouts.wide import ArmHeaders, arm_values, headers_used, read_wide
 from counterprior.inputs.table import Table
 from counterprior.inputs.tabular.names import key
@@ -21,24 +29,38 @@ from counterprior.inputs.tabular.names import key
 _SLACK = 0.05
 
 
-def read_pairs(table: Table, arms: ArmHeaders, measure: str | None) -> Table:
+def read_pairs(table: Table, arms: ArmHeaders, measure: str | None) -> Studies:
     first, second = arms.values()
-    effects = (read_effects if len(first) == len(second) == 1 else effects_beside_arms)(table, measure)
+    values = arm_values(table, first), arm_values(table, second)
+    if len(first) == len(second) == 1:
+        effects = read_effects(table, measure)
+        found = effects.measure if effects else None
+    else:
+        effects, found = effects_beside_arms(table, *values, measure)
     if effects and key(first["treatment"]) == "t1" and not table.has("TE"):
         raise InputError(
             f"{table.source}: tools differ on whether an effect is t1 against t2 or t2 against t1. "
             'Head the two columns "treatment" and "comparator".'
         )
-    studies = told_apart(table, table.labels("study")) if table.has("study") else study_names(table)
-    if effects is None and len(set(studies)) == len(studies) and "treatment" not in table.headers:
-        return read_wide(table, arms)
     # One column of both sides, so that spellings are matched across them.
     sides = [*table.columns[first["treatment"]], *table.columns[second["treatment"]]]
     labels = replace(
         table, columns={"treatment": sides}, headers={}, rivals={}, lines=[*table.lines] * 2
     ).labels("treatment")
     pairs = list(zip(labels[: len(table)], labels[len(table) :], strict=True))
-    values = arm_values(table, first), arm_values(table, second)
+    if len(set(labels)) > 2 and not table.has("study") and not table.has("na"):
+        raise Ambiguous(
+            f"{table.source}: which rows are from one study? No column says, and the comparisons of a "
+            "multi-arm trial share patients.",
+            {
+                "studies that a column names": '--column "study = HEADER"',
+                "a separate trial in each row": 'a column "study" that numbers the rows',
+            },
+        )
+    studies = told_apart(table, table.labels("study")) if table.has("study") else study_names(table)
+    if effects is None and len(set(studies)) == len(studies) and "treatment" not in table.headers:
+        wide = read_wide(table, arms, measure)
+        return replace(wide, measure=found or wide.measure)
     rows_of: dict[str, list[int]] = {}
     for row, study in enumerate(studies):
         rows_of.setdefault(study, []).append(row)
@@ -62,7 +84,10 @@ def read_pairs(table: Table, arms: ArmHeaders, measure: str | None) -> Table:
                 members[treatment].values.update(y=y, se=se)
         gathered += members.values()
     used = [*headers_used(arms), *(effects.used if effects else [])]
-    return long_table(table, gathered, used, effects.measure if effects else None)
+    directed = effects is not None or "comparator" in table.headers
+    return long_table(
+        table, gathered, used, found, common_comparator(labels[len(table) :]) if directed else None
+    )
 
 
 def _contrasts(

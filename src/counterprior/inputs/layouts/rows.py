@@ -1,11 +1,13 @@
 """What every layout shares: naming the studies, and gathering arms into the long table."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 
 from counterprior.errors import InputError
+from counterprior.inputs.controls import plain_control
 from counterprior.inputs.table import Table
 from counterprior.inputs.tabular.cells import Cell
 from counterprior.inputs.tabular.delimited import COMMENT
@@ -15,6 +17,19 @@ from counterprior.inputs.tabular.names import key
 OUTCOMES = ("events", "n", "exposure", "time", "mean", "sd", "y", "se")
 # Columns whose content the long table holds in another form.
 _SPENT = (*OUTCOMES, "study", "treatment", "comparator", "variance", "estimate", "lower", "upper")
+# Headers that name the study only in a table of studies: among patients, an "id" is a patient's.
+_IDENTIFIER = re.compile(
+    r"(?:study|trial|rct|paper|article|publication|pub|ref|reference|citation|nct|isrctn|eudract|pmid|pubmed"
+    r"|doi|registry|registration|acronym)(?:id|no|nr|num|number|name|label|code|key|ref|acronym)?|s?id"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Studies(Table):
+    """A row for each arm, with what the layout said besides."""
+
+    comparator: str | None = None  # the control, where the layout fixes one
+    merged: str | None = None  # the header of a column whose different treatments were taken as one
 
 
 @dataclass(frozen=True)
@@ -31,10 +46,41 @@ def outcome(table: Table, name: str, header: str | None = None) -> list[float]:
     return list(read(header or name, allow_missing=True).tolist())
 
 
+def with_study_column(table: Table, shared: bool) -> Table:
+    """Find the study under a header such as "id", "ref" or "NCT". `shared`: a study may have several rows."""
+    if table.has("study"):
+        return table
+    distinct = {}
+    for header in table.columns:
+        if header in table.headers.values() or not _IDENTIFIER.fullmatch(key(header)):
+            continue
+        labels = set(table.labels(header, allow_missing=True))
+        if key(header) in ("ref", "reference") and table.has("treatment") and not table.has("comparator"):
+            treatments = set(table.labels("treatment", allow_missing=True))
+            named = any(plain_control([label, "?", "??"]) == 0 for label in labels)
+            if named or any(not label.isdecimal() for label in labels & treatments):
+                table = replace(table, headers={**table.headers, "comparator": header})
+                continue
+        if "" not in labels or (shared and len(labels) > 1):
+            distinct[header] = len(labels)
+    if not distinct:
+        return table
+    # Where rows can share a study, a column that differs in every row may only number the rows.
+    header = max(
+        distinct, key=lambda header: (shared and 1 < distinct[header] < len(table), distinct[header])
+    )
+    return replace(table, headers={**table.headers, "study": header})
+
+
+def common_comparator(comparators: Collection[str]) -> str | None:
+    """The treatment that is the comparator every time."""
+    return next(iter(comparators)) if len(set(comparators)) == 1 else None
+
+
 def study_names(table: Table) -> list[str]:
     """A name for each row of a table that has one row for each study."""
     if not table.has("study"):
-        for header in ("name", "label", "id", ROW_NAMES, COMMENT):
+        for header in ("name", "label", ROW_NAMES, COMMENT):
             names = table.labels(header, allow_missing=True) if table.has(header) else [""]
             names = [name.lstrip("# ") for name in names]
             if "" not in names and len(set(names)) == len(names):
@@ -63,8 +109,12 @@ def told_apart(table: Table, names: list[str], by_year: bool = False) -> list[st
 
 
 def long_table(
-    table: Table, arms: Sequence[Arm], used: Collection[str] = (), measure: str | None = None
-) -> Table:
+    table: Table,
+    arms: Sequence[Arm],
+    used: Collection[str] = (),
+    measure: str | None = None,
+    comparator: str | None = None,
+) -> Studies:
     """The arms as rows, beside the columns of `table` that were not `used`."""
     columns: dict[str, Sequence[Cell]] = {
         "study": [arm.study for arm in arms],
@@ -82,4 +132,7 @@ def long_table(
             columns[header] = cells
     if "n" in table.headers and "n" not in columns:  # of a whole study, not of an arm
         columns["study size"] = rows.columns[table.headers["n"]]
-    return replace(rows, columns=columns, headers=headers, rivals={}, measure=measure or table.measure)
+    rows = replace(rows, columns=columns, headers=headers, rivals={}, measure=measure or table.measure)
+    return Studies(
+        **{field.name: getattr(rows, field.name) for field in fields(Table)}, comparator=comparator
+    )

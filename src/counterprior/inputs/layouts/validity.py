@@ -1,20 +1,23 @@
 """Whether a long table holds a whole set of possible outcomes."""
 
+import re
 from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import NDArray
 
 from counterprior.errors import InputError
-from counterprior.inputs.layouts.rows import OUTCOMES
+from counterprior.inputs.layouts.rows import OUTCOMES, Studies
 from counterprior.inputs.table import Table
+from counterprior.inputs.tabular.cells import text_of
 from counterprior.inputs.tabular.grid import is_summary
 
 # Each set of columns that gives a likelihood.
 _COMPLETE = (("events", "n"), ("events", "exposure"), ("mean", "sd", "n"), ("mean", "se"), ("y", "se"))
+_BRACES = str.maketrans("{}", "()")
 
 
-def checked(table: Table, read: Table) -> Table:
+def checked(table: Studies, read: Table) -> Studies:
     """The same table, or an error that names the study. `read` is the user's own, which it was made from."""
     values = {name: table.numbers(name, allow_missing=True) for name in OUTCOMES if table.has(name)}
     gaps = {name: np.isnan(column) for name, column in values.items()}
@@ -41,7 +44,40 @@ def checked(table: Table, read: Table) -> Table:
     if "events" in values and "n" in values and "exposure" not in values:
         problem = "{events:g} events but only {n:g} patients. Are the two columns swapped?"
         _refuse(table, values["events"] > values["n"], problem, values)
+        _check_percentages(table, values)
+    if {"sd", "n", "se"} <= set(values) and "y" not in values:
+        apart = np.abs(np.log(values["sd"] / np.sqrt(values["n"]) / values["se"])) > np.log(2)
+        problem = (
+            "an sd of {sd:g} in {n:g} patients does not give an se of {se:g}. Correct one, or remove it."
+        )
+        _refuse(table, apart, problem, values)
     return table
+
+
+def _check_percentages(table: Table, values: Mapping[str, NDArray[np.float64]]) -> None:
+    """A column of percentages that the counts give in most rows must agree with them in all."""
+    _, line = np.unique(table.lines, return_inverse=True)
+
+    def in_some_arm(agrees: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        return np.asarray(np.bincount(line, agrees)[line] > 0)
+
+    for header, cells in table.columns.items():
+        if not re.search(r"(?i)%|percent|pct", header) or re.search(r"(?i)\d ?%|weight", header):
+            continue
+        texts = [text_of(cell).rstrip("% ").replace(",", ".") for cell in cells]
+        stated = np.array([float(text) if re.fullmatch(r"\d+(\.\d+)?", text) else np.nan for text in texts])
+        known = ~np.isnan(stated)
+        agrees = in_some_arm(np.abs(100 * values["events"] / values["n"] - stated) < 1)
+        if 2 * agrees.sum() > known.sum() and len(set(stated[agrees])) > 1:
+            problem = (
+                f'the counts do not give the {{stated:g}} under "{header.translate(_BRACES)}". Correct one.'
+            )
+            _refuse(table, known & ~agrees, problem, {"stated": stated})
+        elif in_some_arm(values["events"] == stated).all() and not agrees.any():
+            raise InputError(
+                f'{table.source}: the events are the same as the percentages under "{header}". '
+                "Give the number of patients with an event."
+            )
 
 
 def _refuse(

@@ -7,16 +7,18 @@ from dataclasses import replace
 from typing import TypeAlias
 
 from counterprior.errors import InputError, located
-from counterprior.inputs.layouts.effects import effects_beside_arms, read_effects
-from counterprior.inputs.layouts.long import settle_contrasts
-from counterprior.inputs.layouts.rows import Arm, long_table, outcome, study_names
+from counterprior.inputs.layouts.agreement import effects_beside_arms, shows_first_against_second
+from counterprior.inputs.layouts.effects import read_effects
+from counterprior.inputs.layouts.long import settle_contrasts, with_contrasts
+from counterprior.inputs.layouts.rows import Arm, Studies, long_table, outcome, study_names
 from counterprior.inputs.pasted import read_count
 from counterprior.inputs.table import Table
 from counterprior.inputs.tabular.cells import is_missing, text_of
-from counterprior.inputs.tabular.names import arm_column
+from counterprior.inputs.tabular.names import arm_column, key
 
 # For each arm ("treatment", "control" or a number), our name for each of its columns, and the header.
 ArmHeaders: TypeAlias = Mapping[str, Mapping[str, str]]
+_IN_REVMAN = re.compile(r"(?:Events|Total|Mean|SD) [12]")  # whose group 1 is the treatment
 
 
 def arm_headers(table: Table) -> ArmHeaders:
@@ -61,14 +63,20 @@ def arm_values(table: Table, headers: Mapping[str, str]) -> list[dict[str, float
     """One arm's outcomes in each row."""
     columns = {name: outcome(table, name, header) for name, header in headers.items() if name != "treatment"}
     others = columns.pop("others", None)
-    if others and "events" in columns and "n" not in columns:
-        columns["n"] = [events + rest for events, rest in zip(columns["events"], others, strict=True)]
+    if others and "events" in columns:
+        totals = [events + rest for events, rest in zip(columns["events"], others, strict=True)]
+        for row, (total, n) in enumerate(zip(totals, columns.setdefault("n", totals), strict=True)):
+            if abs(total - n) > 0:
+                raise InputError(
+                    f'{table.where(row)}: "{headers["events"]}" and "{headers["others"]}" add up to {total:g}, '
+                    f'but "{headers["n"]}" is {n:g}. Correct one.'
+                )
     if table.has("time"):
         columns["time"] = outcome(table, "time")
     return [{name: column[row] for name, column in columns.items()} for row in range(len(table))]
 
 
-def read_wide(table: Table, arms: ArmHeaders) -> Table:
+def read_wide(table: Table, arms: ArmHeaders, measure: str | None) -> Studies:
     """Numbered arms, each with its own treatment column; a study leaves its spare arms empty."""
     for arm, headers in arms.items():
         if "treatment" not in headers:
@@ -107,14 +115,25 @@ def read_wide(table: Table, arms: ArmHeaders) -> Table:
         gathered += present
     if not gathered:
         raise InputError(f"{table.source}: no arm has a treatment. Fill in the treatment columns.")
-    if any("y" in headers for headers in arms.values()):
-        settle_contrasts(table, gathered, relative)
     used = [*headers_used(arms), *([table.header("na")] if sizes else [])]
-    return long_table(table, gathered, used)
+    if differences := [headers["y"] for headers in arms.values() if "y" in headers]:
+        settle_contrasts(table, gathered, relative)
+        reported = [arm.values.get("y", math.nan) for arm in gathered]
+        studies = with_contrasts(table, gathered, reported, differences[0], measure, used)
+    else:
+        studies = long_table(table, gathered, used)
+    # WinBUGS numbers the treatments, and states effects against the first.
+    coded = all(re.fullmatch(r"t\d+", key(headers["treatment"])) for headers in arms.values())
+    treatments = {arm.treatment for arm in gathered}
+    if coded and "1" in treatments and all(map(str.isdecimal, treatments)):
+        return replace(studies, comparator="1")
+    return studies
 
 
-def read_two_groups(table: Table, arms: ArmHeaders, measure: str | None) -> Table:
-    """Two unnamed arms, an effect, or both. Of numbered arms, 1 is the treatment, as in metafor and RevMan."""
+def read_two_groups(
+    table: Table, arms: ArmHeaders, measure: str | None, groups: tuple[str, str] | None = None
+) -> Studies:
+    """Two arms without a treatment column, an effect, or both. `groups` names the control and the treatment."""
     order = next(
         (pair for pair in (("control", "treatment"), ("2", "1"), ("0", "1")) if set(pair) == set(arms)), ()
     )
@@ -123,7 +142,28 @@ def read_two_groups(table: Table, arms: ArmHeaders, measure: str | None) -> Tabl
             f"{table.source}: cannot tell which arm is which from {', '.join(headers_used(arms))}. "
             'Head them like "events treatment" and "events control", or name each arm\'s treatment (t1, t2).'
         )
-    effects = effects_beside_arms(table, measure) if arms else read_effects(table, measure)
+    headers = headers_used(arms)
+    if order == ("2", "1") and all("[" in header for header in headers):
+        order = ("1", "2")  # WinBUGS puts the control first
+    sides = [arm_values(table, arms[arm]) for arm in order] or [
+        [{} for _ in range(len(table))] for _ in range(2)
+    ]
+    for side in (*sides[0], *sides[1]):
+        if "y" in side:
+            side["mean"] = side.pop("y")
+    settled = True
+    if order == ("2", "1") and not groups and not all(map(_IN_REVMAN.fullmatch, headers)):
+        # Bare numbers do not say which arm is the control, but the sign of an estimate does.
+        first_is_treatment = shows_first_against_second(table, sides[1], sides[0])
+        settled = first_is_treatment is not None
+        if first_is_treatment is False:
+            sides.reverse()
+    names = groups or (("control", "treatment") if settled else ("arm 2", "arm 1"))
+    if arms:
+        effects, found = effects_beside_arms(table, sides[1], sides[0], measure)
+    else:
+        effects = read_effects(table, measure)
+        found = effects.measure if effects else None
     if not arms and effects is None:
         if not any(map(table.has, ("events", "mean", "sd", "y", "estimate"))):
             raise InputError(
@@ -135,24 +175,18 @@ def read_two_groups(table: Table, arms: ArmHeaders, measure: str | None) -> Tabl
         raise InputError(
             f"{table.source}: each study has one row, with one arm. Give a row for each of its arms."
         )
-    sides = [arm_values(table, arms[arm]) for arm in order] or [
-        [{} for _ in range(len(table))] for _ in range(2)
-    ]
     gathered = []
     for row, study in enumerate(study_names(table)):
         control, treatment = sides[0][row], sides[1][row]
-        for side in (control, treatment):
-            if "y" in side:
-                side["mean"] = side.pop("y")
         if effects and not ("se" in treatment and "mean" in treatment):
             treatment |= {"y": effects.y[row], "se": effects.se[row]}
-        gathered += [Arm(row, study, "control", control), Arm(row, study, "treatment", treatment)]
-    if order == ("2", "1") and not all(" " in header for header in headers_used(arms)):
-        table.notes.append(f"{table.source}: arm 1 was read as the treatment and arm 2 as the control.")
+        gathered += [Arm(row, study, names[0], control), Arm(row, study, names[1], treatment)]
+    merged = None
     if "treatment" in table.headers and len(set(table.labels("treatment", allow_missing=True))) > 1:
+        merged = table.header("treatment")
         table.notes.append(
-            f'{table.source}: the treatments under "{table.header("treatment")}" were analysed as one, against '
+            f'{table.source}: the treatments under "{merged}" were analysed as one, against '
             'one control. To keep them apart, add a column "comparator".'
         )
-    used = [*headers_used(arms), *(effects.used if effects else [])]
-    return long_table(table, gathered, used, effects.measure if effects else None)
+    used = [*headers, *(effects.used if effects else [])]
+    return replace(long_table(table, gathered, used, found, names[0] if settled else None), merged=merged)

@@ -32,7 +32,8 @@ _SYNONYMS = {
     "sediff sem sey sigma",
     "variance": "vi var | v",
     "estimate": "effectestimate effectsize pointestimate est or rr hr irr rd md smd oddsratio riskratio "
-    "relativerisk hazardratio rateratio riskdifference meandifference | effect es difference ratio",
+    "relativerisk hazardratio rateratio riskdifference meandifference rd% riskdifference% | "
+    "effect es difference ratio",
     "lower": "cilower lowerci cistart cilb lcl lci ll lowerlimit lowerbound conflow cilow lowercl | low lo lb",
     "upper": "ciupper upperci ciend ciub ucl uci ul upperlimit upperbound confhigh cihigh uppercl | high hi ub",
 }
@@ -59,6 +60,7 @@ _ARMS = {
             "int",
             "intervention",
             "active",
+            "drug",
         ],
         "treatment",
     ),

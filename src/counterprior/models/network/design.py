@@ -1,6 +1,5 @@
 """From treatments, components and covariates to a design matrix and the quantities that it defines."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,19 +7,14 @@ from typing import Literal
 
 import numpy as np
 
-from counterprior.errors import InputError, suggestion
+from counterprior.errors import Ambiguous, InputError, suggestion
+from counterprior.inputs.controls import find_arm, plain_control, which_control
 from counterprior.models.network.problem import WithinArms
 from counterprior.models.network.structure import Arms, BaselineOn
 from counterprior.models.network.trials import Trials
 from counterprior.numerics.arrays import Array, floats
 
-# From the surest sign of a control to the weakest.
-_CONTROL_NAMES = (
-    r"placebo|pbo|sham",
-    r"controls?|ctrl|ctl|comparator",
-    r"no (treatment|intervention|contact|therapy)|none|untreated|wait(ing)? ?list",
-    r"(usual|standard|routine|supportive) (of )?(care|treatment|therapy)|treatment as usual|tau|soc|bsc",
-)
+MOST_STUDIED = "the most studied"
 
 
 @dataclass(frozen=True)
@@ -29,6 +23,7 @@ class Specification:
 
     `population` gives the covariate values at which effects are stated, and their priors apply.
     `components` is the text that separates the parts of an additive treatment, such as "+".
+    `comparator` is the control that the table's layout fixes, which a stated `reference` or a name overrides.
     """
 
     pairwise: bool = False
@@ -39,17 +34,7 @@ class Specification:
     population: Mapping[str, float] = field(default_factory=dict)
     components: str | None = None
     ratio: bool = False
-
-
-def named_control(treatments: Sequence[str], order: Sequence[int]) -> int | None:
-    """The first treatment in `order` that is named like a control, such as "Placebo/Control"."""
-    words = [re.sub(r"[\s_-]+", " ", name.casefold()) for name in treatments]
-    for template in (r"({0})( ?(/|or) ?.+| group| arm)?", r"[^+]*/ ?({0})"):
-        for pattern in _CONTROL_NAMES:
-            for index in order:
-                if re.fullmatch(template.format(pattern), words[index]):
-                    return index
-    return None
+    comparator: str | None = None
 
 
 class Design:
@@ -115,22 +100,17 @@ class Design:
         return [family] if self.specification.pairwise else [f"{family}[{member}]" for member in members]
 
     def _choose_reference(self) -> tuple[int, str]:
-        trials, stated = self.trials, self.specification.reference
-        if stated is not None:
-            folded = [name.casefold() for name in trials.treatments]
-            if stated.casefold() not in folded:
-                raise InputError(
-                    f'the reference "{stated}" is not a treatment. {suggestion(stated, trials.treatments)}'
-                )
-            return folded.index(stated.casefold()), "as you chose"
-        if (control := named_control(trials.treatments, trials.by_evidence)) is not None:
+        names, specification = self.trials.treatments, self.specification
+        if specification.reference is not None:
+            return find_arm(names, specification.reference, "reference"), "as you chose"
+        if (control := plain_control(names)) is not None:
             return control, "named like a control"
-        firsts = set(trials.treatment[self.arms.first].tolist())
-        if len(trials.treatments) == 2 and trials.relative and len(firsts) == 1:
-            return firsts.pop(), "the comparator of every study"
-        if self.specification.pairwise and not trials.relative:
-            return trials.by_evidence[0], "the arms with the most information; set reference if that is wrong"
-        return trials.by_evidence[0], "the most studied"
+        if specification.comparator in names:
+            return names.index(specification.comparator), "the comparator in this layout"
+        if len(names) == 2:
+            raise which_control(names[0], names[1], "reference")
+        studies = self.trials.membership.sum(axis=0)
+        return min(range(len(names)), key=lambda at: (-studies[at], names[at].casefold())), MOST_STUDIED
 
     def _basis(self) -> tuple[list[str], Array]:
         """The basic parameters, and how much of each there is in every treatment."""
@@ -144,11 +124,27 @@ class Design:
             )
         spelling = {part.casefold(): part for some in reversed(parts) for part in some}
         names = [spelling[key] for key in dict.fromkeys(part.casefold() for some in parts for part in some)]
-        # A control, alone or as a dummy in a combination, has no effect of its own.
-        if (inactive := named_control(names, range(len(names)))) is not None:
+        if (inactive := self._inactive(names)) is not None:
             del names[inactive]
         keys = [[part.casefold() for part in some] for some in parts]
         return names, floats([[some.count(name.casefold()) for name in names] for some in keys])
+
+    def _inactive(self, components: Sequence[str]) -> int | None:
+        """The control, which has no effect of its own, whether alone or as a dummy in a combination."""
+        # Two unnamed rivals keep a name from counting as a control merely by contrast with another.
+        if (control := plain_control([*components, "?", "??"])) is not None:
+            return control
+        rivals = sorted(name for name in components if plain_control([name, "?", "??"]) == 0)
+        if not rivals:
+            return None
+        reference = self.trials.treatments[self.reference]
+        if self.specification.reference is not None and reference in rivals:
+            return components.index(reference)
+        raise Ambiguous(
+            "Which component has no effect of its own? Several are named like a control.",
+            {name: f'--reference "{name}"' for name in rivals if name in self.trials.treatments}
+            or {"all of them": "them one name"},
+        )
 
     def _population(self) -> dict[str, float]:
         """As stated; otherwise the mean over studies, or zero for a study-level 0/1 covariate."""

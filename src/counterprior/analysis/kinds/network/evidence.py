@@ -5,15 +5,17 @@ from collections.abc import Collection, Mapping, Sequence
 from counterprior.analysis import wording
 from counterprior.analysis.evidence import Evidence
 from counterprior.analysis.findings import Findings, Label
+from counterprior.analysis.kinds.network.answers import add_absolute_effects, say_non_inferiority
 from counterprior.analysis.kinds.network.defaults import Defaults
 from counterprior.analysis.kinds.network.description import describe_network
 from counterprior.analysis.kinds.network.inconsistency import check_consistency
 from counterprior.analysis.kinds.network.keys import Keys
 from counterprior.analysis.kinds.network.labels import hidden, labels_of
+from counterprior.analysis.kinds.network.questions import confirm_analysis, confirm_priors, confirm_scale
 from counterprior.analysis.kinds.network.results import add_results
 from counterprior.analysis.kinds.network.sensitivity import compare_priors
 from counterprior.analysis.likelihoods import require_suited
-from counterprior.analysis.question import Comparison, settle_comparison
+from counterprior.analysis.question import NON_INFERIORITY, Comparison, settle_comparison
 from counterprior.analysis.schema import validate
 from counterprior.analysis.spec import MAIN_PARAMETER, LikelihoodSpec, PriorSpec, Spec
 from counterprior.analysis.sweep import Sweep
@@ -38,27 +40,30 @@ class NetworkEvidence(Evidence):
         super().__init__(spec, files)
         self.keys = keys = validate(Keys, self.table, "evidence")
         stated = read_measure(keys.measure) if keys.measure else None
-        self.data = self.patients = None
+        self.data = self.patients = self.studies = None
         if keys.data is not None:
-            self.data = arm_table(
-                read_studies(files.locate(keys.data), keys.columns, stated, keys.sheet), stated
-            )
+            self.studies = read_studies(files.locate(keys.data), keys.columns, stated, keys.sheet)
+            self.data = arm_table(self.studies, stated)
         self.measure = self.data.measure if self.data else stated or "MD"
         if keys.patients is not None:
             if self.measure not in ("MD", None):
                 raise InputError(
                     f"patient-level trials are for continuous outcomes (measure MD), but the measure is {self.measure}."
                 )
-            self.patients = read_table(files.locate(keys.patients), None if self.data else keys.columns)
+            self.patients = read_table(
+                files.locate(keys.patients), *(() if self.data else (keys.columns, keys.sheet))
+            )
             self.confidential = True
         self.tables = [table for table in (self.data.table if self.data else None, self.patients) if table]
         self.ratio, self.pairwise = self.measure in RATIOS, self.kind == "meta"
+        confirm_scale(self)
         self.comparison: Comparison = settle_comparison(self.question, self.measure or "MD", self.ratio)
         self.direction = self.comparison.direction
         self.usual = self.data.usual if self.data else "normal"
         self._models: dict[str, NetworkModel] = {}
         self.main = self.model(Likelihood(self.usual))
         self.design, self.defaults = self.main.design, Defaults(self.main, self.measure, self.comparison)
+        confirm_analysis(self)
 
     def model(self, likelihood: Likelihood) -> NetworkModel:
         require_suited(
@@ -80,13 +85,14 @@ class NetworkEvidence(Evidence):
                 # Every likelihood must state its effects against the same treatment.
                 reference=self.main.trials.treatments[self.design.reference]
                 if self._models
-                else keys.reference,
+                else keys.reference or keys.control,
                 random=keys.effects == "random",
                 baseline_on=keys.baseline_on,
                 interactions=keys.interactions,
                 population=keys.population,
                 components=None if self.pairwise else keys.components,
                 ratio=self.ratio,
+                comparator=self.studies.comparator if self.studies else None,
             )
             self._models[likelihood.name] = NetworkModel(trials, specification)
         return self._models[likelihood.name]
@@ -100,6 +106,11 @@ class NetworkEvidence(Evidence):
             if self.pairwise
             else f"Network meta-analysis of {len(trials.treatments)} treatments in {studies}"
         )
+
+    def subject(self) -> str:
+        names, others = self.main.trials.treatments, self.design.others
+        compared = names[others[0]] if len(others) == 1 else f"{len(others)} treatments"
+        return f"{compared[:1].upper()}{compared[1:]} against {names[self.design.reference]}"
 
     @property
     def parameters(self) -> Sequence[str]:
@@ -183,9 +194,20 @@ class NetworkEvidence(Evidence):
         return labels_of(self.design, self.measure)
 
     def statements(self) -> Mapping[str, str]:
-        if not self.pairwise:
+        family = "ratio" if self.ratio else "effect"
+        if self.pairwise:
+            return self.comparison.statements(family)
+        return {f"{NON_INFERIORITY} of {name}": text for name, text in self.non_inferiority().items()}
+
+    def non_inferiority(self) -> dict[str, str]:
+        """Treatment -> the statement that it is no worse than the reference by the margin, if there is one."""
+        if self.comparison.margin is None:
             return {}
-        return self.comparison.statements("ratio" if self.ratio else "effect")
+        family, names = "ratio" if self.ratio else "effect", self.main.trials.treatments
+        return {
+            name: self.comparison.statements(f"{family}[{name!r}]")[NON_INFERIORITY]
+            for name in sorted(names[index] for index in self.design.others)
+        }
 
     def describe(self, findings: Findings) -> None:
         for row in findings.rows("quantities"):
@@ -193,7 +215,11 @@ class NetworkEvidence(Evidence):
         describe_network(self, findings)
 
     def add_findings(self, sweep: Sweep, findings: Findings) -> None:
+        confirm_priors(self, sweep)
         add_results(self, sweep, findings)
+        add_absolute_effects(self, sweep, findings)
+        if not self.pairwise:
+            say_non_inferiority(self, sweep, findings)
         compare_priors(self, sweep, findings)
         if self.keys.consistency != "none":
             check_consistency(sweep, findings, everything=self.keys.consistency == "all")

@@ -15,6 +15,7 @@ class Keys(Strict):
     measure: str | None = None
     effects: Literal["random", "common", "fixed"] = "random"
     reference: str | None = None
+    control: str | None = None  # another word for reference
     baseline_on: Literal["centre", "first"] = "centre"
     covariates: list[str] = Field(default_factory=list)
     interactions: Literal["shared", "specific"] = "shared"
@@ -31,6 +32,17 @@ class Keys(Strict):
     @classmethod
     def _plus_if_true(cls, separator: Any) -> Any:
         return ("+" if separator else None) if isinstance(separator, bool) else separator
+
+    @field_validator("reference", "control", mode="before")
+    @classmethod
+    def _number_as_name(cls, name: Any) -> Any:
+        return str(name) if isinstance(name, int) else name
+
+    @model_validator(mode="after")
+    def _one_control(self) -> Self:
+        if None not in (self.reference, self.control) and self.reference != self.control:
+            raise ValueError('"reference" and "control" are one option, but name two treatments. Give one.')
+        return self
 
     @model_validator(mode="after")
     def _has_data(self) -> Self:

@@ -14,7 +14,7 @@ def labels_of(design: Design, measure: str | None) -> dict[str, Label]:
     analysed = f"log {noun}" if scale == "log" else noun
 
     def effect(title: str) -> Label:
-        return Label(title, scale)
+        return Label(title, scale, percent=measure == "RD")
 
     labels = {"effect": effect(noun.capitalize()), "tau": Label("Between-study SD (τ)")}
     if pairwise:

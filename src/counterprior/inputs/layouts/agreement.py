@@ -1,0 +1,237 @@
+"""Estimates against the arms' own data beside them, which show their measure, scale and sign."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from counterprior.errors import Ambiguous
+from counterprior.inputs.layouts.effects import Effects, implied_measure, read_effects, standard_errors
+from counterprior.inputs.layouts.intervals import rounding
+from counterprior.inputs.layouts.rows import outcome
+from counterprior.inputs.measures import NAMES, RATIOS
+from counterprior.inputs.table import Table
+from counterprior.numerics.arrays import Array, floats
+from counterprior.numerics.contrasts import arm_estimate
+
+Values = Mapping[str, float]
+
+# Gaps between an estimate and the arms' own, in standard errors.
+_SAME = 0.04  # beyond rounding: what formulas for one measure differ by
+_MIRRORED = 0.5  # from no effect, for a reversed sign to be no accident
+_FAR = 2  # more than adjustment explains
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """A reported effect of the first arm against the second."""
+
+    row: int
+    first: Values
+    second: Values
+    reported: float
+
+
+@dataclass(frozen=True)
+class Finding:
+    measure: str | None = None  # the one that the arms' data show
+    use_arms: bool = False  # whether they are to be analysed in place of the estimates
+
+
+@dataclass(frozen=True)
+class _Reading:
+    """One thing that the estimates may be. Each array is by contrast, in the arms' own standard errors."""
+
+    measure: str
+    as_analysed: bool
+    other_outcome: bool
+    own: Array
+    reported: Array
+    slack: Array
+
+    def agrees(self, sign: int = 1) -> Array:
+        return np.abs(self.reported - sign * self.own) <= self.slack
+
+    def fits(self, signs: Sequence[int] = (1,)) -> bool:
+        agreeing = np.any([self.agrees(sign) for sign in signs], axis=0)
+        return bool(2 * agreeing.sum() > np.isfinite(self.own).sum())
+
+    @property
+    def misfit(self) -> float:
+        return float(np.nanmedian(np.abs(np.abs(self.reported) - np.abs(self.own))))
+
+
+def effects_beside_arms(
+    table: Table, first: Sequence[Values], second: Sequence[Values], measure: str | None
+) -> tuple[Effects | None, str | None]:
+    """The estimates, if they are to be analysed rather than the arms' data, and the measure that either shows."""
+    header, contrasts = _contrasts(table, first, second)
+    if not contrasts:
+        return None, None
+    found = reconcile(table, header, contrasts, measure)
+    errors = standard_errors(table)
+    limits = all(table.has(name) and table.is_numeric(name) for name in ("lower", "upper"))
+    if found.use_arms or not (errors or limits):
+        return None, found.measure
+    spreads = outcome(table, "lower") if errors is None else errors
+    if len(contrasts) < len(table) or any(map(math.isnan, spreads)):  # zero cells often leave gaps
+        table.notes.append(f'{table.source}: "{header}" has gaps, so only the arms\' own data were read.')
+        return None, found.measure
+    effects = read_effects(table, measure or found.measure)
+    return effects, (effects.measure if effects else None) or found.measure
+
+
+def shows_first_against_second(
+    table: Table, first: Sequence[Values], second: Sequence[Values]
+) -> bool | None:
+    """Whether the estimates are of the first arm against the second, or the reverse; None if they do not show."""
+    readings = [each for each in _readings(_contrasts(table, first, second)[1]) if not each.other_outcome]
+    forward, reverse = (any(each.fits([sign]) for each in readings) for sign in (1, -1))
+    return None if forward == reverse else forward
+
+
+def reconcile(table: Table, header: str, contrasts: Sequence[Contrast], measure: str | None) -> Finding:
+    """What the estimates under `header` are. Asks if they point the other way from the arms' data."""
+    readings, named = list(_readings(contrasts)), implied_measure(header)
+    if not readings:
+        return Finding()
+    logged, wanted = header != table.headers.get("estimate"), measure or named
+    possible = {each.measure for each in readings}
+    fitting = [each for each in readings if each.fits([1, -1])]
+    if fitting:
+        best = min(
+            fitting,
+            key=lambda each: (
+                not each.fits() or each.other_outcome,
+                each.measure != wanted,
+                each.as_analysed != (logged or each.measure not in RATIOS),
+                each.misfit,
+            ),
+        )
+        _check_rows(table, header, contrasts, best)
+    elif logged or table.has("lower") or table.has("se"):
+        _check_direction(table, header, readings, ratios=not logged and wanted in RATIOS)
+    if named not in (None, "ratio", wanted) and wanted in possible:
+        _note_arms_used(table, header, named, wanted)
+        return Finding(use_arms=True)
+    if not fitting or named == "HR":  # adjusted, or from the times of the events
+        return Finding(named if named in possible else None)
+    if wanted in (None, "ratio", best.measure) or (wanted, best.measure) in {("RR", "IRR"), ("HR", "IRR")}:
+        # Estimates that only repeat the arms' data give way to them, unless they are ready for analysis.
+        repeated = not logged and bool(np.all(best.agrees() | np.isnan(best.own)))
+        misplaced = logged and not best.as_analysed
+        return Finding(best.measure, use_arms=best.measure != "ratio" and (repeated or misplaced))
+    if measure in possible:
+        _note_arms_used(table, header, best.measure, measure)
+        return Finding(use_arms=True)
+    raise Ambiguous(
+        f'{table.source}: the arms\' data show that "{header}" holds the {NAMES[best.measure]}, not the '
+        f"{NAMES[str(wanted)]}. Which do you want?",
+        {
+            f"the {NAMES[best.measure]}": f"--measure {best.measure}",
+            f"the {NAMES[str(wanted)]}": f"--measure {wanted}" if wanted in possible else "estimates of it",
+        },
+    )
+
+
+def _contrasts(table: Table, first: Sequence[Values], second: Sequence[Values]) -> tuple[str, list[Contrast]]:
+    name = next((name for name in ("y", "estimate") if name in table.headers), None)
+    if name is None or (name == "estimate" and not table.is_numeric(table.headers[name])):
+        return "", []
+    header = table.headers[name] if name == "estimate" else table.header(name)
+    rows = enumerate(zip(first, second, outcome(table, "y", header), strict=True))
+    return header, [Contrast(row, *parts) for row, parts in rows if not math.isnan(parts[2])]
+
+
+def _readings(contrasts: Sequence[Contrast]) -> Iterator[_Reading]:
+    """Every measure that the arms' data give, with ratios logged or not, and risks in either unit."""
+    if not contrasts:
+        return
+    reported = floats([contrast.reported for contrast in contrasts])
+    half = np.minimum([rounding([value]) for value in reported], max(10 * rounding(reported), 0.005))
+    with np.errstate(all="ignore"):
+        found = []
+        for measure, other_outcome, own, variance in _own_effects(contrasts):
+            se = np.where(np.isfinite(own + variance) & (variance > 0), np.sqrt(variance), np.nan)
+            scales = [(True, reported, half)]
+            if measure in RATIOS:
+                scales.append((False, np.log(reported), half / reported))
+            elif measure == "RD":
+                scales.append((False, reported / 100, half / 100))
+            found += [
+                _Reading(measure, as_analysed, other_outcome, own / se, values / se, _SAME + slack / se)
+                for as_analysed, values, slack in scales
+                if np.isfinite(values / se).any()
+            ]
+    yield from found
+
+
+def _own_effects(contrasts: Sequence[Contrast]) -> Iterator[tuple[str, bool, Array, Array]]:
+    """The measure, whether it counts the patients without an event, the estimates and their variances."""
+    events, n, exposure, mean, sd, se = (
+        floats([[side.get(name, np.nan) for side in (each.first, each.second)] for each in contrasts]).T
+        for name in ("events", "n", "exposure", "mean", "sd", "se")
+    )
+    counted = [(measure, False, events, n) for measure in ("OR", "RR", "RD", "HR")]
+    for measure, other_outcome, count, size in (
+        ("IRR", False, events, exposure),
+        *counted,
+        ("RR", True, n - events, n),
+    ):
+        values, variances = arm_estimate(measure, np.where(count > 0, count, np.nan), size)
+        yield measure, other_outcome, values[0] - values[1], variances.sum(axis=0)
+    # Peto's odds ratio is (O − E) / V.
+    total, risk = n.sum(axis=0), events.sum(axis=0) / n.sum(axis=0)
+    information = n[0] * n[1] * risk * (1 - risk) / (total - 1)
+    yield "OR", False, (events[0] - n[0] * risk) / information, 1 / information
+    variances = np.where(np.isnan(sd), se**2, sd**2 / n)
+    yield "MD", False, mean[0] - mean[1], variances.sum(axis=0)
+    cohen = (mean[0] - mean[1]) / np.sqrt(((n - 1) * sd**2).sum(axis=0) / (total - 2))
+    for correction in (1 - 3 / (4 * total - 9), 1):
+        yield "SMD", False, correction * cohen, (1 / n).sum(axis=0)
+    yield "ratio", False, np.log(mean[0] / mean[1]), (variances / mean**2).sum(axis=0)
+
+
+def _check_rows(table: Table, header: str, contrasts: Sequence[Contrast], reading: _Reading) -> None:
+    """Most estimates are the arms' own, so one that is not needs explaining."""
+    if reading.other_outcome:
+        raise _which(table.source, header, "is the risk ratio of the patients without an event")
+    differs, gap = ~reading.agrees(), np.abs(reading.reported - reading.own)
+    clear = (np.abs(reading.own) > _MIRRORED) | (not reading.fits())
+    for index in np.flatnonzero(differs & reading.agrees(-1) & clear):
+        found = "has the opposite sign to the arms' own data, as if the arms or the outcome were swapped"
+        raise _which(table.where(contrasts[index].row), header, found)
+    for index in np.flatnonzero(differs & (gap > _FAR)):
+        found = f"is far from the {NAMES[reading.measure]} of the arms' own data, which most rows agree with"
+        raise _which(table.where(contrasts[index].row), header, found)
+
+
+def _check_direction(table: Table, header: str, readings: Sequence[_Reading], ratios: bool) -> None:
+    """Adjusted estimates need not be the arms' own, but together they should point the same way."""
+    for reading in readings:
+        if reading.as_analysed != ratios and (not ratios or reading.measure in RATIOS):
+            known = np.isfinite(reading.own + reading.reported)
+            own, reported = reading.own[known], reading.reported[known]
+            # Weighted by their own z, the share of the studies whose sign is reversed.
+            reversed_share = np.sum(own**2 * (own * reported < 0)) / max(np.sum(own**2), 1e-300)
+            if reversed_share > 0.75 and np.sum(own**2) > _FAR**2:
+                raise _which(table.source, header, "points the other way from the arms' own data")
+            return
+
+
+def _which(place: str, header: str, found: str) -> Ambiguous:
+    return Ambiguous(
+        f'{place}: "{header}" {found}. Which is right?',
+        {
+            "the arms' data": f'the table without "{header}"',
+            "the estimates": "the table without the arms' data",
+        },
+    )
+
+
+def _note_arms_used(table: Table, header: str, held: str | None, wanted: str | None) -> None:
+    table.notes.append(
+        f'{table.source}: "{header}" holds the {NAMES[str(held)]}, so the {NAMES[str(wanted)]} was worked out '
+        "from the arms' own data."
+    )

@@ -1,0 +1,281 @@
+"""The scale, level and unit of a column of effects, from its header, its limits and its standard errors."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import NormalDist, fmean, median
+
+from counterprior.errors import Ambiguous, InputError, located
+from counterprior.inputs.estimates import Estimate, estimate_from_interval, half_unit, off_centre
+from counterprior.inputs.measures import NAMES, RATIOS
+from counterprior.inputs.table import Table
+
+_LEVEL = r"(?<!\d)(\d\d(?:\.\d+)?) ?%|(?<!\d)(9[059])(?!\d)"
+_DEVIATES = {level: NormalDist().inv_cdf(0.5 + level / 2) for level in (0.95, 0.9, 0.99, 0.975, 0.8)}
+_ANY_DEVIATE = (1.25, 3.4)  # half-widths in standard errors, from 80% to a t interval of a small trial at 99%
+_LOPSIDED = 0.005  # of the half-width, beyond rounding and on average
+_WIDEST_RISK_SE = 0.25  # a risk difference from arms of eight patients
+
+
+@dataclass(frozen=True)
+class Reported:
+    """Effects as they stand in some rows of a table. `logged`: their header is one for the analysis scale."""
+
+    table: Table
+    header: str
+    rows: Sequence[int]
+    values: Sequence[float]
+    errors: Sequence[float] | None
+    logged: bool
+
+    @cached_property
+    def limits(self) -> list[tuple[float, float]]:
+        """Each row's limits. Beside standard errors they are not needed, and count only if complete."""
+        table, spare = self.table, self.errors is not None and all(error > 0 for error in self.errors)
+        names = ("lower", "upper")
+        if not all(table.has(name) and (not spare or table.is_numeric(name)) for name in names):
+            return []
+        lower, upper = (table.numbers(name, allow_missing=True).tolist() for name in names)
+        for row in self.rows:
+            if math.isnan(lower[row] + upper[row]):
+                if spare:
+                    return []
+                raise InputError(f"{table.where(row)}: a limit is missing. Fill it in, or remove the row.")
+        return [(lower[row], upper[row]) for row in self.rows]
+
+    @cached_property
+    def numbers(self) -> list[float]:
+        return [*self.values, *(limit for pair in self.limits for limit in pair)]
+
+    @cached_property
+    def roundings(self) -> list[float]:
+        """Of each row's estimate and limits, which a paper gives to the same number of places."""
+        return [rounding([value, *pair]) for value, pair in zip(self.values, self.limits, strict=True)]
+
+    def lopsidedness(self, log: bool) -> float:
+        return fmean(
+            max(off_centre(value, *pair, [half] * 3, log=log), 0)
+            for value, pair, half in zip(self.values, self.limits, self.roundings, strict=True)
+        )
+
+    def deviates(self, log: bool, errors: Sequence[float]) -> list[tuple[float, float]]:
+        """The least and the most standard errors that each half-width can be, given the rounding."""
+        found = []
+        for (lower, upper), half, error in zip(self.limits, self.roundings, errors, strict=True):
+            width = math.log(upper / lower) if log else upper - lower
+            slack = half / lower + half / upper if log else 2 * half
+            own = min(rounding([error]), error / 10)
+            found.append(((width - slack) / 2 / (error + own), (width + slack) / 2 / (error - own)))
+        return found
+
+    def spans(self, level: float, log: bool, errors: Sequence[float] | None) -> bool:
+        """Whether every interval is the one that `errors` give at this level."""
+        if errors is None or not all(error > 0 for error in errors):
+            return False
+        return all(0.98 * low <= _DEVIATES[level] <= 1.02 * high for low, high in self.deviates(log, errors))
+
+    def unit(self, measure: str | None) -> float:
+        """0.01 for risk differences in percentage points, and otherwise 1."""
+        if measure != "RD":
+            return 1
+        errors = self.errors or [(upper - lower) / 4 for lower, upper in self.limits]
+        if re.search(r"(?i)(?<![\d ]) *%|percent|points", self.header) or max(map(abs, self.numbers)) > 1:
+            return 0.01
+        if median(errors) > _WIDEST_RISK_SE:
+            raise Ambiguous(
+                f'{self.table.source}: are the risk differences under "{self.header}" proportions or '
+                "percentage points? As proportions, they would be from trials of a dozen patients.",
+                {"percentage points": 'the column the header "RD (%)"', "proportions": "each arm's counts"},
+            )
+        return 1
+
+
+def on_analysis_scale(reported: Reported, measure: str | None) -> tuple[list[float], list[float], str | None]:
+    """Each effect and its standard error, and "ratio" if the numbers showed that they are of one."""
+    if _limits_alone_are_ratios(reported):
+        _require_ratio(reported, measure)
+        y, se = list(reported.values), _errors(reported, log=True)
+    elif _holds_ratios(reported, measure):
+        _require_ratio(reported, measure)
+        y, se = _from_ratios(reported)
+    else:
+        if (unit := reported.unit(measure)) != 1:
+            reported.table.notes.append(
+                f'{reported.table.source}: "{reported.header}" was read in percentage points.'
+            )
+        errors = _errors(reported, log=False)
+        return [unit * value for value in reported.values], [unit * error for error in errors], None
+    return y, se, measure or "ratio"
+
+
+def rounding(values: Iterable[float]) -> float:
+    """Half a unit in the last place of the most precise of some numbers."""
+    return min((half_unit(f"{value:.12g}") for value in values if not math.isnan(value)), default=0)
+
+
+def level_in(header: str) -> float | None:
+    found = re.search(_LEVEL, header)
+    return float(found[1] or found[2]) / 100 if found else None
+
+
+def note_warnings(table: Table, rows: Sequence[int], estimates: Sequence[Estimate]) -> None:
+    """Note each warning once, with the first row that it applies to."""
+    places: dict[str, list[int]] = {}
+    for row, estimate in zip(rows, estimates, strict=True):
+        for warning in estimate.warnings:
+            places.setdefault(warning, []).append(row)
+    for warning, (first, *others) in places.items():
+        table.notes.append(f"{table.where(first)}{f' and {len(others)} more' if others else ''}: {warning}")
+
+
+def _limits_alone_are_ratios(reported: Reported) -> bool:
+    """Whether log ratios stand beside the limits of the ratios themselves."""
+    rows = list(zip(reported.values, reported.limits, strict=False))
+    return (
+        bool(rows)
+        and all(0 < lower < upper and math.log(lower) < y < math.log(upper) for y, (lower, upper) in rows)
+        and 2 * sum(y < lower for y, (lower, _) in rows) > len(rows)
+    )
+
+
+def _holds_ratios(reported: Reported, measure: str | None) -> bool:
+    """Whether the effects are ratios as reported, rather than their logarithms or differences."""
+    table, header, logged = reported.table, reported.header, reported.logged
+    place = f'{table.source}: "{header}"'
+    if min(reported.numbers) <= 0:
+        if measure not in RATIOS or logged:
+            return False
+        # A ratio cannot be negative; but one slip, or a limit that rounds to zero, does not make logarithms.
+        negative = sum(number < 0 for number in reported.numbers)
+        if not negative or (reported.limits and reported.lopsidedness(log=False) > 0.05):
+            return True
+        if min(reported.values) > 0 or (negative == 1 and len(reported.values) > 1):
+            raise _logarithms_or_ratios(reported, "few of its numbers are negative")
+        table.notes.append(f"{place} has negative numbers, so it was read as logarithms.")
+        return False
+    if not reported.limits:
+        if measure in RATIOS and not logged:
+            raise _logarithms_or_ratios(reported, "it has standard errors but no limits")
+        return False
+    symmetric_on_log = _symmetric_on_log(reported)
+    if logged and symmetric_on_log:
+        table.notes.append(
+            f"{place} was read as ratios, since its limits are symmetric on the log scale only."
+        )
+        return True
+    if measure is not None and measure not in RATIOS:
+        return bool(symmetric_on_log) and len(reported.values) > 1
+    if not logged and measure is not None:
+        if symmetric_on_log is False and len(reported.values) > 1:
+            raise _logarithms_or_ratios(reported, "its limits are symmetric as they stand")
+        return True
+    if logged and (symmetric_on_log is False or reported.errors or re.match(r"(?i)l|diff", header)):
+        return False
+    if measure is None:
+        raise Ambiguous(
+            f"{place} could hold ratios or differences.",
+            {"ratios": "--measure OR (or RR, HR, IRR)", "differences": "--measure MD (or SMD, RD)"},
+        )
+    raise Ambiguous(
+        f"{place} could hold ratios or their logarithms: every limit is above zero, and too rounded to tell.",
+        {"ratios": f'--column "estimate = {header}"', "logarithms": f'the column the header "log{measure}"'},
+    )
+
+
+def _symmetric_on_log(reported: Reported) -> bool | None:
+    """Whether the limits were made on the log scale or on the natural one; None if they do not show."""
+    natural, log = reported.lopsidedness(log=False), reported.lopsidedness(log=True)
+    if natural > _LOPSIDED and log < natural / 5:
+        return True
+    if log > _LOPSIDED and natural < log / 20:
+        return False
+    on_log, as_given = (reported.spans(0.95, log, reported.errors) for log in (True, False))
+    return True if on_log and not as_given else None
+
+
+def _logarithms_or_ratios(reported: Reported, reason: str) -> Ambiguous:
+    return Ambiguous(
+        f'{reported.table.source}: "{reported.header}" could hold ratios or their logarithms: {reason}.',
+        {
+            "logarithms": f'--column "y = {reported.header}"',
+            "ratios": 'their limits from the log scale, as "lower" and "upper"',
+        },
+    )
+
+
+def _require_ratio(reported: Reported, measure: str | None) -> None:
+    if measure is not None and measure not in RATIOS:
+        raise Ambiguous(
+            f'{reported.table.source}: the limits of "{reported.header}" are those of ratios, but the measure '
+            f"is the {NAMES[measure]}. Which is right?",
+            {
+                "ratios": "--measure OR (or RR, HR, IRR)",
+                "differences": 'their standard errors as "se", in place of the limits',
+            },
+        )
+
+
+def _from_ratios(reported: Reported) -> tuple[list[float], list[float]]:
+    """A standard error beside a ratio is that of its logarithm, or (as in Stata) that times the ratio."""
+    if not reported.limits:
+        raise _logarithms_or_ratios(reported, "it has standard errors but no limits")
+    estimates = _from_limits(reported, "ratio", reported.values)
+    y, errors = [estimate.y for estimate in estimates], reported.errors
+    if errors is None or not all(error > 0 for error in errors):
+        return y, [estimate.se for estimate in estimates]
+    relative = [error / value for error, value in zip(errors, reported.values, strict=True)]
+    for level in _DEVIATES:
+        for candidate in (errors, relative):
+            if reported.spans(level, True, candidate):
+                return y, list(candidate)
+    _require_agreement(reported, True, [errors, relative])
+    return y, [estimate.se for estimate in estimates]
+
+
+def _errors(reported: Reported, log: bool) -> list[float]:
+    """Standard errors as given, since limits are often rounded; or else from the limits."""
+    errors = reported.errors
+    if errors is not None and all(error > 0 for error in errors):
+        if reported.limits:
+            _require_agreement(reported, log, [errors])
+            _from_limits(reported, "ratio" if log else "MD", _centres(reported, log))
+        return list(errors)
+    if not reported.limits:
+        row = next(row for row, error in zip(reported.rows, errors or (), strict=True) if not error > 0)
+        raise InputError(
+            f"{reported.table.where(row)}: needs a standard error above zero. Fill it in, or remove the row."
+        )
+    return [each.se for each in _from_limits(reported, "ratio" if log else "MD", _centres(reported, log))]
+
+
+def _centres(reported: Reported, log: bool) -> Sequence[float]:
+    return [math.exp(value) for value in reported.values] if log else reported.values
+
+
+def _from_limits(reported: Reported, measure: str, centres: Sequence[float]) -> list[Estimate]:
+    table, estimates = reported.table, []
+    level = level_in(table.header("lower")) or level_in(table.header("upper")) or 0.95
+    for row, centre, pair in zip(reported.rows, centres, reported.limits, strict=True):
+        with located(table.where(row)):
+            estimates.append(estimate_from_interval(measure, centre, *pair, level=level))
+    note_warnings(table, reported.rows, estimates)
+    return estimates
+
+
+def _require_agreement(reported: Reported, log: bool, candidates: Sequence[Sequence[float]]) -> None:
+    """Ask where limits and standard errors agree at no level, as when SDs or variances are headed "se"."""
+    table, (fewest, most) = reported.table, _ANY_DEVIATE
+    deviates = zip(*(reported.deviates(log, errors) for errors in candidates), strict=True)
+    for row, (lower, upper), ranges in zip(reported.rows, reported.limits, deviates, strict=True):
+        if lower < upper and all(high < fewest or low > most for low, high in ranges):
+            header = table.header("se" if table.has("se") else "variance")
+            raise Ambiguous(
+                f'{table.where(row)}: the limits {lower:g} to {upper:g} do not agree with "{header}" at any '
+                "usual level. Which is right?",
+                {
+                    "the limits": f'the table without "{header}"',
+                    f'"{header}"': "the table without the limits",
+                },
+            )

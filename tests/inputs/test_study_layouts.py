@@ -225,7 +225,10 @@ def test_studies_that_share_a_name_are_not_merged(read):
 def test_the_measure_says_what_a_bare_estimate_is(read):
     text = "study,estimate,lower,upper\nS1,0.87,0.75,1.01\nS2,1.25,0.8,1.95\n"
     assert_same(read(text, measure="HR"), from_limits(*RATIOS))
-    assert_same(read(text, measure="MD"), from_limits(*np.exp(RATIOS)))
+    differences = text.replace("1.95", "1.7")
+    assert_same(read(differences, measure="MD"), from_limits((0.87, 0.75, 1.01), (1.25, 0.8, 1.7)))
+    with pytest.raises(InputError, match="those of ratios, but the measure is the mean difference"):
+        read(text, measure="MD")
     with pytest.raises(InputError, match="ratios or differences"):
         read(text)
     with pytest.raises(InputError, match="holds the odds ratio, but the measure is set to HR"):

@@ -55,7 +55,7 @@ def rows(result, name, **equal):
 
 
 def said(result):
-    return " ".join(result.summary) if not isinstance(result.summary, str) else result.summary
+    return " ".join(result.summary)
 
 
 @pytest.fixture
@@ -81,8 +81,18 @@ def test_a_harmful_drug_is_not_called_beneficial():
 
 @pytest.mark.parametrize(
     "control",
-    "saline|vehicle|placebo tablet|placebo + SOC|best supportive care|no aspirin|observation|obs|standard"
-    "|conventional".split("|"),
+    [
+        "saline",
+        "vehicle",
+        "placebo tablet",
+        "placebo + SOC",
+        "best supportive care",
+        "no aspirin",
+        "observation",
+        "obs",
+        "standard",
+        "conventional",
+    ],
 )
 def test_a_plainly_named_control_is_the_reference(control):
     assert pooled(arms("Aspirin", control)) == pytest.approx(POOLED, abs=0.02)
@@ -290,17 +300,24 @@ def test_a_network_asks_for_its_reference_only_where_something_rests_on_it(optio
         ({"interactions": "specific"}, "needs covariates"),
         ({"population": {"age": 60}}, "not a covariate"),
         ({"baseline_on": "first"}, "analysed as contrasts"),
-        ({"target": 0.8}, "give meaningful"),
         ({"baseline_risk": 0.2, "measure": "MD"}, "not a mean difference"),
         ({"baseline_risk": 0.2, "measure": None}, "needs to know the measure"),
         ({"margin": 1.3, "better": "lower", "measure": None}, "log ratios or differences"),
         ({"meaningful": 0.8}, "Which way is better"),
     ],
-    ids=range(9),
+    ids=range(8),
 )
 def test_an_option_has_an_effect_or_is_refused(options, message):
     with pytest.raises(InputError, match=message):
         counterprior.meta(table("y,se", Y, SE), **({"measure": "OR"} | options))
+
+
+def test_a_target_has_a_probability_for_one_comparison_only():
+    options = FLAT | {"measure": "OR", "better": "higher", "target": 2}
+    found = rows(counterprior.meta(table("y,se", Y, SE), **options), "probability", statement="ratio > 2")
+    assert found[0]["probability"] == pytest.approx(ndtr((POOLED - math.log(2)) / POOLED_SE))
+    with pytest.raises(InputError, match="give meaningful"):
+        counterprior.network(NETWORK, **options)
 
 
 def test_a_baseline_risk_gives_absolute_effects():

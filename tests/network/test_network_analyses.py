@@ -210,19 +210,19 @@ COUNTS, CONTRASTS = (
 @pytest.mark.parametrize(
     ("table", "options", "words"),
     [
-        (COUNTS + "Bad,x,31,28\nBad,y,1,9", [], "31 events but only 28"),
-        (COUNTS + "Bad,x,2.5,28\nBad,y,1,9", [], "not a count"),
-        (COUNTS + "Bad,x,2,28", [], "only one arm"),
-        (CONTRASTS + "Bad,x,,0.9\nBad,y,1,0.5\nBad,z,1,1.2", [], "covariance"),
+        (COUNTS + "Bad,control,31,28\nBad,y,1,9", [], "31 events but only 28"),
+        (COUNTS + "Bad,control,2.5,28\nBad,y,1,9", [], "not a count"),
+        (COUNTS + "Bad,control,2,28", [], "only one arm"),
+        (CONTRASTS + "Bad,control,,0.9\nBad,y,1,0.5\nBad,z,1,1.2", [], "covariance"),
         (
-            CONTRASTS + "Bad,x,,\nBad,y,1,0.5\nBad,z,1,1.2",
+            CONTRASTS + "Bad,control,,\nBad,y,1,0.5\nBad,z,1,1.2",
             [],
             "standard error of its baseline arm is missing",
         ),
-        (COUNTS + "Bad,x,2,28\nBad,z,0,9", ["--prior", "flat()"], "improper"),
-        (COUNTS + "Bad,x,0,28\nBad,y,0,9", ["--prior", "baseline = flat()"], "improper"),
+        (COUNTS + "Bad,control,2,28\nBad,z,0,9", ["--prior", "flat()"], "improper"),
+        (COUNTS + "Bad,control,0,28\nBad,y,0,9", ["--prior", "baseline = flat()"], "improper"),
         (COUNTS + "Bad,v,2,28\nBad,w,1,9", ["--prior", "flat()", "--reference", "x"], "no chain of studies"),
-        (COUNTS + "Bad,x,2,28\nBad,y,1,9", ["--prior", "tau = flat(); effect = flat()"], "too few"),
+        (COUNTS + "Bad,control,2,28\nBad,y,1,9", ["--prior", "tau = flat(); effect = flat()"], "too few"),
     ],
 )
 def test_bad_input_names_the_study_and_the_cause(command, tmp_path, table, options, words):

@@ -51,7 +51,7 @@ class _Reading:
     slack: Array
 
     def agrees(self, sign: int = 1) -> Array:
-        return np.abs(self.reported - sign * self.own) <= self.slack
+        return np.asarray(np.abs(self.reported - sign * self.own) <= self.slack)
 
     def fits(self, signs: Sequence[int] = (1,)) -> bool:
         agreeing = np.any([self.agrees(sign) for sign in signs], axis=0)
@@ -199,10 +199,10 @@ def _check_rows(table: Table, header: str, contrasts: Sequence[Contrast], readin
         raise _which(table.source, header, "is the risk ratio of the patients without an event")
     differs, gap = ~reading.agrees(), np.abs(reading.reported - reading.own)
     clear = (np.abs(reading.own) > _MIRRORED) | (not reading.fits())
-    for index in np.flatnonzero(differs & reading.agrees(-1) & clear):
+    for index in np.flatnonzero(differs & reading.agrees(-1) & clear).tolist():
         found = "has the opposite sign to the arms' own data, as if the arms or the outcome were swapped"
         raise _which(table.where(contrasts[index].row), header, found)
-    for index in np.flatnonzero(differs & (gap > _FAR)):
+    for index in np.flatnonzero(differs & (gap > _FAR)).tolist():
         found = f"is far from the {NAMES[reading.measure]} of the arms' own data, which most rows agree with"
         raise _which(table.where(contrasts[index].row), header, found)
 

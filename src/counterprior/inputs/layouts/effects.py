@@ -36,11 +36,7 @@ class Effects:
 def implied_measure(header: str) -> str | None:
     """The measure that a header such as "OR (95% CI)" or "logHR" names."""
     header = header.replace("(%)", "")
-    words = re.sub(
-        r"(?i)^(?:log|ln|l(?=[oh]r$))[\W_]*|[\s(\[,]*(?:\d\d.*|\bCI\b.*)?[)\]]*$",
-        "",
-        header.replace("(%)", ""),
-    )
+    words = re.sub(r"(?i)^(?:log|ln|l(?=[oh]r$))[\W_]*|[\s(\[,]*(?:\d\d.*|\bCI\b.*)?[)\]]*$", "", header)
     return find_measure(re.sub(r"(?<=[a-z])(?=[A-Z][a-z])|\.", " ", words))
 
 

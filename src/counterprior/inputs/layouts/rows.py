@@ -66,9 +66,7 @@ def with_study_column(table: Table, shared: bool) -> Table:
     if not distinct:
         return table
     # Where rows can share a study, a column that differs in every row may only number the rows.
-    header = max(
-        distinct, key=lambda header: (shared and 1 < distinct[header] < len(table), distinct[header])
-    )
+    header = max(distinct, key=lambda header: (shared and distinct[header] < len(table), distinct[header]))
     return replace(table, headers={**table.headers, "study": header})
 
 

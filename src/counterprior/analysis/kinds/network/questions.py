@@ -31,7 +31,7 @@ def confirm_scale(evidence: NetworkEvidence) -> None:
         return
     if np.nanmax(np.abs(evidence.data.table.numbers("y", allow_missing=True))) > _LARGEST_LOG_RATIO:
         return
-    for key in ("margin", "meaningful"):
+    for key in ("margin", "meaningful", "target"):
         if (value := getattr(evidence.question, key)) is not None and value > 0:
             raise Ambiguous(
                 f"Are the studies' effects log ratios or differences? What {key} = {value:g} means turns on it.",
@@ -74,8 +74,8 @@ def _idle_options(evidence: NetworkEvidence) -> Iterator[str]:
         and not evidence.spec.likelihoods
     ):
         yield "baseline_on places the prior of a study's baseline, but these data are analysed as contrasts."
-    if question.target is not None:
-        yield "target is the effect that one trial was designed to detect. For studies, give meaningful."
+    if question.target is not None and not evidence.pairwise:
+        yield "target is for one comparison. In a network, give meaningful."
     if question.baseline_risk is None:
         return
     if evidence.measure in (None, "ratio"):

@@ -202,8 +202,8 @@ def test_an_inconsistent_loop_and_an_outlier_are_named():
 
 
 COUNTS, CONTRASTS = (
-    "study,treatment,events,n\nA,x,3,20\nA,y,5,20\n",
-    "study,treatment,diff,se\nA,x,,\nA,y,1,1\n",
+    "study,treatment,events,n\nA,control,3,20\nA,y,5,20\n",
+    "study,treatment,diff,se\nA,control,,\nA,y,1,1\n",
 )
 
 

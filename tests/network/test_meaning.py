@@ -405,3 +405,18 @@ def test_renaming_reordering_and_swapping_never_reverse_the_answer(seed):
     for headers in ("ai,n1i,ci,n2i", "event.e,n.e,event.c,n.c", "Events 1,Total 1,Events 2,Total 2"):
         assert pooled(shuffled(table(headers, *counts.T))) == pytest.approx(truth, abs=0.02)
         assert pooled(shuffled(table(headers, *swapped.T))) == pytest.approx(-truth, abs=0.02)
+
+
+def test_a_stored_result_keeps_all_that_settled_the_meaning(saved, tmp_path):
+    sources = [
+        *layouts("Zeta", "Sham", COUNTS),
+        {"ID": [1, 2, 3], "paper": [7] * 3} | THREE_ARMS,
+        table("r1,n1,r2,n2,OR", *COUNTS.T, np.exp(-Y)),
+        table("yi,ci.lb,ci.ub", *np.exp([Y, Y - Z * SE, Y + Z * SE])),
+        AT_99.replace(",SE,", ",Unused,"),
+        SWAPPED.replace("Drug,Control", "Placebo,Drug"),
+    ]
+    for source in sources:
+        result = counterprior.network(saved(source) if isinstance(source, str) else source, **FLAT)
+        result.save(tmp_path / "result.json")
+        assert rows(counterprior.run(tmp_path / "result.json"), "league") == rows(result, "league")

@@ -221,7 +221,11 @@ COUNTS, CONTRASTS = (
         ),
         (COUNTS + "Bad,control,2,28\nBad,z,0,9", ["--prior", "flat()"], "improper"),
         (COUNTS + "Bad,control,0,28\nBad,y,0,9", ["--prior", "baseline = flat()"], "improper"),
-        (COUNTS + "Bad,v,2,28\nBad,w,1,9", ["--prior", "flat()", "--reference", "x"], "no chain of studies"),
+        (
+            COUNTS + "Bad,v,2,28\nBad,w,1,9",
+            ["--prior", "flat()", "--reference", "control"],
+            "no chain of studies",
+        ),
         (COUNTS + "Bad,control,2,28\nBad,y,1,9", ["--prior", "tau = flat(); effect = flat()"], "too few"),
     ],
 )

@@ -210,3 +210,21 @@ def test_with_no_events_or_only_events_the_prior_decides(columns):
 def test_equal_rates_in_unequal_arms_favour_neither(events, size):
     frame = {"arm": ["Placebo", "Drug"], "events": [100 * events, events], size: [1000, 10]}
     assert difference(frame)["p_higher"] == pytest.approx(0.5, abs=0.015)
+
+
+SCORES = stats.norm.ppf((np.arange(150) + 0.5) / 150)
+
+
+@pytest.mark.parametrize(
+    ("y", "others"),
+    [
+        (np.r_[120 + 10 * SCORES[:-3], 190, 200, 220], ["Student-t"]),
+        (np.exp(SCORES) - 1, []),
+        (100 - 10 * np.exp(SCORES / 1.5), []),
+        (stats.gamma.ppf(stats.norm.cdf(SCORES), 0.5), ["Gamma"]),
+    ],
+    ids=["outliers", "skewed through zero", "skewed downwards", "not log-normal"],
+)
+def test_a_default_likelihood_that_would_miss_the_mean_is_left_out(y, others):
+    frame = {"arm": np.repeat(["Placebo", "Drug"], 150), "y": np.r_[y, y]}
+    assert counterprior.arms(frame, **QUICK).table("likelihoods").likelihood.tolist() == ["Normal", *others]

@@ -147,7 +147,17 @@ def test_a_code_for_missing_is_asked_about(code, values, answers):
     assert (missing["n"], missing["missing"], real["n"]) == (19, 1, 20)
 
 
-@pytest.mark.parametrize("values", [range(60, 100), range(-20, 20), [*range(10)] * 4, range(99, 1000, 23)])
+@pytest.mark.parametrize(
+    "values",
+    [
+        range(60, 100),
+        range(-20, 20),
+        [*range(10)] * 4,
+        range(99, 1000, 23),
+        [94, 95, 96, 98, 99] * 8,
+        [*range(39), 88],
+    ],
+)
 def test_nines_among_their_neighbours_are_values(values):
     assert evidence(patients(y=values)).n.sum() == 40
 
@@ -300,3 +310,23 @@ def test_renaming_reordering_swapping_or_counting_the_other_outcome_mirrors_the_
         chances(renamed)
     if kind.startswith(("binary", "scores")):
         assert chances(frame.assign(y=1 - frame.y), better="lower") == expected
+
+
+def test_a_row_of_totals_is_not_an_arm():
+    with pytest.raises(InputError, match="sum of the arms"):
+        counterprior.arms({"arm": ["Placebo", "Drug", "Total"], "events": [10, 20, 30], "n": [100, 100, 200]})
+
+
+def test_a_study_id_is_a_patients_only_if_there_are_many():
+    assert evidence(patients(STUDYID="TRIAL-1")).n.sum() == 40
+    with pytest.raises(InputError, match="20 patients appear 2 times"):
+        counterprior.arms(patients(study_id=np.repeat(range(20), 2)))
+
+
+def test_a_stage_with_no_events_has_no_leader():
+    frame = {"arm": ["Placebo", "Drug"] * 2, "stage": [1, 1, 2, 2], "events": [0, 0, 9, 1], "n": [300, 6] * 2}
+    rules = {"stages": {"select_above": 0.8}}
+    rows = counterprior.arms(frame, better="higher", decision=rules, **QUICK).findings.rows(
+        "stages", stage="1"
+    )
+    assert rows and all(row["status"] is None and "no leader" in row["note"] for row in rows)

@@ -36,7 +36,7 @@ def add_interims(decision: Decision, findings: Findings) -> None:
             )
     stories: dict[str, list[str]] = {}
     for case in progress.track(sweep.likelihood_cases, "Following the stages"):
-        interims = list(follow(decision.problem(case.dials), partial(_fit_up_to, case), rules))
+        interims = list(follow(decision.problem(case.dials), partial(_fit_up_to, decision, case), rules))
         findings.add("stages", (row for interim in interims for row in _rows(case, data, interim)))
         stories.setdefault(_story(data, interims, ruled=stated is not None), []).append(
             f'"{case.likelihood}"'
@@ -67,10 +67,13 @@ def _rules(stated: StageRules, count: int) -> Rules:
     )
 
 
-def _fit_up_to(case: Case, stage: int) -> Fit:
+def _fit_up_to(decision: Decision, case: Case, stage: int) -> Fit:
     model = case.model_as(ArmsModel)
     try:
-        return model.only(model.data.rows.stage <= stage).fit(case.priors)
+        so_far = model.only(model.data.rows.stage <= stage)
+        if so_far.data.sameness and decision.by_outcome_alone and not decision.sweep.spec.priors:
+            raise NotAvailable(f"up to this stage {so_far.data.sameness}, so the data show no leader")
+        return so_far.fit(case.priors)
     except InputError as error:  # the whole data were sound, so these are merely too few
         raise NotAvailable(f"the data so far cannot be fitted: {error}") from None
 

@@ -124,11 +124,14 @@ class Decision:
         return table.negligible
 
     @property
+    def by_outcome_alone(self) -> bool:
+        return self.table.utility is None and self.table.cost is None
+
+    @property
     def baseless(self) -> bool:
         """Whether only the priors rank the arms of a trial: its events are all alike, and nothing has a cost."""
-        model, table = self.sweep.primary.model, self.table
-        by_mean = table.utility is None and table.cost is None
-        return by_mean and isinstance(model, ArmsModel) and model.data.sameness is not None
+        model = self.sweep.primary.model
+        return self.by_outcome_alone and isinstance(model, ArmsModel) and model.data.sameness is not None
 
     def problem(self, dials: Dials) -> Problem:
         key = "worth" if self.table.effect is None else "willingness_to_pay"

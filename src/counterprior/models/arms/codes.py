@@ -19,6 +19,7 @@ _NINES = (9, 99, 999, 9999, 99999, 999999, 99.9, 99.99, 999.9, 999.99)
 _OTHERS = (77, 88, 97, 98, 777, 888, 997, 998, 7777, 8888, 9998)
 _CODES = (-1, *_NINES, *_OTHERS, *(-code for code in (*_NINES, *_OTHERS)))
 _FEWEST_TO_JUDGE = 8
+_NEAR = 5  # as a saturation of 99 is to others of 95
 _OUTCOME_IN_WORDS = r"outcome|response|result|status"
 
 
@@ -33,13 +34,14 @@ def patient_outcome(table: "Table") -> str | None:
 
 
 def without_missing_codes(table: "Table", header: str, stated: Sequence[float | str] | None) -> "Table":
-    """The table with those codes blank. With none stated, ask about any that lies far from the other values."""
+    """The table with those codes blank. With none stated, ask about any that stands apart from the other values."""
     column = table.columns[header]
     if stated is None:
-        if table.is_numeric(header) and (codes := _likely_codes(table.numbers(header, allow_missing=True))):
+        values = table.numbers(header, allow_missing=True) if table.is_numeric(header) else np.empty(0)
+        if codes := _likely_codes(values, counts=header == table.headers.get("events")):
             listed = " and ".join(f"{code:g}" for code in codes)
             raise Ambiguous(
-                f'{table.source}: in the column "{header}", is {listed} a code for a missing outcome? It lies far '
+                f'{table.source}: in the column "{header}", is {listed} a code for a missing outcome? It stands apart '
                 "from the other values.",
                 {
                     "a missing outcome": " ".join(f"--missing {code:g}" for code in codes),
@@ -108,24 +110,27 @@ def _affirmed(first: str, second: str) -> str | None:
     return None
 
 
-def _likely_codes(values: Array) -> list[float]:
-    """Customary codes that are further from the other values than those are from each other, or alone below zero."""
+def _likely_codes(values: Array, *, counts: bool) -> list[float]:
+    """Customary codes that stand apart from the other values: far from them, alone below zero, or piled up."""
     values = values[~np.isnan(values)]
     coded = np.isin(values, _CODES)
     rest = values[~coded]
-    if np.unique(rest).size < 2:
+    if not rest.size:
         return []
-    lowest, highest = rest.min(), rest.max()
+    lowest, highest, enough = rest.min(), rest.max(), rest.size >= _FEWEST_TO_JUDGE
+    spread, commonest = highest - lowest, np.unique(rest[rest != 0], return_counts=True)[1].max(initial=0)
     found = []
-    for code in np.unique(values[coded]).tolist():
+    for code, times in zip(*np.unique(values[coded], return_counts=True), strict=True):
         gap = max(lowest - code, code - highest)
-        far = gap >= highest - lowest
         if abs(code) < 10:
-            # One digit is a code only beside a few whole numbers, or as the one negative value.
-            far = far and rest.size >= _FEWEST_TO_JUDGE and bool(np.all(rest == np.round(rest)))
-        # A pile of one value beyond all others is no tail of theirs.
-        piled = abs(code) > 10 and gap > (highest - lowest) / 4 and np.sum(values == code) >= 3
-        alone_below_zero = code < -1 and lowest >= 0 and rest.size >= _FEWEST_TO_JUDGE
-        if far or piled or alone_below_zero:
-            found.append(code)
+            # One digit is a code only beside a few whole numbers, and a count may well reach it.
+            whole = enough and spread > 0 and bool(np.all(rest == np.round(rest)))
+            apart = whole and gap >= spread and not (counts and code > 0 and spread > 1)
+        else:
+            # One stay of 88 days is no code, unless it is out of all proportion.
+            far = gap >= (5 * spread if code in _OTHERS and code < 100 else spread)
+            piled = times >= 3 and (gap > spread / 4 or (abs(code) > 900 and times >= 3 * commonest))
+            apart = (gap > _NEAR and (far or piled)) or (gap <= 0 and piled)
+        if apart or (code < -1 and lowest >= 0 and enough):
+            found.append(float(code))
     return found

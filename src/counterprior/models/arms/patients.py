@@ -22,11 +22,13 @@ _IDENTIFIERS = (
     rf"usubjid|unique{_PERSON}{_NUMBER}",
     rf"(?:study|trial)?{_PERSON}{_NUMBER}?|id{_PERSON}|[ps]id|mrn|(?:rand|randomi[sz]ation|screening|nhs){_NUMBER}",
     rf"(?:record|case){_NUMBER}|record|u?id{_NUMBER}?|identifier",
+    r"study(?:id|no|number)",
 )
 _GROUP = (
     r"(?:study|trial|gp)?(?:cluster|site|cent(?:re|er)|clinic|hospital|practice|ward|school|class(?:room)?|village"
     rf"|community|household|family|facility|(?:care|nursing)home|litter|cage){_NUMBER}?"
 )
+_FEWEST_PATIENTS = 10
 _VISIT = rf"a?visitn?{_NUMBER}?|timepoint|occasion"
 _PERIOD = rf"{_VISIT}|a?period{_NUMBER}?|session|phase|week|day|month|eye|side"
 
@@ -35,9 +37,13 @@ def is_identifier(header: str) -> bool:
     return any(re.fullmatch(pattern, key(header)) for pattern in _IDENTIFIERS)
 
 
+def is_group(header: str) -> bool:
+    return bool(re.fullmatch(_GROUP, key(header)))
+
+
 def unused_headers(table: "Table", pattern: str) -> list[str]:
     """The headers that match, among those that hold no column of the analysis."""
-    used = {header for name, header in table.headers.items() if name != "study"}
+    used = set(table.headers.values())
     return [header for header in table.columns if header not in used and re.fullmatch(pattern, key(header))]
 
 
@@ -59,7 +65,9 @@ def require_distinct_patients(table: "Table", usable: Array) -> None:
     if header is None:
         return
     ids, arms = _texts(table, header), table.labels("arm")
-    if len(set(ids)) == len(ids):
+    distinct = len(set(ids))
+    # A study's ID is a patient's in some databases, and the whole trial's in others.
+    if distinct == len(ids) or (re.fullmatch(_IDENTIFIERS[-1], key(header)) and distinct < _FEWEST_PATIENTS):
         return
     rows = [row for row in np.flatnonzero(usable).tolist() if ids[row]]
     groups = unused_headers(table, _GROUP) + ([table.header("cluster")] if table.has("cluster") else [])

@@ -10,13 +10,14 @@ from counterprior import limits
 from counterprior.errors import InputError, located
 from counterprior.models.arms.cumulative import increments
 from counterprior.models.arms.observations import Observations, Outcome, Rows, log_constants
-from counterprior.models.arms.patients import is_identifier, require_distinct_patients
+from counterprior.models.arms.patients import is_group, require_distinct_patients
 from counterprior.numerics.arrays import Array, numbered
 
 if TYPE_CHECKING:
     from counterprior.inputs.table import Table
 
 _LAYOUTS = 'Give "y" for each patient; "events" with "n" or "exposure"; or "mean", "sd" and "n".'
+_TOTAL = re.compile(r"(grand )?totals?|overall|all( patients| arms)?|both( arms| groups)?", re.IGNORECASE)
 # A smaller cluster may be one patient's visits, and its label that patient's ID.
 SMALLEST_NAMED_CLUSTER = 10
 
@@ -62,12 +63,13 @@ def read_observations(
     usable = ~np.isnan(y) & (size > 0)
     if not usable.any():
         raise InputError(f"{table.source}: every outcome is missing.")
+    _require_no_total(table, arms, arm, size)
     stages, stage = _stages(table)
     clusters, cluster = numbered(table.labels("cluster")) if table.has("cluster") else ((), np.arange(len(y)))
 
     if not table.has("n"):
         require_distinct_patients(table, usable)
-    named = bool(clusters) and not is_identifier(table.header("cluster"))
+    named = bool(clusters) and is_group(table.header("cluster"))
     cluster_sizes = np.bincount(cluster, patients)
 
     def describe(unit: int) -> str:
@@ -100,6 +102,16 @@ def read_observations(
     return Observations(
         outcome, tuple(arms), rows, describe, stages, tuple(missing.tolist()), len(clusters) > 1
     )
+
+
+def _require_no_total(table: "Table", arms: list[str], arm: Array, size: Array) -> None:
+    sizes = np.bincount(arm, size)
+    for place, name in enumerate(arms):
+        if _TOTAL.fullmatch(name) and math.isclose(2 * sizes[place], sizes.sum(), rel_tol=0.01):
+            raise InputError(
+                f'{table.where(int(np.argmax(arm == place)))}: "{name}" is the sum of the arms, and not an arm. '
+                "Remove it."
+            )
 
 
 def _by_name(name: str) -> list[str]:

@@ -13,6 +13,8 @@ from counterprior.models.arms.skewed import GammaLikelihood, LogNormalLikelihood
 
 _SIGNIFICANT = 0.05
 _SKEWED = 0.5
+# Coefficients of variation: zero is near enough to skew an outcome, or so near that it must.
+_NEAR_ZERO, _PRESSED_TO_ZERO = 0.4, 0.8
 DESIGN_EFFECT = "Design effect (approximation)"
 
 # Why each likelihood is plausible, for one that the user gave no reason for.
@@ -58,7 +60,7 @@ def default_likelihoods(
         )
         if np.all(data.rows.size == 1):
             chosen |= _other_shapes(data, notes)
-        elif data.clustered:
+        elif data.clustered and not data.stages:
             chosen["Random clusters"] = "random_clusters()"
     return {
         name: LikelihoodSpec(model=text, source=REASONS[text.partition("(")[0]])
@@ -97,7 +99,7 @@ def _other_shapes(data: Observations, notes: list[str]) -> dict[str, str]:
     if data.pooled_sd == 0:
         return {}
     if not _skewed_and_positive(data):
-        if objection := _objection(StudentTLikelihood(), data) or _unequal_spreads(data):
+        if objection := _objection(StudentTLikelihood(), data) or _lopsided(data) or _unequal_spreads(data):
             notes.append(f"The Student-t likelihood was left out: {objection}")
             return {}
         return {"Student-t": "student_t(df=4)"}
@@ -113,13 +115,28 @@ def _other_shapes(data: Observations, notes: list[str]) -> dict[str, str]:
 
 
 def _skewed_and_positive(data: Observations) -> bool:
-    """Whether no value is negative, and some arm or the whole trial has more skewness than chance would give."""
+    """Whether values of zero or more have a long upper tail, and not just a few outliers far from zero."""
     rows = data.rows
+    if rows.y.min() < 0:
+        return False
     cubes = ((rows.y - data.averages[rows.arm]) / data.sds[rows.arm]) ** 3
     groups = [(cubes, 1.645), *((cubes[rows.arm == arm], 2.576) for arm in np.unique(rows.arm))]
-    return bool(rows.y.min() >= 0) and any(
-        abs(each.mean()) > max(_SKEWED, z * math.sqrt(6 / (each.size + 6))) for each, z in groups
-    )
+    skewed = any(each.mean() > max(_SKEWED, z * math.sqrt(6 / (each.size + 6))) for each, z in groups)
+    variation = max(sd / mean for sd, mean in zip(data.sds, data.averages, strict=True) if mean > 0)
+    if skewed:
+        return bool(variation > _NEAR_ZERO or _lopsided(data))
+    return bool(variation > _PRESSED_TO_ZERO and cubes.mean() > _SKEWED)
+
+
+def _lopsided(data: Observations) -> str | None:
+    """By the octiles, which a few extreme values leave alone. The steps of a coarse scale are allowed for."""
+    for rows in filter(len, data.by_arm):
+        lower, middle, upper = np.quantile(rows.y, [0.125, 0.5, 0.875])
+        steps = np.diff(np.unique(rows.y))
+        excess = abs(upper + lower - 2 * middle) - (steps.min() if steps.size else 0)
+        if excess > (upper - lower) * max(0.15, 3 / math.sqrt(len(rows))):
+            return "it is symmetric and the outcome is skewed, so it would not estimate the means."
+    return None
 
 
 def _unequal_spreads(data: Observations) -> str | None:

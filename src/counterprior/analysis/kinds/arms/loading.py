@@ -48,6 +48,11 @@ def load_trial(stated: ArmsTable, spec: Spec, files: Files) -> Loaded:
     table = read_table(files.locate(stated.data), stated.columns, stated.sheet)
     if not table.has("arm"):
         raise InputError(f'{table.source}: there is no "arm" column. {table.advice("arm")}')
+    # A "study" here may be a patient's study number, which the table's messages would quote.
+    study = table.headers.get("study")
+    table = replace(
+        table, headers={name: header for name, header in table.headers.items() if name != "study"}
+    )
     notes = []
     if not table.has("cluster") and (group := patients.randomised_group(table)):
         table = replace(table, headers={**table.headers, "cluster": group})
@@ -65,7 +70,7 @@ def load_trial(stated: ArmsTable, spec: Spec, files: Files) -> Loaded:
         raise which_control(*names)
     personal = any(map(patients.is_identifier, table.columns))
     confidential = personal or not table.has("n") or bool(np.any(data.rows.patients == 1))
-    notes += _without_ids(table, data)
+    notes += _without_ids(table, data, study)
     return Loaded(data, None if place is None else names[place], confidential, notes)
 
 
@@ -152,12 +157,12 @@ def _ask_about_totals(table: Table, data: Observations) -> None:
         )
 
 
-def _without_ids(table: Table, data: Observations) -> list[str]:
+def _without_ids(table: Table, data: Observations, study: str | None) -> list[str]:
     """The reader's notes, less any that quote a label which may be a patient's."""
-    private = [header for header in table.columns if patients.is_identifier(header)]
+    private = [header for header in table.columns if patients.is_identifier(header) or header == study]
     if table.has("cluster"):
         sizes = np.bincount(np.unique(data.rows.unit, return_inverse=True)[1], data.rows.patients)
-        private += [table.header("cluster")] if sizes.min() < SMALLEST_NAMED_CLUSTER else []
-    private += [table.headers["study"]] if "study" in table.headers else []
+        if sizes.min() < SMALLEST_NAMED_CLUSTER or not patients.is_group(table.header("cluster")):
+            private.append(table.header("cluster"))
     labels = {text_of(cell) for header in private if table.notes for cell in table.columns[header]}
     return [note for note in table.notes if labels.isdisjoint(re.findall(r'"([^"]*)"', note))]

@@ -202,7 +202,7 @@ def test_with_no_events_or_only_events_the_prior_decides(columns):
     assert "no winner" in result.summary[0] and "the prior decides" in result.summary[0]
     assert "best action" not in summary and "the data decide" not in summary
     assert result.table("winners").p_best[0] == pytest.approx(0.5, abs=1e-3)
-    assert result.table("decision_verdict").verdict.item() == "not established"
+    assert result.findings.rows("decision_verdict", verdict="not established", winner=None)
 
 
 @pytest.mark.parametrize("size", ["n", "exposure"])

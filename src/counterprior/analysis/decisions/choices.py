@@ -64,6 +64,8 @@ def add_choices(decision: Decision, findings: Findings) -> Choices:
     if decision.baseless:
         for row in findings.rows("decision_verdict"):
             row |= {"verdict": "not established", "cause": "prior", "note": "The data show no winner."}
+            if not sweep.spec.priors:
+                row |= dict.fromkeys(("winner", "minimax_action", "model_average_action"))
     if not decision.baseless or sweep.spec.priors:
         say_verdict(decision, comparison, doubts, findings)
     _describe(decision, choices, findings)

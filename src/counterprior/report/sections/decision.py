@@ -31,7 +31,10 @@ def sections(findings: Findings) -> Iterator[Section]:
     columns = varying(rows)
     payoff = "net benefit" if findings.rows("economics") else "utility"
     blocks: list[Block] = []
-    if len(scenarios := findings.rows("winners")) > 1:
+    # Where the data show no winner, no table should name one.
+    if undecided := findings.rows("decision_verdict", winner=None):
+        blocks.append(Paragraph(f"{undecided[0]['note']} These figures come from the priors."))
+    if len(scenarios := [] if undecided else findings.rows("winners")) > 1:
         blocks.append(_scenarios(findings, scenarios, columns))
         caption = "Each action's chance of being best, and its regret, under each analysis."
         blocks.append(Figure("decision", caption, lambda: _drawings().chances_and_regrets(findings)))

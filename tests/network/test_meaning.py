@@ -170,6 +170,35 @@ def test_counts_show_what_the_estimates_beside_them_are():
     )
 
 
+def test_a_forest_plot_names_its_measure_and_shows_its_sign():
+    def plot(header, y):
+        limits = zip(*np.exp([y, y - Z * SE, y + Z * SE]), strict=True)
+        texts = [f"{ratio:.2f} [{lower:.2f}, {upper:.2f}]" for ratio, lower, upper in limits]
+        return table("ai,n1i,ci,n2i", *COUNTS.T) | {header: texts}
+
+    log_risk_ratios = np.log(COUNTS[:, 0] / COUNTS[:, 1] / (COUNTS[:, 2] / COUNTS[:, 3]))
+    read = read_studies(plot("Risk Ratio M-H, Fixed, 95% CI", log_risk_ratios))
+    assert (read.measure, read.has("y")) == ("RR", False)
+    np.testing.assert_allclose(contrasts(plot("HR (95% CI)", Y / 2)), [Y / 2, SE], atol=0.01)
+    with pytest.raises(Ambiguous, match="opposite sign"):
+        read_studies(plot("OR (95% CI)", -Y))
+
+
+def test_one_negative_number_under_a_plain_header_shows_logarithms():
+    np.testing.assert_allclose(
+        contrasts(table("effect,se", [0.3, -0.1], [0.2, 0.2]), measure="OR")[0], [0.3, -0.1]
+    )
+
+
+def test_a_dummy_has_no_effect_and_rival_controls_are_asked_about():
+    names = ["A + Sham", "A + B", "B"]
+    data = table("treatment,comparator,y,se", names, ["Sham"] * 3, [1, 3, 2], [0.1] * 3)
+    fit = counterprior.network(data, components=True, **FLAT).fit()
+    assert ("component[Sham]" in fit, fit["component[A]"].mean) == (False, pytest.approx(1))
+    with pytest.raises(Ambiguous, match='--reference "Placebo".*--reference "Sham"'):
+        counterprior.network(data | {"comparator": ["Sham", "Placebo", "Sham"]}, components=True)
+
+
 def test_means_show_whether_their_difference_is_standardised():
     means = table("m1i,sd1i,n1i,m2i,sd2i,n2i", [10, 12], [4, 5], [50, 50], [8, 8], [4, 5], [50, 50])
     both = means | {"yi": [0.496, 0.794], "vi": [0.041, 0.043]}
@@ -297,6 +326,7 @@ def test_a_network_asks_for_its_reference_only_where_something_rests_on_it(optio
     ("options", "message"),
     [
         ({"components": True}, "components is for a network"),
+        ({"sheet": "Deaths"}, "chooses in a workbook"),
         ({"interactions": "specific"}, "needs covariates"),
         ({"population": {"age": 60}}, "not a covariate"),
         ({"baseline_on": "first"}, "analysed as contrasts"),
@@ -305,7 +335,7 @@ def test_a_network_asks_for_its_reference_only_where_something_rests_on_it(optio
         ({"margin": 1.3, "better": "lower", "measure": None}, "log ratios or differences"),
         ({"meaningful": 0.8}, "Which way is better"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_an_option_has_an_effect_or_is_refused(options, message):
     with pytest.raises(InputError, match=message):
@@ -356,9 +386,12 @@ def test_each_treatment_of_a_network_has_its_probability_of_non_inferiority():
     chances = [row["probability"] for row in rows(result, "probability", prior="Flat")]
     assert chances == pytest.approx(ndtr((math.log(1.3) - np.array(data["y"])) / data["se"]), abs=1e-6)
     assert (
-        'non-inferiority to A is shown under every prior for B; it depends on the prior (shown only under "Near") '
-        "for Crohn's diet; it is not shown for D." in said(result)
+        "non-inferiority to A is shown under every prior for B (>99.9%); it depends on the prior (shown only "
+        """under "Near") for Crohn's diet (87% to 99.6%); it is not shown for D (<0.1% to 30%)."""
+        in said(result)
     )
+    with pytest.raises(InputError, match="risk difference"):
+        counterprior.network(data, measure="RD", better="lower", margin=5)
 
 
 def layouts(first, second, counts):

@@ -1,13 +1,20 @@
 """Estimates against the arms' own data beside them, which show their measure, scale and sign."""
 
 import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from counterprior.errors import Ambiguous
-from counterprior.inputs.layouts.effects import Effects, implied_measure, read_effects, standard_errors
+from counterprior.inputs.layouts.effects import (
+    Effects,
+    implied_measure,
+    pasted_columns,
+    read_effects,
+    standard_errors,
+)
 from counterprior.inputs.layouts.intervals import rounding
 from counterprior.inputs.layouts.rows import outcome
 from counterprior.inputs.measures import NAMES, RATIOS
@@ -70,6 +77,11 @@ def effects_beside_arms(
     if not contrasts:
         return None, None
     found = reconcile(table, header, contrasts, measure)
+    if header in pasted_columns(table):
+        if found.use_arms or implied_measure(header) is None or len(contrasts) < len(table):
+            return None, found.measure
+        pasted = read_effects(table, measure or found.measure)
+        return pasted, pasted.measure if pasted else None
     errors = standard_errors(table)
     limits = all(table.has(name) and table.is_numeric(name) for name in ("lower", "upper"))
     if found.use_arms or not (errors or limits):
@@ -96,7 +108,8 @@ def reconcile(table: Table, header: str, contrasts: Sequence[Contrast], measure:
     readings, named = list(_readings(contrasts)), implied_measure(header)
     if not readings:
         return Finding()
-    logged, wanted = header != table.headers.get("estimate"), measure or named
+    pasted, wanted = header in pasted_columns(table), measure or named
+    logged = not pasted and header != table.headers.get("estimate")
     possible = {each.measure for each in readings}
     fitting = [each for each in readings if each.fits([1, -1])]
     if fitting:
@@ -110,7 +123,7 @@ def reconcile(table: Table, header: str, contrasts: Sequence[Contrast], measure:
             ),
         )
         _check_rows(table, header, contrasts, best)
-    elif logged or table.has("lower") or table.has("se"):
+    elif logged or (pasted and named) or table.has("lower") or table.has("se"):
         _check_direction(table, header, readings, ratios=not logged and wanted in RATIOS)
     if named not in (None, "ratio", wanted) and wanted in possible:
         _note_arms_used(table, header, named, wanted)
@@ -136,12 +149,22 @@ def reconcile(table: Table, header: str, contrasts: Sequence[Contrast], measure:
 
 
 def _contrasts(table: Table, first: Sequence[Values], second: Sequence[Values]) -> tuple[str, list[Contrast]]:
-    name = next((name for name in ("y", "estimate") if name in table.headers), None)
-    if name is None or (name == "estimate" and not table.is_numeric(table.headers[name])):
+    estimate, pasted = table.headers.get("estimate"), pasted_columns(table)
+    if "y" in table.headers or (estimate and estimate not in pasted and table.is_numeric(estimate)):
+        header = table.header("y") if "y" in table.headers else str(estimate)
+        values = outcome(table, "y", header)
+    elif len(pasted) == 1 and (implied_measure(pasted[0]) or pasted[0] == estimate):
+        header = pasted[0]
+        values = [_first_number(text) for text in table.labels(header, allow_missing=True)]
+    else:
         return "", []
-    header = table.headers[name] if name == "estimate" else table.header(name)
-    rows = enumerate(zip(first, second, outcome(table, "y", header), strict=True))
+    rows = enumerate(zip(first, second, values, strict=True))
     return header, [Contrast(row, *parts) for row, parts in rows if not math.isnan(parts[2])]
+
+
+def _first_number(text: str) -> float:
+    found = re.search(r"-?\d*\.?\d+", re.sub(r"(?<=\d)[,·](?=\d)", ".", re.sub("[−–]", "-", text)))
+    return float(found[0]) if found else math.nan
 
 
 def _readings(contrasts: Sequence[Contrast]) -> Iterator[_Reading]:

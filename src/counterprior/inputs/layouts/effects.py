@@ -20,6 +20,8 @@ from counterprior.inputs.table import Table, how_to_name
 from counterprior.inputs.tabular.cells import text_of
 from counterprior.inputs.tabular.names import LABELS
 
+# What a forest plot's header says beside its measure: "Risk Ratio M-H, Fixed, 95% CI".
+_METHODS = r"(?i)\(%\)|\b(?:M-?H|IV|Peto|Fixed|Random)\b,? ?"
 _PASTED = re.compile(r"\d.*(?:[(\[,;]|CI).*\d ?%? ?(?:[-–—−,;]|to) ?[-–−]?\.?\d")
 
 
@@ -35,7 +37,7 @@ class Effects:
 
 def implied_measure(header: str) -> str | None:
     """The measure that a header such as "OR (95% CI)" or "logHR" names."""
-    header = header.replace("(%)", "")
+    header = re.sub(_METHODS, "", header)
     words = re.sub(r"(?i)^(?:log|ln|l(?=[oh]r$))[\W_]*|[\s(\[,]*(?:\d\d.*|\bCI\b.*)?[)\]]*$", "", header)
     return find_measure(re.sub(r"(?<=[a-z])(?=[A-Z][a-z])|\.", " ", words))
 
@@ -127,14 +129,19 @@ def settled_measure(table: Table, header: str, measure: str | None) -> str | Non
     return measure
 
 
-def _from_text(table: Table, measure: str | None) -> Effects | None:
+def pasted_columns(table: Table) -> list[str]:
+    """The headers of columns of results such as "0.87 (0.75 to 1.01)"."""
     found = [
         header
         for name, (header, cells) in zip(table.names, table.columns.items(), strict=True)
         if name not in LABELS
         and 2 * sum(bool(_PASTED.search(text_of(cell)[:200])) for cell in cells) > len(cells)
     ]
-    found = [header for header in found if header == table.headers.get("estimate")] or found
+    return [header for header in found if header == table.headers.get("estimate")] or found
+
+
+def _from_text(table: Table, measure: str | None) -> Effects | None:
+    found = pasted_columns(table)
     if not found:
         return None
     if len(found) > 1:

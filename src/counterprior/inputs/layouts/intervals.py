@@ -8,8 +8,14 @@ from functools import cached_property
 from statistics import NormalDist, fmean, median
 
 from counterprior.errors import Ambiguous, InputError, located
-from counterprior.inputs.estimates import Estimate, estimate_from_interval, half_unit, off_centre
-from counterprior.inputs.measures import NAMES, RATIOS
+from counterprior.inputs.estimates import (
+    OFF_CENTRE_WARNED,
+    Estimate,
+    estimate_from_interval,
+    half_unit,
+    off_centre,
+)
+from counterprior.inputs.measures import NAMES, RATIOS, find_measure
 from counterprior.inputs.table import Table
 
 _LEVEL = r"(?<!\d)(\d\d(?:\.\d+)?) ?%|(?<!\d)(9[059])(?!\d)"
@@ -149,11 +155,12 @@ def _holds_ratios(reported: Reported, measure: str | None) -> bool:
             return False
         # A ratio cannot be negative; but one slip, or a limit that rounds to zero, does not make logarithms.
         negative = sum(number < 0 for number in reported.numbers)
-        if not negative or (reported.limits and reported.lopsidedness(log=False) > 0.05):
+        if not negative or (reported.limits and reported.lopsidedness(log=False) > OFF_CENTRE_WARNED):
             return True
-        if min(reported.values) > 0 or (negative == 1 and len(reported.values) > 1):
-            raise _logarithms_or_ratios(reported, "few of its numbers are negative")
-        table.notes.append(f"{place} has negative numbers, so it was read as logarithms.")
+        if find_measure(re.split(r"[(\[]", header)[0]) in RATIOS:
+            if min(reported.values) > 0 or (negative == 1 and len(reported.values) > 1):
+                raise _logarithms_or_ratios(reported, "few of its numbers are negative")
+            table.notes.append(f"{place} has negative numbers, so it was read as logarithms.")
         return False
     if not reported.limits:
         if measure in RATIOS and not logged:

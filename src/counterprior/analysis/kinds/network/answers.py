@@ -9,8 +9,11 @@ import numpy as np
 
 from counterprior.analysis import wording
 from counterprior.analysis.findings import Findings, Row
+from counterprior.analysis.kinds.network.results import trust
+from counterprior.analysis.question import NON_INFERIORITY
 from counterprior.analysis.sweep import Sweep
 from counterprior.distributions.links import MEASURE_LINKS
+from counterprior.errors import NotAvailable
 from counterprior.inputs.measures import NAMES
 from counterprior.models.trial.summary import risk_difference
 
@@ -62,26 +65,46 @@ def _absolute_in_words(row: Row) -> str:
     )
 
 
-def say_non_inferiority(evidence: NetworkEvidence, sweep: Sweep, findings: Findings) -> None:
-    """Which treatments are shown to be non-inferior to the reference, and where the priors disagree."""
-    statements, certainty = evidence.non_inferiority(), sweep.question.certainty
-    if not statements:
-        return
+def add_non_inferiority(evidence: NetworkEvidence, sweep: Sweep, findings: Findings) -> None:
+    """Each treatment's probability of being no worse than the reference by the margin, under every prior."""
+    names, family = evidence.main.trials.treatments, "ratio" if evidence.ratio else "effect"
+    titles = {
+        name: f"{NON_INFERIORITY} of {name}" for name in sorted(names[at] for at in evidence.design.others)
+    }
+    for case in sweep.cases:
+        for name, title in titles.items():
+            statement = sweep.formula(evidence.comparison.statements(f"{family}[{name!r}]")[NON_INFERIORITY])
+            row = case.tag | {"statement": statement.text, "title": title} | trust(case.fit.accuracy)
+            row |= {"probability": sweep.probability(case.fit, statement), "prior_note": None}
+            try:
+                row["prior_probability"] = sweep.probability(case.prior_fit, statement)
+            except NotAvailable as reason:
+                row |= {"prior_probability": None, "prior_note": str(reason)}
+            findings.add("probability", [row])
+    _say_non_inferiority(evidence, sweep, findings, titles)
+
+
+def _say_non_inferiority(
+    evidence: NetworkEvidence, sweep: Sweep, findings: Findings, titles: dict[str, str]
+) -> None:
+    certainty = sweep.question.certainty
     loose = {row["treatment"] for row in findings.rows("treatments", identified=False)}
     verdicts: dict[str, list[str]] = {}
-    for treatment, statement in statements.items():
-        rows = findings.rows("probability", statement=statement, likelihood=sweep.primary.likelihood)
-        known = [row for row in rows if row["reliable"] and row["probability"] is not None]
-        holds = [f'"{row["prior"]}"' for row in known if row["probability"] >= certainty]
-        if treatment in loose or not known:
-            verdict = "cannot be judged from these data"
-        elif len(holds) == len(sweep.community):
+    for name, title in titles.items():
+        rows = findings.rows("probability", title=title, likelihood=sweep.primary.likelihood, reliable=True)
+        holds = [f'"{row["prior"]}"' for row in rows if row["probability"] >= certainty]
+        if name in loose or not rows:
+            verdicts.setdefault("cannot be judged", []).append(name)
+            continue
+        if len(holds) == len(sweep.community):
             verdict = "is shown under every prior" if len(holds) > 1 else "is shown"
         elif holds:
             verdict = f"depends on the prior (shown only under {wording.listing(holds)})"
         else:
             verdict = "is not shown"
-        verdicts.setdefault(verdict, []).append(treatment)
+        chances = sorted(row["probability"] for row in rows)
+        ends = dict.fromkeys(wording.percent(chance, certainty) for chance in (chances[0], chances[-1]))
+        verdicts.setdefault(verdict, []).append(f"{name} ({' to '.join(ends)})")
     clauses = [f"{verdict} for {wording.listing(names, most=12)}" for verdict, names in verdicts.items()]
     findings.say(
         f"At {wording.given(100 * certainty)}% certainty and a margin of {evidence.comparison.margin:g}, "

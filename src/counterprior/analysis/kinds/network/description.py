@@ -78,9 +78,11 @@ def _describe_model(evidence: NetworkEvidence, findings: Findings) -> None:
     )
     if design.specification.random and design.arms.sizes.max() > 2:
         sentence += " All comparisons shared one between-study SD, with a correlation of 0.5 within multi-arm studies."
-    if not trials.relative:
+    if not trials.relative and (
+        keys.baseline_on == "first" or any("baseline" in prior.on for prior in evidence.spec.priors.values())
+    ):
         place = "the centre of its arms" if keys.baseline_on == "centre" else "its first arm"
-        sentence += f" Each study's baseline prior was placed on {place}."
+        sentence += f" Any prior on a study's baseline was placed on {place}."
     if design.specification.random:
         sentence += " Power-scaling raised each study's likelihood with its random effects integrated out."
     if design.specification.components:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from counterprior.analysis import wording
 from counterprior.analysis.evidence import Evidence
 from counterprior.analysis.findings import Findings, Label
-from counterprior.analysis.kinds.network.answers import add_absolute_effects, say_non_inferiority
+from counterprior.analysis.kinds.network.answers import add_absolute_effects, add_non_inferiority
 from counterprior.analysis.kinds.network.defaults import Defaults
 from counterprior.analysis.kinds.network.description import describe_network
 from counterprior.analysis.kinds.network.inconsistency import check_consistency
@@ -15,7 +15,7 @@ from counterprior.analysis.kinds.network.questions import confirm_analysis, conf
 from counterprior.analysis.kinds.network.results import add_results
 from counterprior.analysis.kinds.network.sensitivity import compare_priors
 from counterprior.analysis.likelihoods import require_suited
-from counterprior.analysis.question import NON_INFERIORITY, Comparison, settle_comparison
+from counterprior.analysis.question import Comparison, settle_comparison
 from counterprior.analysis.schema import validate
 from counterprior.analysis.spec import MAIN_PARAMETER, LikelihoodSpec, PriorSpec, Spec
 from counterprior.analysis.sweep import Sweep
@@ -194,20 +194,9 @@ class NetworkEvidence(Evidence):
         return labels_of(self.design, self.measure)
 
     def statements(self) -> Mapping[str, str]:
-        family = "ratio" if self.ratio else "effect"
-        if self.pairwise:
-            return self.comparison.statements(family)
-        return {f"{NON_INFERIORITY} of {name}": text for name, text in self.non_inferiority().items()}
-
-    def non_inferiority(self) -> dict[str, str]:
-        """Treatment -> the statement that it is no worse than the reference by the margin, if there is one."""
-        if self.comparison.margin is None:
+        if not self.pairwise:
             return {}
-        family, names = "ratio" if self.ratio else "effect", self.main.trials.treatments
-        return {
-            name: self.comparison.statements(f"{family}[{name!r}]")[NON_INFERIORITY]
-            for name in sorted(names[index] for index in self.design.others)
-        }
+        return self.comparison.statements("ratio" if self.ratio else "effect")
 
     def describe(self, findings: Findings) -> None:
         for row in findings.rows("quantities"):
@@ -216,10 +205,10 @@ class NetworkEvidence(Evidence):
 
     def add_findings(self, sweep: Sweep, findings: Findings) -> None:
         confirm_priors(self, sweep)
+        if not self.pairwise and self.comparison.margin is not None:
+            add_non_inferiority(self, sweep, findings)
         add_results(self, sweep, findings)
         add_absolute_effects(self, sweep, findings)
-        if not self.pairwise:
-            say_non_inferiority(self, sweep, findings)
         compare_priors(self, sweep, findings)
         if self.keys.consistency != "none":
             check_consistency(sweep, findings, everything=self.keys.consistency == "all")

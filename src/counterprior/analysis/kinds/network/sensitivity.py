@@ -57,7 +57,10 @@ def _comment_on_priors(evidence: NetworkEvidence, sweep: Sweep, findings: Findin
             for name, prior in case.priors.items()
             if family_of(name) in ("effect", "component") and prior.proper
         }
-        if any(centre_and_spread(prior)[1] < 2 * evidence.defaults.unit for prior in effects.values()):
+        ours = case.prior in evidence.comparison.margin_priors() and case.prior not in sweep.spec.priors
+        if not ours and any(
+            centre_and_spread(each)[1] < 2 * evidence.defaults.unit for each in effects.values()
+        ):
             informative.append(f'"{case.prior}"')
         for name, prior in effects.items():
             if prior.support[0] >= 0:

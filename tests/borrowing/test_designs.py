@@ -50,7 +50,9 @@ def test_a_difference_is_the_same_for_many_points_as_for_one():
 def test_two_normal_arms_in_closed_form():
     design = {"outcome": "normal", "sd": 10, "treatment": {"n": 50}, "control": {"n": 25}}
     truth = np.array([-4.0, 0, 3])
-    found = assess(design, BETTER, priors={"A": "normal(0, 2)"}, truth={"control": truth, "target": 5})
+    found = assess(
+        design, BETTER, priors={"A": {"control": "normal(0, 2)"}}, truth={"control": truth, "target": 5}
+    )
     # The prior is worth as much as the control arm, whose mean is therefore halved.
     critical, sd = stats.norm.ppf(0.9) * np.sqrt(2 + 2), np.sqrt(2 + 1)
     assert values(found, "type1_error") == pytest.approx(stats.norm.sf(critical, truth / 2, sd), abs=1e-7)

@@ -8,7 +8,7 @@ import numpy as np
 
 from counterprior.analysis.spec import PriorSpec
 from counterprior.distributions import Beta, Distribution, Gamma, Normal
-from counterprior.errors import InputError
+from counterprior.errors import Ambiguous, InputError
 from counterprior.priors.arguments import Number
 from counterprior.priors.context import Context, Files
 from counterprior.priors.language import resolve
@@ -17,6 +17,9 @@ NO_BORROWING = "No borrowing"
 
 # The default SD of the bias, as a share of a large between-study SD.
 _BIAS_SHARE = 0.5
+_OTHER_ARM = {"control": "treatment", "treatment": "control"}
+
+Setting = Distribution | str | dict[str, str] | None
 
 
 class Study(Protocol):
@@ -56,6 +59,7 @@ def ladder(
     arm: str | None = None,
     columns: dict[str, str] | None = None,
     sheet: str | None = None,
+    measure: str | None = None,
 ) -> dict[str, PriorSpec]:
     """`source` is a file of earlier studies, or one earlier result as a prior. `on` is the parameter.
 
@@ -63,15 +67,14 @@ def ladder(
     """
     from counterprior.borrowing.recipes import history_in
 
-    parameter = on or _borrowed_parameter(evidence, source, columns, sheet)
+    parameter = on or _borrowed_parameter(evidence, source, arm, columns, sheet)
     evidence.require_parameter(parameter)
     context = replace(evidence.context(parameter), files=evidence.files, warnings=evidence.warnings)
     if isinstance(source, str):
-        history = history_in(context, source, arm, columns, sheet)
-        whole, hierarchical = (
-            _call("pooled", source, arm=arm, columns=columns, sheet=sheet),
-            _call("historical", source, mean=mean, tau=tau, arm=arm, columns=columns, sheet=sheet),
-        )
+        history = history_in(context, source, arm, columns, sheet, measure)
+        choices: dict[str, Setting] = {"arm": arm, "columns": columns, "sheet": sheet, "measure": measure}
+        whole = _call("pooled", source, **choices)
+        hierarchical = _call("historical", source, mean=mean, tau=tau, **choices)
         spread, origin = history.usual_spread, f"{len(history.names)} earlier studies in {source}"
     else:
         whole, origin = format(source, ".12g"), "The earlier result"
@@ -79,6 +82,10 @@ def ladder(
         hierarchical = (
             _call("historical", source, mean=mean, tau=tau) if isinstance(source, Normal) and has_tau else ""
         )
+        unused = {"arm": arm, "columns": columns, "sheet": sheet, "measure": measure}
+        for name, value in (unused if hierarchical else unused | {"mean": mean, "tau": tau}).items():
+            if value is not None:
+                raise InputError(f"{name} has no effect on a ladder from {source}. Leave it out.")
         on_log_scale = isinstance(source, Beta | Gamma) or context.scale != "identity"
         spread = 0.5 if on_log_scale else None
     full = resolve(whole, context)
@@ -106,7 +113,11 @@ def ladder(
     if not isinstance(full, Beta | Gamma | Normal):
         del rungs["Normalised power prior"]
     # The arms are independent, so that only the one that borrows differs between the rungs.
-    other = {"treatment": reference_prior(context)} if parameter == "control" else {}
+    other = (
+        {_OTHER_ARM[parameter]: reference_prior(context)}
+        if _OTHER_ARM.get(parameter) in evidence.parameters
+        else {}
+    )
     return {
         name: PriorSpec(on={parameter: text, **other}, source=why)
         for name, (text, why) in rungs.items()
@@ -134,26 +145,53 @@ def _rounded(value: Number) -> float:
 
 
 def _borrowed_parameter(
-    evidence: Study, source: str | Distribution, columns: dict[str, str] | None, sheet: str | None
+    evidence: Study,
+    source: str | Distribution,
+    arm: str | None,
+    columns: dict[str, str] | None,
+    sheet: str | None,
 ) -> str:
-    """The control arm when the source describes single arms, and otherwise the main parameter."""
+    """The control arm when the source describes single arms that may be controls; else the main parameter."""
+    from counterprior.borrowing.choosing import names_a_control, treatments_of
+    from counterprior.borrowing.sources import holds_single_arms, picks_one_arm
+    from counterprior.inputs.table import read_table
+
     if not evidence.parameters:
         raise InputError("say which parameter borrows, as in on='effect'.")
-    if "control" not in evidence.parameters:
-        return evidence.parameters[0]
+    main, *rest = evidence.parameters
+    if main == "arm":
+        arms = sorted(
+            (name for name in rest if evidence.context(name).unit), key=names_a_control, reverse=True
+        )
+        raise Ambiguous(
+            "Which arm borrows?", {**{name: f"on={name!r}" for name in arms[:8]}, "every arm": "on='arm'"}
+        )
+    if "control" not in rest:
+        return main
+    names: list[str] = []
     if isinstance(source, str):
-        from counterprior.borrowing.sources import holds_single_arms
-        from counterprior.inputs.table import read_table
-
-        is_arm = holds_single_arms(read_table(evidence.files.locate(source), columns, sheet))
+        table = read_table(evidence.files.locate(source), columns, sheet)
+        is_arm = holds_single_arms(table, picks_one_arm(columns))
+        names = [arm] if arm else sorted(set(treatments_of(table)) - {""})
     else:
         is_arm = isinstance(source, Beta | Gamma)
-    return "control" if is_arm else evidence.parameters[0]
+    # A design has only its arms, so two-arm trials lend it their controls.
+    if not is_arm and main != "treatment":
+        return main
+    if (is_arm or arm) and names and not any(map(names_a_control, names)):
+        raise Ambiguous(
+            f'Which arm borrows from the earlier arms on "{names[0]}"? The name does not say.',
+            {f"the {name} arm": f"on={name!r}" for name in _OTHER_ARM},
+        )
+    if not is_arm and not isinstance(source, str):
+        raise Ambiguous(
+            f"Which arm borrows from {source}? Two arms take no prior on their effect.",
+            {f"the {name} arm": f"on={name!r}" for name in _OTHER_ARM},
+        )
+    return "control"
 
 
-def _call(
-    recipe: str, source: str | Distribution, **settings: Distribution | str | dict[str, str] | None
-) -> str:
+def _call(recipe: str, source: str | Distribution, **settings: Setting) -> str:
     named = [
         f"{name}={value!r}" if isinstance(value, str | dict) else f"{name}={value:.12g}"
         for name, value in settings.items()

@@ -1,11 +1,13 @@
 """The priors that a formula can build from a file of earlier studies."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 
 from counterprior.borrowing.predictive import HistoricalPrior, meta_analytic_predictive
-from counterprior.borrowing.sources import History, read_history
+from counterprior.borrowing.sources import History, picks_one_arm, read_history
 from counterprior.distributions import Distribution, Normal
 from counterprior.errors import InputError
+from counterprior.inputs.measures import read_measure
 from counterprior.inputs.table import read_table
 from counterprior.models.base import require_unbatched
 from counterprior.priors.context import Context
@@ -25,12 +27,13 @@ def historical(
     arm: str | None = None,
     columns: dict[str, str] | None = None,
     sheet: str | None = None,
+    measure: str | None = None,
 ) -> Distribution:
     """The meta-analytic-predictive prior from a table of earlier arms or effects, or from one estimate.
 
     `mean` and `tau` are priors on the link scale: log odds for risks, and logs for rates and ratios.
     """
-    history = history_in(context, file, arm, columns, sheet)
+    history = history_in(context, file, arm, columns, sheet, measure)
     on_link = context.scale == history.scale
     key = (
         history.table.source,
@@ -38,6 +41,7 @@ def historical(
         tuple(history.table.headers.items()),
         arm,
         context.measure,
+        measure,
         context.unit,
         on_link,
         mean,
@@ -60,9 +64,10 @@ def pooled(
     arm: str | None = None,
     columns: dict[str, str] | None = None,
     sheet: str | None = None,
+    measure: str | None = None,
 ) -> Distribution:
     """Earlier studies at full weight, as if their patients were in the new trial."""
-    history = history_in(context, file, arm, columns, sheet)
+    history = history_in(context, file, arm, columns, sheet, measure)
     if context.scale != "identity" and history.family is not Normal:
         raise InputError(
             f'pooled() gives a risk, rate, mean or effect, but "{context.parameter}" is on another scale.'
@@ -77,8 +82,16 @@ def history_in(
     arm: str | None = None,
     columns: dict[str, str] | None = None,
     sheet: str | None = None,
+    measure: str | None = None,
 ) -> History:
+    if measure:
+        code = read_measure(measure)
+        if context.measure not in (None, code) or (context.unit and not context.measure):
+            raise InputError(f'measure is {code}, which "{context.parameter}" is not. Leave it out.')
+        context = replace(context, measure=code)
     if not isinstance(file, str):
+        if arm or columns or sheet:
+            raise InputError("arm, columns and sheet choose from a file, but the source is one estimate.")
         if not isinstance(file, Normal) or not file.proper:
             raise InputError(
                 f"historical() takes a file of studies or one normal estimate, but was given {file}."
@@ -87,6 +100,7 @@ def history_in(
         return read_history(
             {"study": ["Earlier"], "y": [float(file.location)], "se": [float(file.scale)]}, context
         )
-    history = read_history(read_table(context.files.locate(file), columns, sheet), context, arm)
+    table = read_table(context.files.locate(file), columns, sheet)
+    history = read_history(table, context, arm, own_columns=picks_one_arm(columns))
     context.warnings.extend(note for note in history.table.notes if note not in context.warnings)
     return history

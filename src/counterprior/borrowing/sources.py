@@ -1,7 +1,7 @@
 """Tables of earlier arms, or of earlier effects, as evidence to borrow from."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePath
@@ -10,12 +10,14 @@ from typing import Any, Literal
 import numpy as np
 
 from counterprior import limits
+from counterprior.borrowing.choosing import arms_for, control_of, require_no_other_arm
 from counterprior.borrowing.hierarchy import Hierarchy
 from counterprior.distributions import Beta, Distribution, Flat, Gamma, Gridded, Normal, WeightedDraws
 from counterprior.distributions.normal_mixture import NormalMixture
 from counterprior.distributions.parts import CONJUGATE_TO, Conjugate
-from counterprior.errors import InputError, suggestion
-from counterprior.inputs.controls import plain_control
+from counterprior.errors import Ambiguous, InputError
+from counterprior.inputs.layouts import read_studies
+from counterprior.inputs.layouts.wide import arm_headers
 from counterprior.inputs.measures import NAMES, RATIOS
 from counterprior.inputs.table import Table, read_table
 from counterprior.models.network.design import Specification
@@ -150,6 +152,8 @@ class EarlierArms(History):
             for name in ("events", "n", "exposure")
             if self.table.has(name)
         }
+        if self.table.has("treatment"):
+            given["treatment"] = np.array(self.table.labels("treatment", allow_missing=True), dtype=object)
         return [row | {name: given[name][i] for name in given} for i, row in enumerate(super().rows())]
 
 
@@ -159,7 +163,6 @@ class EarlierEffects(History):
     family = Normal
 
     def __init__(self, table: Table, measure: str | None, control: str | None, unit_sd: float | None) -> None:
-        from counterprior.inputs.layouts import read_studies
         from counterprior.models.network.reading import arm_table, read_trials
 
         self.table = read_studies(table, measure=measure if measure in NAMES and measure != "ratio" else None)
@@ -175,8 +178,9 @@ class EarlierEffects(History):
             raise InputError(
                 f"{table.source} has {len(treatments)} treatments. Keep the two that this trial compares."
             )
-        self._control = _chosen_arm(table, treatments, control)
+        self._control = control_of(table, treatments, control)
         self.measure, self.unit_sd, self.names = data.measure, unit_sd, self._trials.studies
+        self.is_guessed = not (measure or implied) and data.measure == "OR"
         self.scale = "log" if self.measure in RATIOS else "identity"
         signs = np.where(self._trials.treatment == treatments.index(self._control), -1, 1)
         outcome = self._trials.outcome
@@ -184,6 +188,11 @@ class EarlierEffects(History):
             data.arms.total(signs * outcome.estimate),
             data.arms.total(outcome.variance),
         )
+        if self.measure == "RD" and (far := np.abs(self.estimates).max()) > 1:
+            raise InputError(
+                f"{table.source} has a risk difference of {far:g}, but that is a proportion. "
+                f"Write {far / 100:g} for {far:g} percentage points."
+            )
 
     @property
     def usual_spread(self) -> float | None:
@@ -224,16 +233,18 @@ class EarlierEffects(History):
         return Normal(self._common.mean, self._common.sd)
 
 
-def read_history(source: object, context: Context | None = None, arm: str | None = None) -> History:
+def read_history(
+    source: object, context: Context | None = None, arm: str | None = None, *, own_columns: bool = False
+) -> History:
     """Read a file or frame of earlier studies, as evidence on the parameter of `context` if that is known.
 
     `arm` is the label of the arms to take, or for effects that of the control, where names do not show it.
+    `own_columns` says that the user has picked out the columns of one arm.
     """
     context = context or Context()
     table = source if isinstance(source, Table) else read_table(source)
     limits.require_within(len(table), limits.HISTORICAL_STUDIES, f"rows in {table.source}")
-    labels = table.labels("treatment", allow_missing=True) if table.has("treatment") else [""] * len(table)
-    one_each = holds_single_arms(table)
+    one_each = holds_single_arms(table, own_columns)
     unit_sd = context.unit.sd if context.unit and context.unit.name == "patients" else None
     if context.measure is not None or (context.unit is None and not one_each):
         if one_each and not table.has("y"):
@@ -241,12 +252,18 @@ def read_history(source: object, context: Context | None = None, arm: str | None
                 f"{table.source} holds single arms, which say nothing about an effect. "
                 "Put this prior on control, or give each study's effect."
             )
-        return EarlierEffects(table, context.measure, arm, unit_sd)
-    if arm is not None or len(set(labels)) > 1:
-        if arm is None and context.parameter == "treatment":
-            raise InputError(f"{table.source} has several treatments. Say which to take, as in arm='Drug'.")
-        chosen = _chosen_arm(table, list(dict.fromkeys(labels)), arm)
-        table = table.select(row for row, label in enumerate(labels) if label == chosen)
+        effects = EarlierEffects(table, context.measure, arm, unit_sd)
+        if context.parameter != "effect" and not context.measure and effects.is_guessed:
+            raise Ambiguous(
+                f'Which measure is "{context.parameter}"? The counts in {table.source} give several.',
+                {f"a log {NAMES[code]}": f"measure={code!r}" for code in ("OR", "RR", "HR")},
+            )
+        return effects
+    if _has_columns_by_arm(table) and not own_columns:
+        table = read_studies(table)
+    elif not own_columns:
+        require_no_other_arm(table)
+    table = arms_for(table, context.parameter, arm)
     forms = {
         "poisson": table.has("events") and table.has("exposure"),
         "binomial": table.has("events") and table.has("n"),
@@ -265,20 +282,18 @@ def read_history(source: object, context: Context | None = None, arm: str | None
     return EarlierArms(table, likelihood, unit_sd)
 
 
-def holds_single_arms(table: Table) -> bool:
+def holds_single_arms(table: Table, own_columns: bool = False) -> bool:
     """Whether each row is one study's only arm."""
+    if _has_columns_by_arm(table) and not own_columns:
+        return False
     studies = table.labels("study", allow_missing=True) if table.has("study") else range(len(table))
     return (table.has("events") or table.has("mean")) and len(set(studies)) == len(table)
 
 
-def _chosen_arm(table: Table, labels: Sequence[str], arm: str | None) -> str:
-    if arm is not None:
-        for label in labels:
-            if label.casefold() == arm.strip().casefold():
-                return label
-        raise InputError(f'{table.source} has no arm "{arm}". {suggestion(arm, filter(None, labels))}')
-    if (index := plain_control(labels)) is None:
-        raise InputError(
-            f"no treatment in {table.source} is named like a control. Say which is, as in arm={labels[0]!r}."
-        )
-    return labels[index]
+def picks_one_arm(columns: Mapping[str, str] | None) -> bool:
+    return bool((columns or {}).keys() & {"events", "mean"})
+
+
+def _has_columns_by_arm(table: Table) -> bool:
+    """Whether a row holds several arms, as with a column events_control."""
+    return any(headers.keys() & {"events", "mean"} for headers in arm_headers(table).values())

@@ -39,9 +39,17 @@ class Scenarios:
 
 
 def null_effects(criteria: Sequence[Criterion]) -> list[tuple[Link, float]]:
-    """The thresholds of the most demanding criteria: no effect, or a margin."""
+    """The thresholds of the most demanding criteria: no effect, a margin, or both margins of equivalence."""
     strictest = max(criterion.certainty for criterion in criteria)
-    return [(each.link, each.threshold) for each in criteria if each.certainty == strictest]
+    by_side = {
+        side: max((each.certainty for each in criteria if each.above == side), default=0)
+        for side in (True, False)
+    }
+    return [
+        (each.link, each.threshold)
+        for each in sorted(criteria, key=lambda each: -each.certainty)
+        if each.certainty == strictest or each.certainty == by_side[each.above] > 0.5
+    ]
 
 
 def centre_of(prior: Distribution) -> float:

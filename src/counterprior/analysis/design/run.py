@@ -1,5 +1,6 @@
 """Run a design from its file's tables to its findings."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -27,8 +28,9 @@ from counterprior.analysis.ladder import NO_BORROWING, ladder, reference_prior
 from counterprior.analysis.provenance import provenance
 from counterprior.analysis.schema import validate
 from counterprior.analysis.spec import MAIN_PARAMETER, PriorSpec
-from counterprior.distributions import Distribution
-from counterprior.errors import InputError, located
+from counterprior.distributions import Beta, Distribution, Gamma
+from counterprior.distributions.parts import leaves
+from counterprior.errors import Ambiguous, InputError, located
 from counterprior.numerics.arrays import floats
 from counterprior.priors.context import Files
 from counterprior.priors.language import PriorLike, parsed, read_call, resolve, text_of
@@ -48,7 +50,9 @@ def assess_design(document: dict[str, Any], files: Files, text: str | None = Non
             trial.criterion(each, stated.certainty)
             for each, stated in zip(statements, spec.success, strict=True)
         ]
-    findings = Findings(spec.title or f"A trial with {trial.in_words()}", "design")
+    findings = Findings(
+        spec.title or f"A trial with {trial.in_words()}", "design", opening=trial.opening(criteria)
+    )
     findings.add_labels(trial.labels)
     findings.add("success", (each.model_dump() for each in spec.success))
     community = _community(spec, trial)
@@ -82,13 +86,27 @@ def _community(spec: DesignSpec, trial: PlannedTrial) -> dict[str, PriorSpec]:
 
 
 def _stated(member: PriorSpec, trial: PlannedTrial) -> dict[str, PriorLike]:
-    """A prior that names no parameter is for the control arm, where there is one."""
+    """Of two arms, earlier evidence on one arm that names no parameter is for the control."""
+    unnamed = member.on.get(MAIN_PARAMETER) if MAIN_PARAMETER not in trial.parameters else None
+    if unnamed is not None and trial.two_arms and not _describes_an_arm(unnamed):
+        text = text_of(unnamed)
+        raise Ambiguous(
+            f"Which arm is {text} for? Two arms take no prior on their effect.",
+            {f"the {name} arm": f'{name} = "{text}"' for name in trial.parameters[::-1]},
+        )
     on = {
         trial.parameters[-1] if name == MAIN_PARAMETER else name: prior for name, prior in member.on.items()
     }
     for name in on:
         trial.require_parameter(name)
     return on
+
+
+def _describes_an_arm(prior: PriorLike) -> bool:
+    """Whether it could not have been meant for an effect."""
+    if isinstance(prior, Distribution):
+        return all(isinstance(part, Beta | Gamma) for _, part in leaves(prior))
+    return bool(parsed(text_of(prior)).calls & {"historical", "pooled", "beta", "gamma"})
 
 
 def _design(
@@ -160,6 +178,8 @@ def _scenarios(spec: DesignSpec, trial: PlannedTrial, designs: Sequence[Design])
         for what, value in (("target", truth.target), ("null", truth.null))
     )
     nulls = null_effects(designs[0].criteria) if null is None else [(trial.link, null)]
+    if target is not None:
+        _require_on_the_side_of_success(target, designs[0].criteria, trial)
     values = None if truth.grid is None else context.to_analysis_scale(truth.grid, "a true value")
     centre = None if truth.centre is None else float(context.to_analysis_scale(truth.centre, "centre"))
     treatment = None if truth.treatment is None else floats(truth.treatment)
@@ -181,6 +201,29 @@ def _scenarios(spec: DesignSpec, trial: PlannedTrial, designs: Sequence[Design])
         )
     scenarios = Scenarios(floats([]), nulls[0][1] if centre is None else centre, nulls, target, treatment)
     return replace(scenarios, values=default_values(trial, leading, scenarios) if values is None else values)
+
+
+def _require_on_the_side_of_success(
+    target: float, criteria: Sequence[Criterion], trial: PlannedTrial
+) -> None:
+    """Power for a harm is a slip of sign, in the target or in the criterion."""
+    if not (trial.two_arms or "effect" in trial.arms) or len({each.above for each in criteria}) == 2:
+        return
+    sign = 1 if criteria[0].above else -1
+    if sign * target < 0 and all(
+        sign * each.threshold >= 0 or (each.link is trial.link and sign * target < sign * each.threshold)
+        for each in criteria
+    ):
+        ratio = trial.labels["effect"].scale == "log"
+        stated, mirror = (math.exp(value) if ratio else value for value in (target, -target))
+        raise Ambiguous(
+            f"Which way is better? Success needs a {'higher' if sign > 0 else 'lower'} effect, which makes the "
+            f"target, {stated:.4g}, a harm.",
+            {
+                "a benefit of that size": f"target = {mirror:.4g}",
+                "the other direction": "the criterion the other sign",
+            },
+        )
 
 
 def _design_priors(spec: DesignSpec, trial: PlannedTrial, findings: Findings) -> dict[str, Distribution]:

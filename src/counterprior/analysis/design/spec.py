@@ -110,6 +110,10 @@ class DesignSpec(Strict):
 
     @model_validator(mode="after")
     def _within_limits(self) -> Self:
+        if self.format != FORMAT:
+            raise ValueError(
+                f"format is {self.format}, but this version of counterprior reads format {FORMAT}."
+            )
         limits.require_within(len(self.priors), limits.PRIORS, "priors")
         limits.require_within(len(self.success), limits.DESIGN_CRITERIA, "success criteria")
         return self

@@ -1,13 +1,21 @@
 """What a design's operating characteristics come to, in sentences."""
 
 from counterprior.analysis import wording
-from counterprior.analysis.findings import Findings, Rank, Row
+from counterprior.analysis.findings import Findings, Label, Rank, Row
 from counterprior.analysis.ladder import NO_BORROWING
 
 
 def error_rate(chance: float | None) -> str:
     """Error rates and powers are compared to a tenth of a point, however large."""
     return wording.percent(chance) if chance is None or not 0.1 <= chance <= 0.9 else f"{100 * chance:.1f}%"
+
+
+def null_label(findings: Findings) -> Label:
+    """That of the effect at which type I error is taken: a difference, or the design's own measure."""
+    scenario = findings.rows("scenarios")[0]
+    if scenario["null_link"] == scenario["link"]:
+        return findings.label("design_effect")
+    return Label("Difference", percent=findings.label("truth").percent)
 
 
 def say_type1_error(findings: Findings, rank: Rank) -> None:
@@ -23,6 +31,10 @@ def _type1_sentence(findings: Findings) -> str:
     subject += f" ({error_rate(plain['type1_error'])} without borrowing)" if plain else ""
     if scenario["arms"] == 1:
         return f"{subject}, at a {label.title.lower()} of {wording.amount(scenario['null'], label)}."
+    if scenario["null"] != 0:
+        effect = null_label(findings)
+        subject += f" at a true {effect.title.lower()} of {wording.amount(scenario['null'], effect)}"
+        subject += " or at the other margin," if scenario["nulls"] > 1 else ","
     sentence = f"{subject} if the {label.title.lower()} is {wording.amount(scenario['centre'], label)}."
     if first["max_type1_error"] is None:
         return sentence

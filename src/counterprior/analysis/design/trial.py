@@ -13,7 +13,7 @@ from counterprior.distributions import Distribution, Flat, Normal
 from counterprior.distributions.base import POSITIVE, UNIT
 from counterprior.distributions.links import IDENTITY, MEASURE_LINKS, Link
 from counterprior.distributions.parts import LINK_OF, is_conjugate
-from counterprior.errors import InputError, located, suggestion
+from counterprior.errors import Ambiguous, InputError, located, suggestion
 from counterprior.formulas import Formula
 from counterprior.inputs.measures import NAMES
 from counterprior.inputs.pasted import read_measure
@@ -107,17 +107,32 @@ class PlannedTrial:
             raise InputError(f'"{name}" in "{statement.text}" is not a quantity of this design. {advice}')
         if name == "ratio":
             value = self.effect_of(value, "the ratio")
+        elif name == "effect" and ratio and _looks_like_a_ratio(statement, value):
+            sign = ">" if above else "<"
+            raise Ambiguous(
+                f'Is {value:g} in "{statement.text}" a ratio or its logarithm? The effect is the logarithm.',
+                {
+                    f"a ratio of {value:g}": f'"ratio {sign} {value:g}"',
+                    "its logarithm": f'"ratio {sign} exp({value:g})"',
+                },
+            )
         elif not self.two_arms:
             self.require_possible(floats(value), "the threshold")
-        elif not abs(value) < (
-            1 if isinstance(self.arms["control"], BinaryArm) and name == "difference" else np.inf
-        ):
-            raise InputError(f'the threshold in "{statement.text}" is not a possible difference.')
+        if not ratio or name == "difference":
+            risks = (
+                isinstance(self.arms.get("control"), BinaryArm)
+                or self.contexts[self.parameters[0]].measure == "RD"
+            )
+            if not abs(value) < (1 if risks else np.inf):
+                advice = f" Write {value / 100:g} for {value:g} percentage points." if risks else ""
+                raise InputError(f'the threshold in "{statement.text}" is not a possible difference.{advice}')
         return Criterion(value, certainty, above, IDENTITY if name == "difference" else self.link)
 
     def effect_of(self, reported: float, what: str) -> float:
         """An effect, or a value of the single parameter, from the reported scale."""
-        return float(Context(scale=self.labels["effect"].scale).to_analysis_scale(reported, what))
+        label = self.labels["effect"]
+        measure = "RD" if self.two_arms and label.percent else self.contexts[self.parameters[0]].measure
+        return float(Context(scale=label.scale, measure=measure).to_analysis_scale(reported, what))
 
     def is_possible(self, values: np.ndarray) -> np.ndarray:
         lower, upper = self.contexts[self.parameters[-1]].support
@@ -127,6 +142,17 @@ class PlannedTrial:
         lower, upper = self.contexts[self.parameters[-1]].support
         for value in np.atleast_1d(values)[~np.atleast_1d(self.is_possible(values))]:
             raise InputError(f"{what} is {value:g}, but must lie strictly between {lower:g} and {upper:g}.")
+
+    def opening(self, criteria: Sequence[Criterion]) -> str:
+        """The summary's first words: what is set against what, and which way success lies."""
+        title, sides = self.labels["effect"].title.lower(), {each.above for each in criteria}
+        if "effect" in self.arms or self.two_arms:
+            subject = f"Treatment against control, with {self.in_words()}"
+        else:
+            subject = f"One arm, with {self.in_words()}"
+        if len(sides) == 2:
+            return f"{subject}, where success needs the {title} to lie between limits."
+        return f"{subject}, where a {'higher' if sides.pop() else 'lower'} {title} is better."
 
     def in_words(self) -> str:
         sizes = []
@@ -143,6 +169,11 @@ class PlannedTrial:
         return wording.listing(sizes)
 
 
+def _looks_like_a_ratio(statement: Formula, value: float) -> bool:
+    """A round number that is usual as a ratio, and would be a very large effect as a logarithm."""
+    return value >= 0.5 and value == round(value, 2) and not statement.calls
+
+
 def plan_trial(layout: Layout, names: set[str], files: Files) -> PlannedTrial:
     """`names` are the quantities that the success criteria speak of, which may imply the measure."""
     measure = read_measure(layout.measure) if layout.measure else None
@@ -156,10 +187,20 @@ def plan_trial(layout: Layout, names: set[str], files: Files) -> PlannedTrial:
             raise InputError(
                 f"{measure} cannot be had from a {layout.outcome} outcome. Use {' or '.join(suited)}."
             )
+        if layout.sd and all(arm.sd or arm.se for arm in planned.values()):
+            raise InputError("design: sd is not used, since each arm has its own sd or se. Leave it out.")
         if layout.outcome != "count" or names - {"difference"}:
             measure = measure or suited[0]
     elif measure and layout.outcome != "normal":
         raise InputError('a measure needs two arms; or outcome = "normal" with the se of its estimate.')
+    elif measure in ("MD", "SMD") and layout.sd and layout.n:
+        raise Ambiguous(
+            f"Is the sd, {layout.sd:g}, that of patients in two arms, or of the estimate from one patient?",
+            {
+                "two arms": "each its size, as in treatment = { n = … } and control = { n = … }",
+                "one estimate": f"se = {layout.sd / layout.n**0.5:.4g} in place of sd",
+            },
+        )
     else:
         planned = {"effect" if measure else _PARAMETERS[layout.outcome]: layout}
     link = MEASURE_LINKS[measure] if measure else IDENTITY

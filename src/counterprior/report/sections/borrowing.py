@@ -43,9 +43,10 @@ def _sources(findings: Findings) -> Iterator[Block]:
     for number, ((parameter, source), studies) in enumerate(sources.items(), 1):
         shown = findings.label(parameter)
         label = Label(shown.title, studies[0]["scale"], shown.percent)
+        arms = list(dict.fromkeys(row["treatment"] for row in studies if row.get("treatment")))
         given = [column for column in ("events", "n", "exposure") if studies[0].get(column) is not None]
         yield Table(
-            f"The studies in {source}.",
+            f"The {wording.listing(arms)} arms in {source}." if arms else f"The studies in {source}.",
             [
                 "Study",
                 *(column if column == "n" else column.capitalize() for column in given),

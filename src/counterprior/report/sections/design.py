@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import Any
 
 from counterprior.analysis import wording
-from counterprior.analysis.design.summary import error_rate
+from counterprior.analysis.design.summary import error_rate, null_label
 from counterprior.analysis.findings import Findings, Label, Row
 from counterprior.report.document import Block, Cell, Figure, Paragraph, Section, Table
 from counterprior.report.format import estimate_cell, grouped, marked, notes
@@ -53,12 +53,7 @@ def _rule(findings: Findings) -> Paragraph:
     ]
     text = f"The trial has {scenario['read_as']}, and succeeds if {wording.listing(criteria, 10)}."
     if scenario["arms"] == 2:
-        effect = findings.label("design_effect")
-        label = (
-            effect
-            if scenario["null_link"] == scenario["link"]
-            else Label("Difference", percent=findings.label("truth").percent)
-        )
+        label = null_label(findings)
         where = (
             "no effect"
             if scenario["null"] == 0

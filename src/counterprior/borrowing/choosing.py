@@ -1,0 +1,122 @@
+"""Which earlier arms to borrow: those stated, or plainly named, or else asked for."""
+
+import re
+from collections.abc import Sequence
+
+from counterprior.errors import Ambiguous, located
+from counterprior.inputs.controls import find_arm, plain_control
+from counterprior.inputs.table import Table
+
+# Names that say nothing, to set beside one that might.
+_OTHERS = ("x", "z")
+
+
+def names_a_control(name: str) -> bool:
+    return plain_control([name, *_OTHERS]) == 0
+
+
+def treatments_of(table: Table) -> list[str]:
+    """Each row's label, or "" where there is none."""
+    return table.labels("treatment", allow_missing=True) if table.has("treatment") else [""] * len(table)
+
+
+def arms_for(table: Table, parameter: str, arm: str | None) -> Table:
+    """The rows of a table of arms that are evidence on `parameter`."""
+    labels = treatments_of(table)
+    names = [name for name in dict.fromkeys(labels) if name]
+    if not names and table.has("study"):
+        _require_one_row_each(table)
+    if arm is None and len(set(labels)) == 1:
+        return table
+    chosen = [stated_arm(table, names, arm)] if arm is not None else _plainly_meant(table, names, parameter)
+    if not chosen:
+        raise Ambiguous(
+            f'Which arms of {table.source} is the prior on "{parameter}" to borrow? The names do not say.',
+            {f"those on {name}": f"arm={name!r}" for name in sorted(names)[:8]},
+        )
+    return table.select(row for row, label in enumerate(labels) if label in chosen)
+
+
+def control_of(table: Table, names: Sequence[str], arm: str | None) -> str:
+    """The one of two treatments that earlier effects are against. `table` is as it was read."""
+    if arm is not None:
+        return stated_arm(table, names, arm)
+    if (index := plain_control(names)) is not None:
+        return names[index]
+    comparators = set(table.labels("comparator", allow_missing=True)) if table.has("comparator") else set()
+    if len(comparators) == 1 and comparators <= set(names):
+        return comparators.pop()
+    first, second = sorted(names)
+    raise Ambiguous(
+        f'Which arm of {table.source} is the control, "{first}" or "{second}"? The names do not say, and the '
+        "direction of the prior turns on it.",
+        {f"{second} against {first}": f"arm={first!r}", f"{first} against {second}": f"arm={second!r}"},
+    )
+
+
+def require_no_other_arm(table: Table) -> None:
+    """Ask where plain "events" stand beside those of a control, as in "placebo events"."""
+    used = {
+        name: table.headers[name]
+        for name in ("events", "mean", "n", "exposure", "sd", "se")
+        if name in table.headers
+    }
+    rivals = {}
+    for header in table.columns.keys() - used.values():
+        words = re.findall(r"[^\W_]+", header.casefold())
+        if rest := [word for word in words if not names_a_control(word)]:
+            alike = (
+                name for name, own in used.items() if rest in ([name], re.findall(r"[^\W_]+", own.casefold()))
+            )
+            if rest != words and (name := next(alike, None)):
+                rivals[name] = header
+    if rivals.keys() & {"events", "mean"}:
+        theirs = {name: rivals[name] for name in used if name in rivals}
+        raise Ambiguous(
+            f"{table.source} has columns for two arms. Which is to be borrowed?",
+            {
+                "the control": f"columns={theirs}",
+                "the other": f"columns={ {name: used[name] for name in theirs} }",
+            },
+        )
+
+
+def stated_arm(table: Table, names: Sequence[str], arm: str) -> str:
+    with located(table.source):
+        return names[find_arm(names, arm, "arm")]
+
+
+def _plainly_meant(table: Table, names: list[str], parameter: str) -> list[str]:
+    """The labels that can only be those of `parameter`, if any."""
+    own = [name for name in names if name.casefold() == parameter.casefold()]
+    if own and parameter != "control":
+        return own
+    control = plain_control(names) if len(names) > 1 else None
+    if parameter == "treatment":
+        return [names[1 - control]] if control is not None and len(names) == 2 else []
+    if not names_a_control(parameter):
+        return []
+    if not (controls := [name for name in names if names_a_control(name)]):
+        return [] if control is None else [names[control]]
+    # "Placebo" and "Matching placebo" are one kind of control, and "Usual care" is another.
+    surest = [
+        name for name in controls if all(plain_control([name, other, *_OTHERS]) != 1 for other in controls)
+    ]
+    if len(surest) == len(controls):
+        return controls
+    studies = table.labels("study", allow_missing=True) if table.has("study") else range(len(table))
+    rows = list(zip(studies, treatments_of(table), strict=True))
+    with_surest, with_any = ({study for study, label in rows if label in some} for some in (surest, controls))
+    return surest if with_surest == with_any else []
+
+
+def _require_one_row_each(table: Table) -> None:
+    studies = [study for study in table.labels("study", allow_missing=True) if study]
+    if repeated := next((study for study in studies if studies.count(study) > 1), None):
+        raise Ambiguous(
+            f'{table.source} has several rows for the study "{repeated}", and no column that names their arms.',
+            {
+                "arms on different treatments": "that column, as in columns={'treatment': 'HEADER'}",
+                "separate groups on one treatment": "each row a study name of its own",
+            },
+        )

@@ -330,3 +330,13 @@ def test_a_stage_with_no_events_has_no_leader():
         "stages", stage="1"
     )
     assert rows and all(row["status"] is None and "no leader" in row["note"] for row in rows)
+
+
+@pytest.mark.parametrize("noise", [0, 0.3])
+def test_the_advice_on_repeated_patients_gives_the_t_test_on_their_means(noise):
+    frame = pd.concat([patients(id=range(40))] * 3)
+    frame["y"] += np.random.default_rng(1).normal(0, noise, 120)
+    means = frame.groupby("id").y.mean()
+    row = counterprior.arms(frame, columns={"cluster": "id"}, **QUICK).findings.rows("differences")[0]
+    exact = stats.ttest_ind(means[20:], means[:20]).confidence_interval()
+    assert (row["lower"], row["upper"]) == pytest.approx(exact, abs=0.02)

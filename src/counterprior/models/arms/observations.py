@@ -86,6 +86,13 @@ class Observations:
         units = np.unique(self.rows.unit).size
         return bool(np.unique(self.rows.arm).size < units < self.rows.patients.sum())
 
+    @property
+    def repeats_in_clusters(self) -> bool:
+        """Whether a continuous outcome was measured once for each cluster, and copied to its rows."""
+        if self.outcome != "continuous" or self.rows.cluster_size == 1 or not self.pooled_sd:
+            return False
+        return self.rows.cells()[2] <= 1e-20 * self.pooled_sd**2 * len(self.rows)
+
     @cached_property
     def share_in_shared_clusters(self) -> float:
         """The share of patients, or of exposure, in clusters that hold more than one arm."""

@@ -78,7 +78,7 @@ class RandomClustersLikelihood(SeparateSdsLikelihood):
     def require_suitable(self, data: Observations) -> None:
         super().require_suitable(data)
         require_clusters(data, "random_clusters")
-        if data.rows.cells()[2] <= 1e-20 * data.pooled_sd**2 * len(data.rows):
+        if data.repeats_in_clusters:
             raise InputError(
                 "the outcome is the same for every patient in a cluster, so it was measured on the cluster. "
                 "Give one row for each cluster."

@@ -68,6 +68,9 @@ def load_trial(stated: ArmsTable, spec: Spec, files: Files) -> Loaded:
     # Utilities that the user wrote name the arms themselves.
     if place is None and len(names) == 2 and not {"utility", "effect"} & set(spec.decision or ()):
         raise which_control(*names)
+    if not spec.likelihoods and np.all(data.rows.size == 1) and data.repeats_in_clusters:
+        data = data.only(np.sort(np.unique(data.rows.unit, return_index=True)[1]))
+        notes.append("Every row of a cluster has the same outcome, so each cluster was counted once.")
     personal = any(map(patients.is_identifier, table.columns))
     confidential = personal or not table.has("n") or bool(np.any(data.rows.patients == 1))
     notes += _without_ids(table, data, study)

@@ -249,6 +249,12 @@ def test_only_tsd_2_itself_puts_a_prior_on_first_arms(fitted):
     assert below(first) | {"TSD 2": 0} == pytest.approx(below(centre) | {"TSD 2": 0}, abs=0.002)
 
 
+def test_baseline_on_says_when_it_has_nothing_to_place(fitted):
+    for prior, idle in ({"tau": "half_normal(1)"}, True), ({"baseline": "normal(0, 5)"}, False):
+        warnings = fitted(SPARSE, priors={"Mine": prior}, baseline_on="first").evidence.warnings
+        assert any("baseline_on" in warning for warning in warnings) == idle
+
+
 def test_a_margin_adds_a_sceptic_at_the_margin_and_an_enthusiast_at_no_effect(fitted):
     question = {"better": "lower", "margin": 2}
     sweep = fitted([[(0, 0.6), (0.5, 0.8)]], "MD", question=question, effects="common")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from counterprior.analysis.question import Comparison
-from counterprior.analysis.spec import PriorSpec
+from counterprior.analysis.spec import PriorSpec, Spec
 from counterprior.inputs.controls import plain_control
 from counterprior.inputs.measures import RATIOS
 from counterprior.models.network.exchangeable import Exchangeable
@@ -99,6 +99,15 @@ class Defaults:
                 members["Empirical"] = ({"tau": f"{recipe}('any', 'any')"}, source)
         members |= self._about_the_margin()
         return {name: PriorSpec(on=dict(on), source=source) for name, (on, source) in members.items()}
+
+    def idle_settings(self, spec: Spec) -> list[str]:
+        """A warning for `baseline_on`, where stated priors leave it nothing to place."""
+        placed = spec.community == "default" or any("baseline" in each.on for each in spec.priors.values())
+        if self.model.design.specification.baseline_on == "centre" or not spec.priors or placed:
+            return []
+        return [
+            "baseline_on moved no prior, since none was stated for baseline. That of TSD 2 is normal(0, 100)."
+        ]
 
     def _about_the_margin(self) -> dict[str, tuple[dict[str, PriorLike], str]]:
         """The sceptic and the enthusiast, on each effect against the reference.

@@ -64,6 +64,7 @@ class NetworkEvidence(Evidence):
         self.main = self.model(Likelihood(self.usual))
         self.design, self.defaults = self.main.design, Defaults(self.main, self.measure, self.comparison)
         confirm_analysis(self)
+        self.warnings += self.defaults.idle_settings(spec)
 
     def model(self, likelihood: Likelihood) -> NetworkModel:
         require_suited(

@@ -58,8 +58,20 @@ def test_each_arm_borrows_the_rows_that_are_plainly_its_own(labels, order):
 
 
 def test_an_arm_of_a_multi_arm_trial_borrows_its_namesakes():
-    table = trials("Placebo", "Drug")
-    assert (pooled(table, "Placebo"), pooled(table, "Drug")) == (ON_FIRST, ON_SECOND)
+    def ladder(settings=""):
+        tables = {
+            "e.csv": trials("Placebo", "Drug"),
+            "new.csv": {"arm": ["Drug", "Placebo"], "events": [5, 9], "n": [40, 40]},
+        }
+        document = {
+            "evidence": {"kind": "arms", "data": "new.csv"},
+            "question": {"better": "lower"},
+            "community": f"ladder('e.csv', {settings})",
+        }
+        return prepare(document, Files(stand_ins=tables)).prior_cases[-1].priors
+
+    on_drug, on_placebo, _ = options(ladder)
+    assert (ladder(on_placebo)["arm[Placebo]"], ladder(on_drug)["arm[Drug]"]) == (ON_FIRST, ON_SECOND)
 
 
 def test_one_kind_of_control_is_taken_under_all_its_names():
@@ -75,7 +87,7 @@ def test_one_kind_of_control_is_taken_under_all_its_names():
         (("A", "B"), "control"),
         (("A", "B"), "treatment"),
         (("Placebo", "Q"), "risk"),
-        (("Placebo", "Q"), "New"),
+        (("Placebo", "Q"), "arm[New]"),
     ],
 )
 def test_otherwise_it_asks_and_the_answers_work(labels, parameter):
@@ -132,9 +144,9 @@ def test_the_measure_of_earlier_counts_is_asked_for_where_the_parameter_has_none
         pooled(table, "effect", "measure='RR'", scale="log", measure="OR")
 
 
-def test_earlier_risk_differences_in_points_are_refused():
-    with pytest.raises(InputError, match=r"Write 0\.07 for 7"):
-        pooled({"study": ["a", "b"], "y": [5, 7], "se": [2, 2]}, "effect", measure="RD")
+def test_earlier_risk_differences_in_points_become_proportions():
+    table = {"study": ["a", "b"], "y": [5, 7], "se": [2, 2]}
+    assert pooled(table, "effect", measure="RD").mean == pytest.approx(0.06)
 
 
 def full_pooling(table, settings=""):

@@ -160,12 +160,9 @@ def _borrowed_parameter(
         raise InputError("say which parameter borrows, as in on='effect'.")
     main, *rest = evidence.parameters
     if main == "arm":
-        arms = sorted(
-            (name for name in rest if evidence.context(name).unit), key=names_a_control, reverse=True
-        )
-        raise Ambiguous(
-            "Which arm borrows?", {**{name: f"on={name!r}" for name in arms[:8]}, "every arm": "on='arm'"}
-        )
+        arms = sorted(name for name in rest if name.startswith("arm["))
+        readings = {name[4:-1]: f"on={name!r}" for name in arms}
+        raise Ambiguous("Which arm borrows?", readings | {"every arm": "on='arm'"})
     if "control" not in rest:
         return main
     names: list[str] = []

@@ -37,15 +37,14 @@ def arms_for(table: Table, parameter: str, arm: str | None) -> Table:
     return table.select(row for row, label in enumerate(labels) if label in chosen)
 
 
-def control_of(table: Table, names: Sequence[str], arm: str | None) -> str:
-    """The one of two treatments that earlier effects are against. `table` is as it was read."""
+def control_of(table: Table, names: Sequence[str], arm: str | None, comparator: str | None) -> str:
+    """The one of two treatments that earlier effects are against. A layout may fix the `comparator`."""
     if arm is not None:
         return stated_arm(table, names, arm)
     if (index := plain_control(names)) is not None:
         return names[index]
-    comparators = set(table.labels("comparator", allow_missing=True)) if table.has("comparator") else set()
-    if len(comparators) == 1 and comparators <= set(names):
-        return comparators.pop()
+    if comparator is not None:
+        return comparator
     first, second = sorted(names)
     raise Ambiguous(
         f'Which arm of {table.source} is the control, "{first}" or "{second}"? The names do not say, and the '
@@ -88,6 +87,7 @@ def stated_arm(table: Table, names: Sequence[str], arm: str) -> str:
 
 def _plainly_meant(table: Table, names: list[str], parameter: str) -> list[str]:
     """The labels that can only be those of `parameter`, if any."""
+    parameter = re.sub(r"^arm\[(.*)\]$", r"\1", parameter)
     own = [name for name in names if name.casefold() == parameter.casefold()]
     if own and parameter != "control":
         return own

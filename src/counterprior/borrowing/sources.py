@@ -178,7 +178,7 @@ class EarlierEffects(History):
             raise InputError(
                 f"{table.source} has {len(treatments)} treatments. Keep the two that this trial compares."
             )
-        self._control = control_of(table, treatments, control)
+        self._control = control_of(table, treatments, control, self.table.comparator)
         self.measure, self.unit_sd, self.names = data.measure, unit_sd, self._trials.studies
         self.is_guessed = not (measure or implied) and data.measure == "OR"
         self.scale = "log" if self.measure in RATIOS else "identity"
@@ -188,11 +188,6 @@ class EarlierEffects(History):
             data.arms.total(signs * outcome.estimate),
             data.arms.total(outcome.variance),
         )
-        if self.measure == "RD" and (far := np.abs(self.estimates).max()) > 1:
-            raise InputError(
-                f"{table.source} has a risk difference of {far:g}, but that is a proportion. "
-                f"Write {far / 100:g} for {far:g} percentage points."
-            )
 
     @property
     def usual_spread(self) -> float | None:

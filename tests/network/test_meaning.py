@@ -199,6 +199,25 @@ def test_a_dummy_has_no_effect_and_rival_controls_are_asked_about():
         counterprior.network(data | {"comparator": ["Sham", "Placebo", "Sham"]}, components=True)
 
 
+def test_rounded_tables_that_agree_with_themselves_are_not_asked_about():
+    rng = np.random.default_rng(0)
+    for _ in range(40):
+        sizes = rng.integers(40, 300, (rng.integers(1, 7), 2))
+        events = rng.binomial(sizes, [0.2, 0.3]) + 1
+        counts = np.column_stack([events[:, 0], sizes[:, 0], events[:, 1], sizes[:, 1]])
+        y, se = log_odds_ratios(counts)
+        adjusted = y + rng.normal(0, 0.2 * se)
+        ratios = np.exp([adjusted, adjusted - Z * se, adjusted + Z * se]).round(2)
+        assert read_studies(table("ai,n1i,ci,n2i,HR,lower,upper", *counts.T, *ratios)).measure == "HR"
+        logs = table("logOR,se,OR,lower,upper", adjusted.round(2), se.round(2), *ratios)
+        np.testing.assert_allclose(contrasts(logs), [adjusted, se], atol=0.005)
+
+
+def test_log_ratios_beside_very_wide_limits_stay_logarithms():
+    data = table("yi,se,lower,upper", [0.62, 1.27], [1.65, 1.65], [0.07, 0.14], [47.14, 90.59])
+    np.testing.assert_allclose(contrasts(data, measure="OR")[0], [0.62, 1.27])
+
+
 def test_means_show_whether_their_difference_is_standardised():
     means = table("m1i,sd1i,n1i,m2i,sd2i,n2i", [10, 12], [4, 5], [50, 50], [8, 8], [4, 5], [50, 50])
     both = means | {"yi": [0.496, 0.794], "vi": [0.041, 0.043]}
@@ -290,7 +309,8 @@ SWAPPED = REVMAN + (
 def test_revman_settings_are_followed(saved):
     for text in (AT_99, AT_99.replace("99%", ""), AT_99.replace(",SE,", ",Unused,")):
         np.testing.assert_allclose(contrasts(saved(text))[1], [0.2, 0.12, 0.1], atol=1e-4)
-    assert math.exp(pooled(saved(SWAPPED))) == pytest.approx(1.45, abs=0.01)
+    for text in (SWAPPED, SWAPPED.replace("\n1,0,", "\n1,0.0,")):
+        assert math.exp(pooled(saved(text))) == pytest.approx(1.45, abs=0.01)
     assert math.exp(pooled(saved(SWAPPED.replace("Drug,Control", "Placebo,Drug")))) == pytest.approx(
         0.69, abs=0.01
     )

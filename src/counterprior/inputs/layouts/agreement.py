@@ -26,7 +26,7 @@ Values = Mapping[str, float]
 
 # Gaps between an estimate and the arms' own, in standard errors.
 _SAME = 0.04  # beyond rounding: what formulas for one measure differ by
-_MIRRORED = 0.5  # from no effect, for a reversed sign to be no accident
+_MIRRORED = 0.7  # from no effect, for a reversed sign to be no accident
 _FAR = 2  # more than adjustment explains
 
 
@@ -63,6 +63,12 @@ class _Reading:
     def fits(self, signs: Sequence[int] = (1,)) -> bool:
         agreeing = np.any([self.agrees(sign) for sign in signs], axis=0)
         return bool(2 * agreeing.sum() > np.isfinite(self.own).sum())
+
+    @property
+    def mirrored(self) -> Array:
+        """The estimates that are the arms' own with the sign reversed, unless together they are trivial."""
+        found = self.agrees(-1) & ~self.agrees()
+        return np.asarray(found & (np.sum(self.own[found] ** 2) > _MIRRORED**2) & (not self.other_outcome))
 
     @property
     def misfit(self) -> float:
@@ -111,7 +117,15 @@ def reconcile(table: Table, header: str, contrasts: Sequence[Contrast], measure:
     pasted, wanted = header in pasted_columns(table), measure or named
     logged = not pasted and header != table.headers.get("estimate")
     possible = {each.measure for each in readings}
-    fitting = [each for each in readings if each.fits([1, -1])]
+    if named in RATIOS and not logged and min(contrast.reported for contrast in contrasts) >= 0:
+        readings = [each for each in readings if each.measure in RATIOS and not each.as_analysed]
+    fitting = [
+        each
+        for each in readings
+        if (each.fits() or (each.fits([1, -1]) and each.mirrored.any()))
+        and not (each.other_outcome and wanted not in (None, "RR"))
+        and not (each.measure == "HR" and wanted not in (None, "HR"))  # few tables work one out from counts
+    ]
     if fitting:
         best = min(
             fitting,
@@ -221,8 +235,7 @@ def _check_rows(table: Table, header: str, contrasts: Sequence[Contrast], readin
     if reading.other_outcome:
         raise _which(table.source, header, "is the risk ratio of the patients without an event")
     differs, gap = ~reading.agrees(), np.abs(reading.reported - reading.own)
-    clear = (np.abs(reading.own) > _MIRRORED) | (not reading.fits())
-    for index in np.flatnonzero(differs & reading.agrees(-1) & clear).tolist():
+    for index in np.flatnonzero(reading.mirrored).tolist():
         found = "has the opposite sign to the arms' own data, as if the arms or the outcome were swapped"
         raise _which(table.where(contrasts[index].row), header, found)
     for index in np.flatnonzero(differs & (gap > _FAR)).tolist():

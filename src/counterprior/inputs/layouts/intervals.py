@@ -45,6 +45,8 @@ class Reported:
             return []
         lower, upper = (table.numbers(name, allow_missing=True).tolist() for name in names)
         for row in self.rows:
+            if spare and self.logged and lower[row] == 0:  # perhaps a ratio's, rounded to nothing
+                return []
             if math.isnan(lower[row] + upper[row]):
                 if spare:
                     return []
@@ -138,12 +140,13 @@ def note_warnings(table: Table, rows: Sequence[int], estimates: Sequence[Estimat
 
 def _limits_alone_are_ratios(reported: Reported) -> bool:
     """Whether log ratios stand beside the limits of the ratios themselves."""
-    rows = list(zip(reported.values, reported.limits, strict=False))
-    return (
-        bool(rows)
-        and all(0 < lower < upper and math.log(lower) < y < math.log(upper) for y, (lower, upper) in rows)
-        and 2 * sum(y < lower for y, (lower, _) in rows) > len(rows)
-    )
+    if not reported.limits or not all(0 < lower < upper for lower, upper in reported.limits):
+        return False
+    rows = list(zip(reported.values, reported.limits, strict=True))
+    beside = fmean(off_centre(y, math.log(lower), math.log(upper), log=False) for y, (lower, upper) in rows)
+    scales = (False, True) if min(reported.values) > 0 else (False,)
+    rivals = (fmean(off_centre(y, *pair, log=log) for y, pair in rows) for log in scales)
+    return beside < min(2 * OFF_CENTRE_WARNED, *rivals)
 
 
 def _holds_ratios(reported: Reported, measure: str | None) -> bool:
@@ -194,7 +197,7 @@ def _holds_ratios(reported: Reported, measure: str | None) -> bool:
 def _symmetric_on_log(reported: Reported) -> bool | None:
     """Whether the limits were made on the log scale or on the natural one; None if they do not show."""
     natural, log = reported.lopsidedness(log=False), reported.lopsidedness(log=True)
-    if natural > _LOPSIDED and log < natural / 5:
+    if natural > _LOPSIDED and log < min(natural / 5, OFF_CENTRE_WARNED):
         return True
     if log > _LOPSIDED and natural < log / 20:
         return False

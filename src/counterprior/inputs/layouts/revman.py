@@ -52,7 +52,7 @@ def study_rows(table: Table) -> tuple[Table, tuple[str, str] | None]:
     columns = {
         name: table.columns[table.header(header)] for name, header in names.items() if table.has(header)
     }
-    swapped = _setting(whole, table, "Swap event and non-event").casefold() in ("true", "yes", "1")
+    swapped = _setting(whole, table, "Swap event and non-event").casefold() in ("true", "yes", "1", "1.0")
     notes = list(table.notes)
     if swapped and "events" in in_use:
         for group in "12":
@@ -90,9 +90,9 @@ def _without_headings(table: Table) -> Table:
     """RevMan 5 gives a data type, or a test of heterogeneity, only on the rows of outcomes and subgroups."""
     marks = [name for name in ("Data Type", "df", "Q") if table.has(name)]
     filled = [table.labels(name, allow_missing=True) for name in marks]
-    outcomes = table.labels("Outcome Number", allow_missing=True)
+    outcomes = table.numbers("Outcome Number", allow_missing=True)
     rows = [
-        row for row in range(len(table)) if outcomes[row] != "0" and not any(cells[row] for cells in filled)
+        row for row in range(len(table)) if outcomes[row] != 0 and not any(cells[row] for cells in filled)
     ]
     if not rows:
         raise InputError(

@@ -195,7 +195,7 @@ def test_a_dummy_has_no_effect_and_rival_controls_are_asked_about():
     data = table("treatment,comparator,y,se", names, ["Sham"] * 3, [1, 3, 2], [0.1] * 3)
     fit = counterprior.network(data, components=True, **FLAT).fit()
     assert ("component[Sham]" in fit, fit["component[A]"].mean) == (False, pytest.approx(1))
-    with pytest.raises(Ambiguous, match='--reference "Placebo".*--reference "Sham"'):
+    with pytest.raises(Ambiguous, match=r'--reference "Placebo".*--reference "Sham"'):
         counterprior.network(data | {"comparator": ["Sham", "Placebo", "Sham"]}, components=True)
 
 

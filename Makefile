@@ -1,9 +1,10 @@
 # Each target sets up what it needs in a virtual environment. Choose another Python with `make test PYTHON=python3.13`.
 PYTHON ?= python3
 VENV ?= .venv
+PYMC_VENV ?= .venv-pymc
 BENCH_VENV ?= .venv-bench
 
-.PHONY: demo test bench
+.PHONY: demo test test-pymc bench
 
 demo: $(VENV)/.installed
 	$(VENV)/bin/counterprior example paragon-hf --out paragon-hf.html
@@ -14,6 +15,11 @@ test: $(VENV)/.installed-test
 	$(VENV)/bin/mypy
 	$(VENV)/bin/lint-imports
 	$(VENV)/bin/pytest -q -n auto --maxprocesses 4 --dist worksteal
+
+# The import comes first, since the tests would skip without it.
+test-pymc: $(PYMC_VENV)/.installed
+	$(PYMC_VENV)/bin/python -c "import bambi"
+	$(PYMC_VENV)/bin/pytest -q tests/draws/test_draws_pymc.py tests/draws/test_draws_bambi.py
 
 # TOPICS picks some of benchmarks/bench_*.py, as in `make bench TOPICS="trial draws"`.
 bench: $(BENCH_VENV)/.installed
@@ -27,6 +33,12 @@ $(VENV)/.installed: pyproject.toml constraints.txt
 
 $(VENV)/.installed-test: $(VENV)/.installed
 	$(VENV)/bin/python -m pip install --quiet --constraint constraints.txt --editable ".[test]"
+	touch $@
+
+$(PYMC_VENV)/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(PYMC_VENV)
+	sed 's/^matplotlib==.*/matplotlib==3.10.9/' constraints.txt > $(PYMC_VENV)/constraints.txt
+	$(PYMC_VENV)/bin/python -m pip install --quiet --constraint $(PYMC_VENV)/constraints.txt --editable ".[test-pymc]"
 	touch $@
 
 # No constraints: the peers are timed at their current versions.

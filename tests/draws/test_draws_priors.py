@@ -82,15 +82,13 @@ def test_stated_priors_give_the_sensitivity_of_a_saved_log_prior():
     assert contraction["value"] == pytest.approx(0.5, abs=0.03)
 
 
-def test_the_first_prior_is_taken_as_the_fits_own_and_that_is_said():
-    priors = {"Vague": {"mu": "normal(0, 3)"}, "Sceptical": {"mu": "normal(0, 1)"}}
-    unconfirmed = counterprior.draws(sampled(0, 3), priors=priors)
-    confirmed = counterprior.draws(sampled(0, 3, lprior=1), priors=priors)
-    for result in (unconfirmed, confirmed):
-        assert [row["prior"] for row in result.findings.rows("fit")] == ["Vague", "Sceptical"]
+def test_the_first_prior_is_the_fits_own_if_the_log_prior_or_its_name_says_so():
+    for name, saved in ("Vague", {"lprior": 1}), ("As fitted", {}):
+        priors = {name: {"mu": "normal(0, 3)"}, "Sceptical": {"mu": "normal(0, 1)"}}
+        result = counterprior.draws(sampled(0, 3, **saved), priors=priors)
+        assert [row["prior"] for row in result.findings.rows("fit")] == [name, "Sceptical"]
         assert_exact(result, "Sceptical", exact(0, 1))
-    assert "taken to be the one that the fit used" in unconfirmed.findings.warnings[0]
-    assert not confirmed.findings.warnings
+        assert not result.findings.warnings
 
 
 def test_saved_terms_stand_in_for_priors_that_are_not_stated():
@@ -112,7 +110,7 @@ def test_saved_terms_stand_in_for_priors_that_are_not_stated():
         ({"fitted_priors": {"mu": "half_normal(3)"}}, "cannot have used that prior"),
         ({"priors": "normal(0, 1)"}, "which variable"),
         ({"fitted_priors": {"mean": "flat()"}}, 'no variable "mean"'),
-        ({"meaningful": 0.85}, "known scale"),
+        ({"meaningful": 0.85, "variables": "mu"}, "On what scale"),
         ({"likelihoods": "student_t(4)"}, "needs a new fit"),
     ],
 )
@@ -218,7 +216,7 @@ def test_the_refit_function_is_the_last_resort():
 def test_a_dial_finds_the_conjugate_tipping_point():
     result = counterprior.draws(
         sampled(0, 3),
-        priors={"Dialled": {"mu": "normal(0, width)"}},
+        priors={"As fitted": {"mu": "normal(0, width)"}},
         dials={"width": {"value": 3, "from": 0.3, "to": 3}},
         conclusion="mu > 0",
         certainty=0.9,

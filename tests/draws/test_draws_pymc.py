@@ -8,7 +8,7 @@ from scipy import stats
 import counterprior
 from counterprior.errors import InputError
 
-pm = pytest.importorskip("pymc")
+pm = pytest.importorskip("pymc", reason="run by make test-pymc")
 
 OBSERVED = np.array([1.5, 2.5, 3.0, 1.0])
 
@@ -74,3 +74,21 @@ def test_another_model_is_refused():
     tree["posterior"]["double"] = tree["posterior"]["double"] + 1
     with pytest.raises(InputError, match="does not reproduce"):
         counterprior.draws(tree, model=model)
+
+
+@pytest.mark.parametrize("group", ["sample_stats", "log_prior"])
+@pytest.mark.parametrize("stored", [False, True])
+def test_a_model_must_reproduce_the_fits_own_densities(group, stored, tmp_path):
+    model, tree, draws = conjugate()
+    mu, rate = draws["mu"], draws["rate"]
+    prior = stats.norm.logpdf(mu, 0, 0.1)
+    # The sampler's density is that of log(rate), which raises the gamma's shape by one.
+    lp = prior + stats.norm.logpdf(OBSERVED, mu[..., None]).sum(axis=2) + 9 * np.log(rate) - 13 * rate
+    name, values = ("lp", lp) if group == "sample_stats" else ("mu", prior)
+    tree[group] = xr.Dataset({name: (("chain", "draw"), values)})
+    if stored:
+        tree.to_netcdf(tmp_path / "fit.nc", engine="h5netcdf")
+    fit = tmp_path / "fit.nc" if stored else tree
+    assert not counterprior.draws(fit, model=model, checks={"run": False}).warnings
+    with pytest.raises(InputError, match="does not reproduce the fit's own log density"):
+        counterprior.draws(fit, model=conjugate(sd=0.2)[0])

@@ -28,13 +28,22 @@ def test_a_wrong_prior_is_refused_among_derived_variables_and_many_others(wrong)
         counterprior.draws(draws, log_prior=sum(terms), fitted_priors=wrong)
 
 
-@pytest.mark.parametrize(
-    ("right", "confirmed"), [({"mu": "normal(0, 2)"}, True), ({"z[3]": "normal(0, 1)"}, False)]
-)
-def test_a_right_prior_is_confirmed_if_the_saved_terms_hold_it(right, confirmed):
+def test_a_right_prior_is_confirmed_if_the_saved_terms_hold_it():
     draws, *terms = realistic()
-    result = counterprior.draws(draws, log_prior=sum(terms).round(4), priors={"Original": right})
-    assert any("cannot confirm" in warning for warning in result.warnings) != confirmed
+    result = counterprior.draws(
+        draws, log_prior=sum(terms).round(4), priors={"Original": {"mu": "normal(0, 2)"}}
+    )
+    assert [row["prior"] for row in result.findings.rows("fit")] == ["Original"]
+
+
+@pytest.mark.parametrize("absent", [{"z[3]": "normal(0, 1)"}, {"theta[3]": "normal(0, 2)"}])
+def test_a_prior_that_the_saved_terms_lack_is_refused_until_they_are_set_aside(absent):
+    draws, *terms = realistic()
+    options = {"fitted_priors": absent, "variables": list(absent)}
+    with pytest.raises(InputError, match="has none for it"):
+        counterprior.draws(draws, log_prior=sum(terms), **options)
+    result = counterprior.draws(draws, log_prior=sum(terms), prior_terms=[], **options)
+    assert [row["term"] for row in result.findings.rows("terms", scaled=True)] == list(absent)
 
 
 def test_an_alternative_is_never_taken_for_the_fits_own_prior():

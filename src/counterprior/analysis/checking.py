@@ -1,8 +1,8 @@
 """The stage that runs every check on every case: tables `checks`, `power_scaling`, `conflict`, `verdicts`."""
 
-from collections.abc import Iterator, Sequence
-from functools import partial
-from typing import Any
+from collections.abc import Collection, Container, Iterator, Mapping, Sequence
+from functools import cached_property, partial
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from counterprior.checks.verdict import Verdict, power_scaling_only, verdicts
 from counterprior.distributions import Distribution, Stack, WeightedDraws
 from counterprior.errors import NotAvailable
 from counterprior.formulas import Formula
-from counterprior.models.base import CountPredictive, Fit
+from counterprior.models.base import CountPredictive, Fit, Priors
 from counterprior.models.observed import Binomial
 from counterprior.numerics.arrays import Array
 
@@ -43,6 +43,23 @@ REFERENCES = (
     "Sofi-Mahmudi A. Prior-sensitivity diagnostics detect a weak likelihood, not a wrong answer. 2026.",
 )
 DISTANCE_NAMES = {"cjs": "cumulative Jensen-Shannon distance", "hellinger": "Hellinger distance"}
+
+_UNKNOWN_PRIOR = "Its prior is not known. State it in fitted_priors, or give prior draws."
+# These refit the priors that are known, and would pass a quantity that an unknown one holds in place.
+_NEED_OWN_PRIOR = ("refit_shift", "refit_probability", "composite", "miss_risk", "outside_if_wider")
+
+
+@runtime_checkable
+class FittedElsewhere(Protocol):
+    """A model whose priors may be known only in part."""
+
+    has_saved_prior: bool
+
+    def in_saved_prior(self) -> Collection[str]:
+        """The variables whose own priors are seen to be part of the saved log prior."""
+
+    def originals(self, names: Sequence[str], priors: Priors) -> Mapping[str, str]:
+        """For each of `names` that is only another scale of a variable with a stated prior, that variable."""
 
 
 class Settings(Strict):
@@ -67,27 +84,70 @@ class _CaseChecks:
         self.sweep, self.case, self.distance = sweep, case, distance
         self.refits = Refits(case.model, case.priors, case.fit)
         self.names = [*sweep.evidence.checked(case.fit), *sweep.quantities]
+        self.originals = self._originals()
         self.subjects = [(names, self._subject(names)) for names in self._batches(self.names)]
         self.surprises = conflict.surprises(self.refits)
 
-    def _batches(self, names: Sequence[str]) -> list[list[str]]:
-        """The fit's own quantities together, apart from any whose prior is unknown; derived ones singly."""
-        derived = self.sweep.quantities
-        own = [name for name in names if name not in derived]
+    def _originals(self) -> dict[str, str]:
+        """For each quantity that is another on a new scale, as exp(b) is, that other."""
+        model, derived = self.case.model, self.sweep.quantities
+        needed = {name: self._needed(name) for name in derived}
+        own = [
+            *(name for name in self.names if name not in derived),
+            *(n for each in needed.values() for n in each),
+        ]
+        found = dict(model.originals(own, self.case.priors)) if isinstance(model, FittedElsewhere) else {}
+        for name, sources in needed.items():
+            if len(sources) == 1 and self._is_monotone(derived[name], sources[0]):
+                found[name] = found.get(sources[0], sources[0])
+        return found
+
+    def _is_monotone(self, formula: Formula, name: str) -> bool:
+        """Strictly, over the bulk of the posterior and of any prior."""
         try:
-            prior = self.refits.prior
-            groups = [[name for name in own if (name in prior) == known] for known in (True, False)]
+            spans = [self.refits.posterior[name]]
+            if self._has_prior(name) and self.refits.prior[name].proper:
+                spans.append(self.refits.prior[name])
+            points = [np.unique(each.quantiles(np.linspace(0.01, 0.99, 25))) for each in spans]
         except NotAvailable:
-            groups = [own]
-        return [*filter(None, groups), *([name] for name in names if name in derived)]
+            return False
+        with np.errstate(all="ignore"):
+            steps = [np.diff(formula.numbers({**self.case.dials, name: x})) for x in points]
+        # Far out in a vague prior, a function such as expit or exp rounds to a constant or overflows.
+        signs = np.sign(np.concatenate([steps[0], *(each[np.abs(each) > 0] for each in steps[1:])]))
+        return bool(abs(signs.sum()) == signs.size > 0)
+
+    def _needed(self, name: str) -> list[str]:
+        """The fit's own quantities that one is made of."""
+        formula = self.sweep.quantities.get(name)
+        return [each for each in formula.names if each not in self.case.dials] if formula else [name]
+
+    @cached_property
+    def _prior(self) -> Container[str]:
+        try:
+            return self.refits.prior
+        except NotAvailable:
+            return ()
+
+    def _has_prior(self, name: str) -> bool:
+        return all(each in self._prior for each in self._needed(name))
+
+    def _batches(self, names: Sequence[str]) -> list[list[str]]:
+        """The fit's own quantities in groups that are checked alike; derived ones singly."""
+        derived = self.sweep.quantities
+        groups: dict[tuple[bool, bool], list[str]] = {}
+        for name in names:
+            if name not in derived:
+                groups.setdefault((name not in self._prior, name in self.originals), []).append(name)
+        return [*(groups[key] for key in sorted(groups)), *([name] for name in names if name in derived)]
 
     def _subject(self, names: Sequence[str]) -> Subject:
         formula = self.sweep.quantities.get(names[0])
-        needed = [name for name in formula.names if name not in self.case.dials] if formula else names[:1]
+        needed = self._needed(names[0])
 
         def read(fit: Fit) -> Distribution:
             if not all(name in fit for name in needed):
-                raise NotAvailable("Its prior is not known. State it in fitted_priors, or give prior draws.")
+                raise NotAvailable(_UNKNOWN_PRIOR)
             return Stack([self.sweep.read(fit, names[0])]) if formula else fit.marginals(names)
 
         null = np.zeros(len(names))
@@ -99,20 +159,24 @@ class _CaseChecks:
         tables, tag = findings.tables, self.case.tag
         overall, box = attempt_both(lambda: conflict.overall(self.refits, self.surprises))
         leaning: dict[str, float] = {}
-        one_sided = self._one_sided_priors()
-        count = max(1, sum(not repeats_another(self.sweep, name) for name in self.names))
+        repeated = self.originals.keys() - self.sweep.quantities.keys()
+        judged = {self.originals[name] if name in repeated else name for name in self.names}
+        count = max(1, sum(not repeats_another(self.sweep, name) for name in judged))
         for names, subject in self.subjects:
-            checks = run_checks(subject, self.distance, self.surprises)
-            checks["estimable"] = rank_screen(self.case.model, [self._formula(name) for name in names])
-            if one_sided:
-                checks["outside_if_unbounded"] = attempt(partial(outside_if_unbounded, subject, one_sided))
+            sources = [self.originals.get(name, name) for name in names]
+            checks = basis = self._checks(names, subject)
+            if sources != names:
+                # Neither a conflict nor a verdict may depend on the scale on which a quantity is shown.
+                basis = self._checks(sources, self._subject(sources))
+                checks["conflict_p"] = basis["conflict_p"]
             tables.setdefault("checks", []).extend(self._rows(names, checks, _problems(subject)))
-            found = np.broadcast_to(verdicts(checks, overall, count), len(names)).tolist()
-            words = [verdict.value for verdict in Verdict]
-            thin = np.broadcast_to(power_scaling_only(checks), len(names)).tolist()
+            found = np.broadcast_to(verdicts(basis, overall, count), len(names)).tolist()
+            thin = np.broadcast_to(power_scaling_only(basis), len(names)).tolist()
+            known = self._knows_prior(sources[0])
             tables.setdefault("verdicts", []).extend(
-                {**tag, "quantity": name, "verdict": words[index], "power_scaling_only": alone}
-                for name, index, alone in zip(names, found, thin, strict=True)
+                {**tag, "quantity": name, "verdict": verdict.value, "power_scaling_only": alone}
+                | ({} if known else {"prior_known": False})
+                for name, verdict, alone in zip(names, self._earned(sources, found), thin, strict=True)
             )
             values = np.broadcast_to(np.nan_to_num(checks["prior_sensitivity"].value), len(names))
             leaning |= zip(names, values.tolist(), strict=True)
@@ -120,6 +184,40 @@ class _CaseChecks:
         findings.add("conflict", map(self._conflict_row, self.surprises))
         chosen = {self.names[0], *sorted(leaning, key=lambda name: -leaning[name])[: _MOST_ALONE - 1]}
         findings.add("power_scaling", self._each_alone([name for name in self.names if name in chosen]))
+
+    def _checks(self, names: Sequence[str], subject: Subject) -> Checks:
+        checks = run_checks(subject, self.distance, self.surprises)
+        checks["estimable"] = rank_screen(self.case.model, [self._formula(name) for name in names])
+        if one_sided := self._one_sided_priors():
+            checks["outside_if_unbounded"] = attempt(partial(outside_if_unbounded, subject, one_sided))
+        if self._lacks_prior(self.originals.get(names[0], names[0])):
+            checks |= dict.fromkeys(_NEED_OWN_PRIOR, Check.unavailable(_UNKNOWN_PRIOR))
+        return checks
+
+    def _lacks_prior(self, name: str) -> bool:
+        """Whether neither a stated prior nor draws from the prior describe it."""
+        return isinstance(self.case.model, FittedElsewhere) and not self._has_prior(name)
+
+    def _knows_prior(self, name: str) -> bool:
+        """Whether its prior is stated, drawn from, or at least may be in a saved log prior."""
+        model = self.case.model
+        return not isinstance(model, FittedElsewhere) or model.has_saved_prior or self._has_prior(name)
+
+    def _earned(self, names: Sequence[str], places: Sequence[int]) -> list[Verdict]:
+        """The verdicts at `places`, without those that a prior which was not scaled could overturn."""
+        order, model = list(Verdict), self.case.model
+        found = [order[place] for place in places]
+        if not (isinstance(model, FittedElsewhere) and self._lacks_prior(names[0])):
+            return found
+        if not model.has_saved_prior:
+            return [Verdict.UNKNOWN] * len(names)
+        seen = model.in_saved_prior() if Verdict.DATA in found else ()
+        return [
+            verdict
+            if verdict != Verdict.DATA or all(each in seen for each in self._needed(name))
+            else Verdict.UNKNOWN
+            for name, verdict in zip(names, found, strict=True)
+        ]
 
     def _one_sided_priors(self) -> list[str]:
         """The priors that rule out one sign of a parameter that could have either."""

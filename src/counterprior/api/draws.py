@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Unpack
 
 from counterprior.analysis.kinds.draws import InMemory
+from counterprior.analysis.kinds.draws.scales import Scale
 from counterprior.api.options import Options, run_analysis
 from counterprior.api.result import Result
 from counterprior.inputs.draws import Selection
@@ -20,6 +21,7 @@ def draws(
     likelihood_terms: Selection = None,
     variables: str | Sequence[str] | None = None,
     fitted_priors: Mapping[str, PriorLike] | None = None,
+    scales: Mapping[str, Scale] | None = None,
     prior_draws: Any = None,
     model: Any = None,
     log_density: LogPosterior | None = None,
@@ -36,9 +38,10 @@ def draws(
     arrays. Plain arrays may come with `log_prior`, `log_likelihood`, `names` and a number of `chains`.
 
     `prior_terms` and `likelihood_terms` choose the log-density terms to scale, and `variables` those to
-    report. `fitted_priors` states the priors that the fit used, and `priors` are others to try.
+    report. `fitted_priors` states the priors that the fit used, and `priors` are others to try. `scales`
+    says whether a variable is the "log" of a ratio, a "ratio" itself, or a value as it stands ("identity").
 
-    Where reweighting cannot reach another prior, the draws are moved with a PyMC `model` or with
+    Where reweighting cannot reach another prior, the draws are moved with a PyMC or Bambi `model`, or with
     `log_density(draws)`, the log posterior at a mapping of draws; or else `refit(priors)` is called.
 
     >>> import numpy as np
@@ -65,6 +68,7 @@ def draws(
         "likelihood_terms": likelihood_terms,
         "variables": variables,
         "fitted_priors": fitted_priors,
+        "scales": scales,
         "prior_files": prior_paths,
         "objects": InMemory(**given) if given else None,
     }

@@ -14,7 +14,7 @@ import scipy
 from counterprior.checks.distance import memberwise
 from counterprior.checks.refits import Refits, Subject
 from counterprior.checks.result import Check
-from counterprior.distributions import Distribution, Normal, Stack, WeightedDraws
+from counterprior.distributions import Distribution, LogNormal, Normal, Stack, Transformed, WeightedDraws
 from counterprior.errors import NotAvailable
 from counterprior.models.base import CountPredictive, PredictsStatistics, Priors, Statistic
 from counterprior.numerics.arrays import Array, floats, leading
@@ -156,10 +156,21 @@ def _shift_p_value(posterior: Distribution, prior: Distribution) -> Array:
 
 
 def _bounded_p_value(prior: Distribution, estimate: Array) -> Array:
-    """Beside a bound a low rank is no surprise, as for a τ near zero under a half-normal: go by density."""
+    """Beside a bound a low rank is no surprise, as for a τ near zero under a half-normal: go by density.
+
+    A transformed prior, such as a log-normal, is judged on the scale that it was made from, so that the
+    p-value of exp(b) is that of b.
+    """
     bounded = np.isfinite(prior.support[0]) | np.isfinite(prior.support[1])
-    if not bounded.any() or isinstance(prior, WeightedDraws):
+    if not bounded.any() or isinstance(prior, WeightedDraws | LogNormal):
         return floats(0)
+    if isinstance(prior, Transformed):
+        return _bounded_p_value(prior.base, prior.inverse(estimate))
+    if isinstance(prior, Stack):
+        pairs = zip(prior.members, estimate, strict=True)
+        return np.stack(
+            [np.broadcast_to(_bounded_p_value(each, floats(x)), np.shape(x)) for each, x in pairs]
+        )
     ranks = leading((np.arange(200) + 0.5) / 200, estimate.ndim)
     try:
         as_low = prior.log_pdf(prior.quantile(ranks)) <= prior.log_pdf(estimate) + 1e-9

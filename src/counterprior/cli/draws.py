@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, cast
 
 from cyclopts import Parameter
 
@@ -23,7 +23,8 @@ def draws(
     prior_terms: Annotated[
         list[str] | None,
         _option(
-            'The log-prior terms to scale, such as "lprior[1], lprior[3]". By default lprior or log_prior.'
+            'The log-prior terms to scale, such as "lprior[1], lprior[3]". By default lprior or log_prior; '
+            '"none" scales the fitted priors instead.'
         ),
     ] = None,
     likelihood_terms: Annotated[
@@ -35,6 +36,10 @@ def draws(
     ] = None,
     fitted_prior: Annotated[
         list[str] | None, _option('A prior that the fit used: "tau = half_normal(5)". Repeat it for each.')
+    ] = None,
+    scale: Annotated[
+        list[str] | None,
+        _option('What a variable is: "b = log" for the log of a ratio, "OR = ratio", or "d = identity".'),
     ] = None,
     prior_draws: Annotated[
         list[Path] | None, _option("A file of draws from the prior, for the checks that compare with it.")
@@ -54,6 +59,7 @@ def draws(
             likelihood_terms=_terms(likelihood_terms),
             variables=[name for text in variables or [] for name in _names(text)] or None,
             fitted_priors=definitions(stated, "--fitted-prior") or None,
+            scales=cast("Any", definitions(scale or [], "--scale")) or None,
             prior_draws=prior_draws or None,
             **options_of(assumptions),
         ),
@@ -65,6 +71,8 @@ def _names(text: str) -> list[str]:
 
 
 def _terms(texts: list[str] | None) -> list[str] | dict[str, list[str]] | None:
+    if texts == ["none"]:
+        return []
     groups: dict[str, list[str]] = {}
     for text in texts or []:
         title, named, rest = text.partition("=")

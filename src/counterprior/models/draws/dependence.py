@@ -18,6 +18,7 @@ _DEGREE = 10
 _MOST_VARIABLES = 60
 _MOST_DRAWS = 4000
 _SCREENED_DRAWS = 800
+_ORDERED_DRAWS = 24
 _CANDIDATES = 6
 _LEAST_GAIN = 0.015
 _EXACT = 1e-9
@@ -113,6 +114,34 @@ def other_scales(saved: SavedDraws, name: str) -> list[str]:
     graded = np.count_nonzero(steps, axis=1) > steps.shape[1] / 2
     curved = np.abs(scores @ own) / own.size < 1 - 1e-6
     return [saved.names[row] for row in np.flatnonzero(monotone & graded & curved).tolist()]
+
+
+def same_order(saved: SavedDraws, names: Collection[str], among: Collection[str]) -> dict[str, str]:
+    """For each of `names` that is a monotone function of one `among`, that one."""
+    if not names or not among:
+        return {}
+    # A few draws screen all the variables at once. Ties, as in a 0/1 quantity, give no order.
+    few = saved.matrix.at_draws(np.unique(np.linspace(0, saved.count - 1, _ORDERED_DRAWS).astype(int)))
+    orders = np.argsort(few, axis=1)
+    graded = (np.diff(np.sort(few, axis=1), axis=1) > 0).mean(axis=1) > 0.5
+    owners: dict[bytes, str] = {}
+    for name in among:
+        if graded[row := saved.rows[name]]:
+            owners |= dict.fromkeys([orders[row].tobytes(), orders[row, ::-1].tobytes()], name)
+    found = {
+        name: owners.get(orders[saved.rows[name]].tobytes()) for name in names if graded[saved.rows[name]]
+    }
+    return {
+        name: owner
+        for name, owner in found.items()
+        if owner and _monotone(saved.values(owner), saved.values(name))
+    }
+
+
+def _monotone(x: Array, y: Array) -> bool:
+    """Among draws far enough apart that rounding cannot swap them."""
+    steps = np.diff(y[np.argsort(x)[:: max(x.size // 200, 1)]])
+    return bool((steps >= 0).all() or (steps <= 0).all())
 
 
 def _standardised(rows: Array) -> Array:

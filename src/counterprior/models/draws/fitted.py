@@ -5,16 +5,20 @@ to show for it. So a stated prior is checked against the saved terms, and saved 
 unstated one only where they depend on its parameters alone.
 """
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
-from counterprior.distributions import Distribution, Jeffreys
+from counterprior.distributions import Distribution, Jeffreys, Normal
 from counterprior.errors import InputError, NotAvailable
 from counterprior.inputs.draws import LogDensity, SavedDraws
 from counterprior.models.base import Priors, family_of
 from counterprior.models.draws.dependence import NEGLIGIBLE, companions, depends_on, explains, residual
 from counterprior.numerics.arrays import Array
+
+# A posterior this many times as wide as a normal prior does not come from it.
+_FAR_WIDER = 3
 
 
 def by_variable(saved: SavedDraws, priors: Priors) -> dict[str, Distribution]:
@@ -80,15 +84,60 @@ def _verdict(saved: SavedDraws, density: LogDensity, key: str, stated: Array, pr
     split = any(family_of(other) == key != other for other in priors)
     if key in density.parameters and not split:
         return alike(density.parameters[key], stated)
-    if np.std(stated) > NEGLIGIBLE and any(alike(part, stated) for part in density.groups.values()):
+    varies = np.std(stated) > NEGLIGIBLE
+    if varies and any(alike(part, stated) for part in density.groups.values()):
         return True
+    if varies and is_by_parameter(saved) and family_of(key) not in density.parameters:
+        return False
     own = [name for name in saved.members(key) if name == key or name not in priors]
-    others = companions(saved, own, density.total)
-    # A prior that was left out of the saved terms cannot be checked against them.
-    if others is None or not depends_on(saved, own, others, density.total):
+    if (others := companions(saved, own, density.total)) is None:
         return None
-    mismatch = residual(saved, others, density.total - stated)
-    return True if mismatch < NEGLIGIBLE else False if mismatch > 2 * NEGLIGIBLE else None
+    present, mismatch = (
+        depends_on(saved, own, others, density.total),
+        residual(saved, others, density.total - stated),
+    )
+    # Where the user chose some of the terms, a prior that is not among them cannot be checked.
+    if mismatch > 2 * NEGLIGIBLE and (present or density.whole):
+        return False
+    return True if present and mismatch < NEGLIGIBLE else None
+
+
+def is_by_parameter(saved: SavedDraws) -> bool:
+    """Whether each saved term of the log prior bears the name of its parameter, as in ArviZ."""
+    named = saved.log_prior.parameters if saved.log_prior else {}
+    return any(map(saved.members, named))
+
+
+def require_fitted(saved: SavedDraws, priors: Priors) -> None:
+    """Refuse a prior that is said to be the fit's, if the draws or their log prior show that it was not."""
+    for key, verdict in (verdicts(saved, priors) if priors else {}).items():
+        prior, x = priors[key], saved.values(saved.members(key)[0])
+        if centred := _centred_intercept(saved, key):
+            raise InputError(
+                f"brms puts the prior of an intercept on {centred}, where the predictors are centred, and computes "
+                f'{key} from it. State it there: --fitted-prior "{centred} = {prior}".'
+            )
+        if verdict is False:
+            raise InputError(
+                f"the fit is said to have the prior {prior} on {key}, but the saved log prior follows another, or "
+                "has none for it. Check its parameters (JAGS and BUGS write a precision where counterprior takes "
+                "an SD), and that the model puts the prior on this very variable. If the saved log prior is "
+                "incomplete, set it aside with --prior-terms none (prior_terms = [])."
+            )
+        if verdict is None and isinstance(prior, Normal) and x.std() > _FAR_WIDER * prior.scale:
+            raise InputError(
+                f"the draws of {key} have an SD of {x.std():.3g}, so the fit cannot have used {prior}. If "
+                f"{float(prior.scale):g} is a precision, as JAGS and BUGS write, its SD is {prior.scale**-0.5:.4g}."
+            )
+
+
+def _centred_intercept(saved: SavedDraws, key: str) -> str | None:
+    """brms's `Intercept` or `Intercept_sigma`, if `key` is the uncentred `b_Intercept` or `b_sigma_Intercept`."""
+    if not (match := re.fullmatch(r"b(_\w+)?_Intercept(\[.*\])?", key)):
+        return None
+    centred = f"Intercept{match[1] or ''}{match[2] or ''}"
+    own, other = saved.members(key), saved.members(centred)
+    return centred if other and not np.allclose(saved.values(own[0]), saved.values(other[0])) else None
 
 
 def saved_terms(saved: SavedDraws, names: Collection[str]) -> Sequence[str | None] | None:

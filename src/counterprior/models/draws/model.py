@@ -12,8 +12,9 @@ from counterprior.errors import InputError, NotAvailable, suggestion
 from counterprior.inputs.draws import SavedDraws
 from counterprior.models.base import Accuracy, Fit, Power, Priors, family_of
 from counterprior.models.draws import powers
+from counterprior.models.draws.dependence import companions, same_order
 from counterprior.models.draws.fit import DrawsFit
-from counterprior.models.draws.fitted import by_variable, stated_density
+from counterprior.models.draws.fitted import by_variable, is_by_parameter, stated_density
 from counterprior.models.draws.matching import Density, match_moments
 from counterprior.models.draws.posterior import REWEIGHTED, Posterior, power_logs
 from counterprior.models.draws.prior import KnownPrior
@@ -28,6 +29,7 @@ MATCHED = "importance sampling with moment matching"
 REFITTED = "the supplied refit function"
 # Past this many variables, the effective size of the tails would add a fifth to the whole analysis.
 MOST_WITH_TAILS = 250
+_MOST_SEARCHED = 250
 
 Refit = Callable[[Priors], SavedDraws]
 
@@ -56,6 +58,7 @@ class DrawsModel:
         method: str = AS_SAMPLED,
     ) -> None:
         self.fitted, self._density, self._refit, self._method = dict(fitted or {}), density, refit, method
+        self.has_saved_prior = saved.log_prior is not None
         self._old = _by_variable(saved, self.fitted)
         if self.fitted:
             stated = stated_density(saved, self.fitted)
@@ -106,6 +109,22 @@ class DrawsModel:
         # Prior draws of other variables would follow the old priors.
         draws = None if self._changed(priors) else self.saved.prior_draws
         return KnownPrior(self.saved, self._old | _by_variable(self.saved, priors), draws)
+
+    def originals(self, names: Sequence[str], priors: Priors) -> dict[str, str]:
+        """For each of `names` that is only another scale of a variable with a stated prior, that variable."""
+        stated = self._old | _by_variable(self.saved, priors)
+        return same_order(self.saved, [name for name in names if name not in stated], stated)
+
+    def in_saved_prior(self) -> frozenset[str]:
+        """The variables whose own priors are seen to be part of the saved log prior."""
+        saved, density = self.saved, self.saved.log_prior
+        if density is None or not self.has_saved_prior:
+            return frozenset()
+        if is_by_parameter(saved):
+            families = {family_of(column) for column in density.columns}
+            return frozenset(name for family in families for name in saved.members(family))
+        found = (companions(saved, [], density.total) or []) if len(saved.names) <= _MOST_SEARCHED else []
+        return frozenset([*found, *same_order(saved, saved.names, found)])
 
     def _changed(self, priors: Priors) -> dict[str, Distribution]:
         same = {key for key, prior in priors.items() if prior == self.fitted.get(key)}

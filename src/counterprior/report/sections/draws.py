@@ -35,6 +35,7 @@ def _sensitivity(findings: Findings) -> Iterator[Block]:
         return
     pairs.sort(key=lambda pair: [-(pair.get(component, {}).get("value") or 0) for component in _COMPONENTS])
     shown = pairs[:_MOST_ROWS]
+    unknown = {row["quantity"] for row in findings.rows("verdicts", prior=primary, prior_known=False)}
     evidence = findings.tables["evidence"][0]
     scaled = [
         f"{component.capitalize()} scaled: {evidence[f'{component}_terms']}{_reach(findings, rows, component)}."
@@ -50,7 +51,7 @@ def _sensitivity(findings: Findings) -> Iterator[Block]:
     yield Table(
         f"Power-scaling sensitivity ± Monte Carlo error, most sensitive first. From 0.05 it matters.{among}",
         ["Quantity", "Prior", "Likelihood", "Diagnosis"],
-        [_sensitivity_cells(findings, pair) for pair in shown],
+        [_sensitivity_cells(findings, pair, unknown) for pair in shown],
         note=" ".join([*scaled, missing]).strip(),
         terminal=True,
     )
@@ -64,7 +65,7 @@ def _reach(findings: Findings, rows: Sequence[Row], component: str) -> str:
     return f"; {', '.join(parts)}" if parts else ""
 
 
-def _sensitivity_cells(findings: Findings, pair: dict[str, Row]) -> list[str | Cell]:
+def _sensitivity_cells(findings: Findings, pair: dict[str, Row], unknown: set[str]) -> list[str | Cell]:
     def cell(row: Row | None) -> Cell:
         if row is None or row["value"] is None:
             return MISSING
@@ -75,6 +76,8 @@ def _sensitivity_cells(findings: Findings, pair: dict[str, Row]) -> list[str | C
         diagnosis = MISSING
     elif prior["flagged"]:
         diagnosis = Cell(_DIAGNOSES.get(prior["note"], "sensitive to the prior"), "flag")
+    elif prior["quantity"] in unknown:
+        diagnosis = Cell("own prior not known", "muted")
     else:
         diagnosis = Cell("not flagged", "muted")
     return [

@@ -7,21 +7,23 @@ from counterprior.analysis import wording
 from counterprior.analysis.evidence import Evidence
 from counterprior.analysis.findings import Findings
 from counterprior.analysis.kinds.draws.description import describe_draws
+from counterprior.analysis.kinds.draws.effect import settle_effect
 from counterprior.analysis.kinds.draws.loading import Keys, build_model, listed, load_draws
 from counterprior.analysis.kinds.draws.precision import add_probability_errors
+from counterprior.analysis.kinds.draws.scales import Scales
 from counterprior.analysis.kinds.draws.scaling import add_scaling
 from counterprior.analysis.schema import validate
 from counterprior.analysis.spec import MAIN_PARAMETER, LikelihoodSpec, PriorSpec, Spec
 from counterprior.analysis.sweep import Sweep
 from counterprior.distributions import Distribution
-from counterprior.errors import InputError, located, suggestion
+from counterprior.errors import Ambiguous, InputError, located, suggestion
 from counterprior.inputs.draws.terms import bracketed
-from counterprior.models.base import Fit, Likelihood, Priors
+from counterprior.models.base import Fit, Likelihood, Priors, family_of
 from counterprior.models.draws import DrawsModel
-from counterprior.models.draws.fitted import by_variable, saved_terms, verdicts
+from counterprior.models.draws.fitted import by_variable, require_fitted, saved_terms, verdicts
 from counterprior.numerics.arrays import floats
 from counterprior.priors.context import Context, Files
-from counterprior.priors.language import PriorLike, resolve, text_of
+from counterprior.priors.language import PriorLike, parsed, resolve, text_of
 
 AS_FITTED = "As fitted"
 
@@ -34,12 +36,7 @@ class DrawsEvidence(Evidence):
     def __init__(self, spec: Spec, files: Files) -> None:
         super().__init__(spec, files)
         self._keys = validate(Keys, self.table, "evidence")
-        for key in ("meaningful", "target", "baseline_risk"):
-            if getattr(spec.question, key) is not None:
-                raise InputError(
-                    f'"{key}" needs an effect on a known scale, which draws do not have. Ask for a probability '
-                    'or a conclusion instead, such as "exp(mu) < 0.85".'
-                )
+        _refuse_unused(spec)
         loaded = load_draws(self._keys, files, spec.seed)
         self._saved = loaded.saved
         self.warnings += self._saved.notes
@@ -47,6 +44,14 @@ class DrawsEvidence(Evidence):
         self._chosen = list(
             dict.fromkeys(name for text in listed(self._keys.variables) for name in self._matching(text))
         )
+        self._scales = Scales(self._saved, self._keys.scales)
+        for name in self._keys.scales:
+            if not (self._saved.members(name) or name in spec.quantities):
+                raise InputError(f'scales: there is no "{name}" among the draws. {self._nearest(name)}')
+        self._effect = settle_effect(self.question, self._effect_names(), self._saved, self._scales)
+        if self._effect:
+            self.comparison, self.direction = self._effect.comparison, self._effect.comparison.direction
+        self._require_clear_priors()
         self._stated: dict[str, PriorLike] = {**loaded.priors, **self._keys.fitted_priors}
         self._first_is_fitted = self._is_first_fitted()
         if self._first_is_fitted:
@@ -54,13 +59,8 @@ class DrawsEvidence(Evidence):
         with located("the priors of the fit"):
             fitted = self._resolved(self._stated)
             self._model = build_model(loaded, fitted, self._keys)
-        self._verify(
-            {
-                key: prior
-                for key, prior in fitted.items()
-                if key not in loaded.priors or key in self._keys.fitted_priors
-            }
-        )
+        claimed = [key for key in fitted if key not in loaded.priors or key in self._keys.fitted_priors]
+        require_fitted(self._saved, {key: fitted[key] for key in claimed})
 
     @property
     def title(self) -> str:
@@ -79,7 +79,7 @@ class DrawsEvidence(Evidence):
             raise InputError(f'there is no variable "{name}" to put a prior on. {self._nearest(name)}')
 
     def context(self, parameter: str) -> Context:
-        return Context(parameter, better=self.direction)
+        return self._scales.context(Context(parameter, better=self.direction))
 
     def default_community(self) -> dict[str, PriorSpec]:
         return {
@@ -95,7 +95,19 @@ class DrawsEvidence(Evidence):
             return stated
         if AS_FITTED in self.spec.priors:
             raise InputError(f'the prior "{AS_FITTED}" must come first, and be the one that the fit used.')
-        return self.default_community() | stated
+        return self.default_community() | (stated or self._margin_priors())
+
+    def _margin_priors(self) -> dict[str, PriorSpec]:
+        """The two who disagree about non-inferiority, where the effect's own prior is known and can be replaced."""
+        if not (effect := self._effect) or self._stated.keys().isdisjoint(
+            {effect.name, family_of(effect.name)}
+        ):
+            return {}
+        family = "log_" if effect.scale == "ratio" else ""
+        return {
+            name: _with_note(PriorSpec.model_validate({"on": {effect.name: family + text}, "source": source}))
+            for name, (text, source) in effect.comparison.margin_priors().items()
+        }
 
     def default_likelihoods(self) -> dict[str, LikelihoodSpec]:
         return {AS_FITTED: LikelihoodSpec(model="as_fitted()", source="The likelihood that the fit used")}
@@ -108,12 +120,40 @@ class DrawsEvidence(Evidence):
         return self._model
 
     def reported(self, fit: Fit) -> Sequence[str]:
-        return self._chosen or fit.names
+        names, main = self._chosen or fit.names, self._main
+        return list(dict.fromkeys([*main, *names])) if main else names
 
     def headline(self, fit: Fit) -> Sequence[str]:
-        """The first variable asked for, or else the first whose prior is varied."""
+        """The effect, or the first variable asked for, or else the first whose prior is varied."""
         varied = [key for member in self.spec.priors.values() for key in member.on]
-        return (self._chosen or (self._saved.members(varied[0]) if varied else []))[:1]
+        return (self._main or self._chosen or (self._saved.members(varied[0]) if varied else []))[:1]
+
+    def statements(self) -> Mapping[str, str]:
+        return self._effect.comparison.statements(self._effect.reported) if self._effect else {}
+
+    def subject(self) -> str | None:
+        """Draws do not name their arms, but the variable that was taken as the effect is known."""
+        return f"The effect is {self._effect.reported}" if self._effect else None
+
+    def marks(self) -> Mapping[str, float]:
+        return self._effect.marks() if self._effect and self._main else {}
+
+    @property
+    def _main(self) -> list[str]:
+        """The effect, if it is one of the draws' own variables."""
+        return [self._effect.name] if self._effect and self._effect.name in self._saved.rows else []
+
+    def _effect_names(self) -> Sequence[str]:
+        """What may be the effect: the first of `variables`, or the one that a conclusion or a scale singles out."""
+        if self._chosen:
+            return self._matching(listed(self._keys.variables)[0])
+        with located("conclusion"):
+            concluded = parsed(self.question.conclusion).names if self.question.conclusion else ()
+        for named in concluded, self._keys.scales:
+            found = [name for name in named if name in self._saved.rows or name in self.spec.quantities]
+            if len(found) == 1:
+                return found
+        return self._saved.names
 
     def describe(self, findings: Findings) -> None:
         describe_draws(self._model, findings)
@@ -156,49 +196,80 @@ class DrawsEvidence(Evidence):
         return suggestion(name, self._saved.families)
 
     def _resolved(self, priors: Mapping[str, PriorLike]) -> Priors:
-        dials = {name: floats(dial.value) for name, dial in self.spec.dials.items()}
         resolved = {}
         for key, prior in priors.items():
             self.require_parameter(key)
-            context = Context(key, better=self.direction, dials=dials, files=self.files)
             with located(key):
-                resolved[key] = prior if isinstance(prior, Distribution) else resolve(prior, context)
+                resolved[key] = (
+                    prior
+                    if isinstance(prior, Distribution)
+                    else resolve(prior, self._scales.context(self._plain(key)))
+                )
         return resolved
 
-    def _is_first_fitted(self) -> bool:
-        """Whether the first of `[priors]` is the fit's own. It is taken to be, unless the draws say otherwise."""
-        for name, member in self.spec.priors.items():
-            with located(f'prior "{name}"'):
-                for key in member.on:
+    def _plain(self, parameter: str) -> Context:
+        """The parameter's context before its scale is known."""
+        dials = {name: floats(dial.value) for name, dial in self.spec.dials.items()}
+        return Context(parameter, better=self.direction, dials=dials, files=self.files)
+
+    def _require_clear_priors(self) -> None:
+        """Every prior is on a variable, and on one whose scale is known if that matters."""
+        tables = {f'prior "{name}"': member.on for name, member in self.spec.priors.items()}
+        for place, table in {"the priors of the fit": self._keys.fitted_priors, **tables}.items():
+            with located(place):
+                for key, prior in table.items():
                     self.require_parameter(key)
+                    self._scales.require_for(prior, self._plain(key))
+
+    def _is_first_fitted(self) -> bool:
+        """Whether the first of `[priors]` is the fit's own: it is named so, or the saved log prior shows it."""
         if not self.spec.priors or self._keys.fitted_priors:
             return False
         name, member = next(iter(self.spec.priors.items()))
+        if name == AS_FITTED:
+            return True
         with located(f'prior "{name}"'):
             priors = self._resolved(member.on)
             found = verdicts(self._saved, priors) if priors else {}
         if False in found.values():
             return False
-        # Where the saved terms give the old priors, nothing needs to be taken on trust.
-        doubtful = by_variable(self._saved, {key: priors[key] for key in found if found[key] is None})
-        return not doubtful or saved_terms(self._saved, list(doubtful)) is None
+        if not (doubtful := [key for key in found if found[key] is None]):
+            return True
+        unstated = {key: priors[key] for key in doubtful if key not in self._stated}
+        if not unstated or saved_terms(self._saved, list(by_variable(self._saved, unstated))) is not None:
+            return False
+        same = "; ".join(f"{key} = {text_of(member.on[key])}" for key in unstated)
+        flat = "; ".join(f"{key} = flat()" for key in unstated)
+        raise Ambiguous(
+            f"Which prior did the fit use for {wording.listing(list(unstated))}? Another is reached by dividing "
+            "that one out, and the draws do not show it.",
+            {
+                f'"{name}" itself': f'--fitted-prior "{same}"',
+                "a flat one": f'--fitted-prior "{flat}"',
+                "any other": "that prior in the same way (fitted_priors in a file or in Python)",
+            },
+        )
 
-    def _verify(self, fitted: Priors) -> None:
-        found = verdicts(self._saved, fitted) if fitted else {}
-        for key, verdict in found.items():
-            if verdict is False:
-                raise InputError(
-                    f"fitted_priors gives {key} the prior {text_of(self._stated[key])}, but the saved log prior "
-                    "follows another. Check its parameters (JAGS and BUGS write a precision where counterprior "
-                    "takes an SD), and that the model puts the prior on this very variable."
-                )
-        trusted = [f"{key} ~ {text_of(self._stated[key])}" for key in found if found[key] is None]
-        if trusted and self._first_is_fitted:
-            self.warnings.append(
-                f'The first prior, "{next(iter(self.spec.priors))}", is taken to be the one that the fit used '
-                f"({wording.listing(trusted)}), which the draws cannot confirm. If it is an alternative, state "
-                "the fit's own in fitted_priors (--fitted-prior)."
-            )
+
+def _refuse_unused(spec: Spec) -> None:
+    """Options of other analyses, which would do nothing here."""
+    question = spec.question
+    if question.baseline_risk is not None:
+        raise InputError(
+            'baseline_risk is not used with draws. Define the risk as a quantity, such as "risk = 0.15 * exp(b)".'
+        )
+    if spec.community:
+        raise InputError("draws have no ready community of priors. State each prior, with its variable.")
+    if "ess_method" in spec.model_fields_set:
+        raise InputError("ess_method is not used with draws, which do not say what one observation is worth.")
+    judged = (
+        question.conclusion
+        or question.better
+        or question.meaningful is not None
+        or question.margin is not None
+    )
+    if "certainty" in question.model_fields_set and not judged:
+        raise InputError('certainty needs a conclusion to judge, such as --conclusion "mu > 0".')
 
 
 def _with_note(member: PriorSpec) -> PriorSpec:

@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import Field
 
+from counterprior.analysis.kinds.draws.scales import Scale
 from counterprior.analysis.schema import Strict
 from counterprior.distributions import Distribution
 from counterprior.errors import InputError, located
@@ -17,6 +18,7 @@ from counterprior.models.draws import DrawsModel
 from counterprior.models.draws.function import FunctionDensity, LogPosterior
 from counterprior.models.draws.matching import Density
 from counterprior.models.draws.pymc_model import PyMCDensity
+from counterprior.models.draws.recorded import recorded_densities
 from counterprior.priors.context import Files
 from counterprior.priors.language import Recipe
 
@@ -41,13 +43,14 @@ class Keys(Strict):
     likelihood_terms: Terms = None
     variables: str | list[str] = Field(default_factory=list)
     fitted_priors: dict[str, str | Recipe | Distribution] = Field(default_factory=dict)
+    scales: dict[str, Scale] = Field(default_factory=dict)
     prior_files: str | list[str] = Field(default_factory=list)
     objects: InMemory = InMemory()
 
 
 @dataclass(frozen=True)
 class Loaded:
-    """`priors` and `density` are those of a PyMC model, if one was given."""
+    """`priors` and `density` are those of a PyMC or Bambi model, if one was given."""
 
     saved: SavedDraws
     priors: Priors = field(default_factory=dict)
@@ -65,6 +68,7 @@ def load_draws(keys: Keys, files: Files, seed: int) -> Loaded:
         density = PyMCDensity(
             given.model,
             read_draws(source, (), (), **given.arrays),
+            recorded_densities(source),
             keys.prior_terms,
             keys.likelihood_terms,
             seed,

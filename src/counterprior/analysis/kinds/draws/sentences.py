@@ -27,6 +27,18 @@ def say_sensitivity(rows: Mapping[str, Mapping[str, Row]], ranked: Sequence[str]
     prior = [row for name in ranked if (row := rows["prior"].get(name)) and row["value"] is not None]
     if not prior:
         return
+    unknown = {
+        row["quantity"] for row in findings.rows("verdicts", prior=prior[0]["prior"], prior_known=False)
+    }
+    if unjudged := [row["quantity"] for row in prior if row["quantity"] in unknown]:
+        findings.say(
+            f"There is no verdict on {wording.listing(unjudged, _MOST_NAMED)}, whose own prior is not known. State a "
+            "parameter's with --fitted-prior, or give draws from the prior.",
+            Rank.CHECK,
+        )
+    # Other priors may be seen to move such a quantity, but it is not cleared by their failing to.
+    if not (prior := [row for row in prior if row["flagged"] or row["quantity"] not in unknown]):
+        return
     checked = wording.counted(len(prior), "quantity", "quantities")
     diagnoses: dict[str, list[Row]] = {}
     for row in prior:

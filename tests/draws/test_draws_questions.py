@@ -99,6 +99,12 @@ def test_every_recipe_with_a_reported_value_asks(recipe):
     assert result.findings.rows("priors", prior="New")[0]["median"] < 1e-6
 
 
+@pytest.mark.parametrize("name", ["x", "OR"])
+def test_a_sceptic_about_a_ratio_itself_is_offered_the_log_normal(name):
+    with pytest.raises(InputError, match=r"log_normal\(0, 0.1281\) in its place"):
+        counterprior.draws({name: np.exp(drawn(posterior(9)))}, priors={"S": {name: "sceptical(0.81)"}})
+
+
 @pytest.mark.parametrize(("name", "value", "size"), [("b", -0.5, 0.5), ("log_or", 0.5, np.log(2))])
 def test_a_plain_scale_is_not_asked_for(name, value, size):
     result = counterprior.draws(

@@ -1,6 +1,6 @@
 """The stage that runs every check on every case: tables `checks`, `power_scaling`, `conflict`, `verdicts`."""
 
-from collections.abc import Collection, Container, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any, Protocol, runtime_checkable
 
@@ -123,7 +123,7 @@ class _CaseChecks:
         return [each for each in formula.names if each not in self.case.dials] if formula else [name]
 
     @cached_property
-    def _prior(self) -> Container[str]:
+    def _prior(self) -> Fit | tuple[()]:
         try:
             return self.refits.prior
         except NotAvailable:

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 
-from counterprior.distributions import Distribution
+from counterprior.distributions import Distribution, LogNormal, Normal
 from counterprior.distributions.base import POSITIVE
 from counterprior.errors import Ambiguous, InputError
 from counterprior.inputs.draws import SavedDraws
@@ -74,20 +75,25 @@ class Scales:
     def require_for(self, prior: PriorLike, base: Context) -> None:
         """Ask for the scale, if the prior would mean something else on another than that of the draws."""
         name = base.parameter
-        if (
-            isinstance(prior, Distribution)
-            or _REPORTED.isdisjoint(parsed(text_of(prior)).calls)
-            or self.known(name)
-        ):
+        if isinstance(prior, Distribution) or _REPORTED.isdisjoint(parsed(text_of(prior)).calls):
+            return
+        if (known := self.known(name)) in ("log", "identity"):
             return
         meanings: dict[Scale, Distribution] = {}
         for scale in self.possible(name):
-            try:
+            with suppress(InputError):
                 meanings[scale] = resolve(prior, self.context(replace(base, warnings=[], sources=[]), scale))
-            except InputError:
-                continue
-        if any(meaning != meanings.get("identity") for meaning in meanings.values()):
-            raise ask_scale(name, text_of(prior), list(meanings))
+        # sceptical() and enthusiastic() are made for the log of a ratio, and not for the ratio itself.
+        instead, on_log = {}, meanings.get("log")
+        if "ratio" in self.possible(name) and "ratio" not in meanings and isinstance(on_log, Normal):
+            instead = {_READINGS["ratio"]: f"{LogNormal(on_log.location, on_log.scale)} in its place"}
+        if known and instead:
+            raise InputError(
+                f"{name} is a ratio, and {text_of(prior)} is for its log. Give {instead[_READINGS[known]]}."
+            )
+        if not known and any(meaning != meanings.get("identity") for meaning in meanings.values()):
+            asked = ask_scale(name, text_of(prior), list(meanings))
+            raise Ambiguous(asked.question, asked.readings | instead)
 
 
 def ask_scale(name: str, what: str, scales: Sequence[Scale]) -> Ambiguous:

@@ -19,14 +19,14 @@ def trial(
     se: float | None = None,
     n: float | None = None,
     treatment: Mapping[str, float] | None = None,
-    control: Mapping[str, float] | None = None,
+    control: Mapping[str, float] | str | None = None,
     **options: Unpack[Options],
 ) -> Result:
     """Re-analyse a trial under a community of priors.
 
     Give `result` as a journal prints it; or `measure` with an estimate and its limits or SE; or two arms,
-    each as `{events, n}`, `{events, exposure}` or `{mean, sd, n}`. `n`, the trial's size, lets priors be
-    valued in patients.
+    each as `{events, n}`, `{events, exposure}` or `{mean, sd, n}`. Beside `result`, `control` is the name
+    of an arm in it. `n`, the trial's size, lets priors be valued in patients.
     """
     numbers = {
         "estimate": estimate,

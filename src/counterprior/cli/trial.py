@@ -1,7 +1,7 @@
 """counterprior trial"""
 
 import re
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
@@ -21,8 +21,9 @@ def trial(
         str | None, Parameter(help="OR, RR, HR, IRR, RD, MD or SMD, unless the result names it.")
     ] = None,
     estimate: Annotated[float | None, Parameter(help="The estimate, as reported.")] = None,
-    lower: Annotated[float | None, Parameter(help="Its lower 95% limit.")] = None,
-    upper: Annotated[float | None, Parameter(help="Its upper 95% limit.")] = None,
+    lower: Annotated[float | None, Parameter(help="Its lower limit.")] = None,
+    upper: Annotated[float | None, Parameter(help="Its upper limit.")] = None,
+    interval_level: Annotated[float | None, Parameter(help="The level of those limits, if not 0.95.")] = None,
     log_estimate: Annotated[float | None, Parameter(help="The log of a ratio, to go with --se.")] = None,
     se: Annotated[
         float | None, Parameter(help="The standard error of a difference or of a log ratio.")
@@ -33,7 +34,9 @@ def trial(
     treatment: Annotated[
         str | None, Parameter(help='An arm: "44/124", "events=44, exposure=210" or "mean=5, sd=2, n=40".')
     ] = None,
-    control: Annotated[str | None, Parameter(help="The control arm, in the same form.")] = None,
+    control: Annotated[
+        str | None, Parameter(help="The control arm, in the same form; or its name in the pasted result.")
+    ] = None,
     assumptions: Assumptions | None = None,
     output: Output | None = None,
 ) -> None:
@@ -41,11 +44,15 @@ def trial(
         "estimate": estimate,
         "lower": lower,
         "upper": upper,
+        "interval_level": interval_level,
         "log_estimate": log_estimate,
         "se": se,
         "n": n,
     }
-    arms = {"treatment": _arm(treatment, "--treatment"), "control": _arm(control, "--control")}
+    arms: dict[str, Any] = {
+        "treatment": _arm(treatment, "--treatment"),
+        "control": control if result else _arm(control, "--control"),
+    }
     deliver(
         output,
         lambda: counterprior.trial(result, measure=measure, **numbers, **arms, **options_of(assumptions)),

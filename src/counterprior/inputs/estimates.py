@@ -7,7 +7,7 @@ from decimal import Decimal
 from statistics import NormalDist
 from typing import Literal
 
-from counterprior.errors import InputError
+from counterprior.errors import Ambiguous, InputError
 from counterprior.inputs.measures import NAMES, RATIOS, read_measure
 
 # How far an estimate may lie from the middle of its interval, as a share of the half-width, beyond
@@ -17,6 +17,14 @@ OFF_CENTRE_REFUSED = 0.7
 ROUGH = 0.3  # the share of an interval's width by which rounding may have changed it, unremarked
 # Squares and precisions of anything between these stay finite.
 SMALLEST, LARGEST = 1e-100, 1e100
+
+
+@dataclass(frozen=True)
+class UnitDoubt:
+    """A question that matters only beside a threshold. The other reading is `factor` times as large."""
+
+    question: Ambiguous
+    factor: float
 
 
 @dataclass(frozen=True)
@@ -37,6 +45,40 @@ class Estimate:
     unit: str | None = None
     se_from: str = "given"
     warnings: tuple[str, ...] = ()
+    names: tuple[str, str] | None = None  # of the treatment and the control
+    unit_doubt: UnitDoubt | None = None
+
+    @property
+    def rounding(self) -> list[float]:
+        """How far rounding may have moved the estimate and each limit, on the analysis scale."""
+        values = [value for value in (self.estimate, self.lower, self.upper) if value is not None]
+        half = min(half_unit(f"{value:.12g}") for value in values)
+        return _slack(values, [half] * len(values), self.scale == "log")
+
+    def reversed(self) -> "Estimate":
+        """The same comparison with the arms swapped."""
+
+        def mirror(value: float) -> float:
+            return 1 / value if self.scale == "log" else -value
+
+        lower, upper = (None if limit is None else mirror(limit) for limit in (self.upper, self.lower))
+        return replace(self, y=-self.y, estimate=mirror(self.estimate), lower=lower, upper=upper)
+
+    def as_text(self) -> str:
+        """The estimate and its interval, in a form that can be pasted.
+
+        >>> estimate_from_interval("HR", 1.25, 1, 1.6).reversed().as_text()
+        'HR 0.8 (95% CI 0.625 to 1)'
+        """
+        values, level = [self.estimate, self.lower or 0, self.upper or 0], self.level or 0.95
+        if self.lower is None or self.upper is None:
+            level, half = 0.95, self.se * _deviate(0.95, 2)
+            ends = (self.y - half, self.y + half)
+            values[1:] = [math.exp(min(end, 700)) for end in ends] if self.scale == "log" else ends
+        estimate, lower, upper = (
+            f"{100 * value:z.4g}%" if self.measure == "RD" else f"{value:z.5g}" for value in values
+        )
+        return f"{self.measure} {estimate} ({100 * level:g}% CI {lower} to {upper})"
 
     def warned(self, *warnings: str) -> "Estimate":
         """The same estimate with more warnings."""

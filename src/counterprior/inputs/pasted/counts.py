@@ -3,15 +3,12 @@
 import re
 from dataclasses import dataclass
 
-from counterprior.errors import InputError
+from counterprior.errors import Ambiguous, InputError
 from counterprior.inputs.estimates import half_unit
 from counterprior.inputs.pasted.tokens import Tokens, tokenise
 
 _FRACTION = re.compile(
     r"(?<![/<])(?P<events>N)(?:/|w?(?:\((?P<inside>N)%\))?w?[o/])(?P<n>N)(?![/%])(?:w{0,2}[(,](?P<after>N)%)?"
-)
-_CONTROL = (
-    r"(?:placebo|controls?|sham|comparator|usual[ -]care|standard[ -](?:of[ -])?(?:care|therapy|treatment))"
 )
 _TIME = r"(?i)(?:(?:person|patient|participant|child|woman)[ -]?)?(?:years?|yrs?|months?|days?|py)\b"
 
@@ -23,6 +20,8 @@ class Counts:
     events: tuple[int, int]
     n: tuple[int, int]
     warnings: tuple[str, ...] = ()
+    names: tuple[str, str] | None = None
+    measure: str | None = None  # one that the text names
 
 
 def read_count(text: str) -> tuple[int, int]:
@@ -39,7 +38,7 @@ def read_count(text: str) -> tuple[int, int]:
         )
     if mismatch := _mismatch(tokens, found[0]):
         raise InputError(mismatch)
-    return _fraction(tokens, found[0])
+    return fraction(tokens, found[0])
 
 
 def find_fractions(tokens: Tokens) -> list[re.Match[str]]:
@@ -47,26 +46,25 @@ def find_fractions(tokens: Tokens) -> list[re.Match[str]]:
     return list(_FRACTION.finditer(tokens.kinds))
 
 
-def read_counts(tokens: Tokens) -> Counts:
-    """The counts of two arms. The first is the treatment, unless the text names it as the control."""
-    found = find_fractions(tokens)
-    if len(found) != 2:
-        raise InputError(
-            f"found counts for {len(found)} arm{'s' * (len(found) != 1)}, but a comparison needs two, "
-            'treatment first: "44/124 vs 57/125". For one arm, use single-arm.'
-        )
-    arms = [_fraction(tokens, match) for match in found]
-    warnings = [mismatch for match in found if (mismatch := _mismatch(tokens, match))]
-    if _control_is_first(tokens, *found):
-        arms.reverse()
-        warnings.append(
-            f"The control arm comes first in the text, so {arms[0][0]}/{arms[0][1]} is the treatment."
-        )
-    (events, n), (control_events, control_n) = arms
-    return Counts((events, control_events), (n, control_n), tuple(warnings))
+def check_percentages(tokens: Tokens) -> list[str]:
+    """Ask about a percentage that is far from its count; return what to say of those that are near."""
+    warnings = []
+    for match in find_fractions(tokens):
+        if mismatch := _mismatch(tokens, match):
+            events, n = fraction(tokens, match)
+            stated = tokens[_percentage(tokens, match)].value
+            # A Kaplan-Meier estimate, or another denominator, moves a percentage a little.
+            if abs(100 * events / n - stated) > 0.1 * min(stated, 100 - stated) + 0.5:
+                raise Ambiguous(
+                    mismatch,
+                    {"the counts": "them without percentages", "the percentage": "the counts that it is of"},
+                )
+            warnings.append(mismatch)
+    return warnings
 
 
-def _fraction(tokens: Tokens, match: re.Match[str]) -> tuple[int, int]:
+def fraction(tokens: Tokens, match: re.Match[str]) -> tuple[int, int]:
+    """The events and patients of one count."""
     events, n = tokens[match.start("events")], tokens[match.start("n")]
     written = f"{events.text}/{n.text}"
     if re.match(_TIME, tokens.between(match.end("n"), match.end("n") + 2)):
@@ -83,8 +81,8 @@ def _fraction(tokens: Tokens, match: re.Match[str]) -> tuple[int, int]:
 
 def _mismatch(tokens: Tokens, match: re.Match[str]) -> str | None:
     """What to say when the percentage printed beside a count is not that count's."""
-    events, n = _fraction(tokens, match)
-    position = max(match.start("inside"), match.start("after"))
+    events, n = fraction(tokens, match)
+    position = _percentage(tokens, match)
     if position < 0 or "inf" in (stated := tokens[position]).digits:
         return None
     if abs(100 * events / n - stated.value) <= 2 * half_unit(stated.digits):
@@ -92,24 +90,8 @@ def _mismatch(tokens: Tokens, match: re.Match[str]) -> str | None:
     return f"{events}/{n} is {100 * events / n:.1f}%, but the text says {stated.text}%. Check the counts."
 
 
-def _control_is_first(tokens: Tokens, first: re.Match[str], second: re.Match[str]) -> bool:
-    before = tokens.between(0, first.start())
-    middle = tokens.between(first.end("n"), second.start())
-    after = tokens.between(second.end("n"), len(tokens.kinds))
-    if re.search(rf"(?i){_CONTROL}.*\b(?:and|vs|versus)\b", f"{before} {after}") and "respectively" in after:
-        return True
-    halves = re.split(r"(?i)\b(?:vs?|versus|and|compared|than|against|while|whereas)\b|;", middle, maxsplit=1)
-    if len(halves) == 1:
-        halves = middle.rsplit(",", 1)
-    named = rf"(?i)\b{_CONTROL}\b(?![ -](?:controlled|of))"
-    if len(halves) == 1:  # with nothing to part the arms, a name belongs with the count on its own side
-        halves = ["", middle] if re.search(r"\w", before) and not re.search(r"\w\w", after) else [middle, ""]
-    if re.search(rf"{named}|\b(?:alone|without|conventional|observation)\b", f"{halves[1]} {after}"):
-        return False
-    # The name must stand alone: not "drug plus usual care", "disease control" or "compared with placebo".
-    trails = (
-        rf"(?i)(?:^|[(%)] ?|\b(?:the|with|on|to|in|given|receiv\w+|assigned|patients) ){_CONTROL}\b(?! of)"
-    )
-    leads = rf"(?i)(?:^|[(.,;:] ?|\bthe ){_CONTROL}(?: group| arm)?(?: had)?\W*$"
-    added = re.search(r"(?i)\+|\b(?:plus|added|addition)\b", halves[0])
-    return not added and bool(re.search(trails, halves[0]) or re.search(leads, before))
+def _percentage(tokens: Tokens, match: re.Match[str]) -> int:
+    """The position of the percentage inside, after or just before a count; -1 if it has none."""
+    if tokens.kinds[: match.start()].endswith("N%(") and tokens.kinds[match.end("n") :].startswith(")"):
+        return match.start() - 3
+    return max(match.start("inside"), match.start("after"))

@@ -70,7 +70,15 @@ def _level_words(tokens: Tokens, statement: Statement) -> str:
     marker = tokens.kinds.rfind("L", statement.start, statement.numbers[0])
     if marker < 0 and (later := re.match(r"%?w?[),;(]*L", tokens.kinds[statement.numbers[-1] + 1 :])):
         marker = statement.numbers[-1] + later.end()
-    return tokens[marker].text if marker >= 0 else ""
+    words = tokens[marker].text if marker >= 0 else ""
+    if re.search(r"\d\d", words):
+        return words
+    # A level is often given once: at the first interval, or where "CI" is spelt out.
+    others = [token.text for token in tokens.items if token.kind == "L" and re.search(r"\d\d", token.text)]
+    levels = {re.sub(r"[^\d]", "", other) for other in others}
+    if len(levels) > 1:
+        raise InputError('the text has several levels. Put one beside the limits, as in "95% CI".')
+    return f"{others[0]} {words}" if others else words
 
 
 def _limits(tokens: Tokens, statement: Statement, point: int) -> tuple[list[float], list[str]]:

@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass, replace
 from itertools import combinations
 
-from counterprior.errors import InputError
-from counterprior.inputs.estimates import OFF_CENTRE_WARNED, half_unit, off_centre
+from counterprior.errors import Ambiguous, InputError
+from counterprior.inputs.estimates import OFF_CENTRE_WARNED, UnitDoubt, half_unit, off_centre
 from counterprior.inputs.measures import NAMES, RATIOS
 from counterprior.inputs.pasted.statements import Statement
 from counterprior.inputs.pasted.tokens import Tokens, measure_named
@@ -19,10 +19,6 @@ _NOT_A_UNIT = (
     r"(?i)\b(?:in|with|for|between|at|from|vs|versus|and|the|was|favou?r\w*|compared|after|by|than)\b"
 )
 _OF_RISKS = r"(?i)mortality|\bdied\b|\bdeaths?\b|incidence|proportion|occurred"
-_FALLS = (
-    r"(?i)\b(?:fell|fall(?:s|en)?|drop(?:s|ped)?|lower(?:ed|s)?(?! (?:limit|bound|confidence|dose|limb|\d))"
-    r"|fewer|less(?! than)|shorter|shortened|reduc\w+|decreas\w+|declin\w+|lost|loss)\b"
-)
 _SIZES = {"hundred": 100, "thousand": 1000, "million": 1_000_000}
 _PER = rf"(?i)\bper ((?:[1-9]\d{{1,6}}|[1-9](?=[, ]000))(?:[, ]000){{0,3}}|{'|'.join(_SIZES)})(?![.,]?\d)(.*)"
 _PEOPLE = (
@@ -31,6 +27,16 @@ _PEOPLE = (
 )
 _NAME_IT = (
     'Name the measure before the number, as in "HR 0.87", "risk difference -5%" or "mean difference 2.1".'
+)
+
+_RISKS_OR_MEANS = Ambiguous(
+    "Is this difference in per cent one of risks or of means? A threshold of 5 points is 0.05 for risks, "
+    "and 5 for means.",
+    {"risks": "--measure RD", "means": "--measure MD"},
+)
+_POINTS_OR_PROPORTION = Ambiguous(
+    "The risk difference has no unit. Is it in percentage points?",
+    {"percentage points": 'it with "%"', "a proportion": "it to two decimal places, as in 0.30"},
 )
 
 
@@ -44,6 +50,7 @@ class Meaning:
     logged: bool = False
     unit: str | None = None
     warnings: tuple[str, ...] = ()
+    unit_doubt: UnitDoubt | None = None
 
     @property
     def is_ratio(self) -> bool:
@@ -89,17 +96,6 @@ def meaning_of(tokens: Tokens, statement: Statement, point: int, wanted: str | N
             f"the text gives the {NAMES[meaning.measure]}, but the measure is set to {wanted}. "
             "One cannot be turned into the other: leave the measure out, or give the counts in each arm."
         )
-    positive = not meaning.is_ratio and meaning.divisor > 0 and written.values[0] > 0
-    if positive and (fall := written.unsigned_fall()):
-        if statement.measure is None:
-            raise InputError(
-                f'"{fall}" leaves the sign of this difference unclear. Give treatment minus control, '
-                'as in "mean difference -1.2 (95% CI -2.0 to -0.4)".'
-            )
-        return meaning.warned(
-            f'The difference was read as positive, although the text says "{fall}". '
-            "Check that it is treatment minus control, and which direction is better."
-        )
     return meaning
 
 
@@ -122,15 +118,10 @@ class _Written:
         counted = re.search(r"Nw?\(N%\)", tokens.kinds[:point])
         of_risks = counted or re.search(_OF_RISKS, self.sentence)
         self.measured = not of_risks and re.search(_CONTINUOUS, self.sentence) is not None
+        self.coarse = not any(re.search(r"\.\d\d", tokens[index].digits) for index in self.indices)
         self.percent = bool(marks)
         self.points = any(re.search(r"(?i)point|^p\.?p", mark) for mark in marks)
         self.worded = re.match(r"N%?[w/]{0,3}[du]", tokens.kinds[point:]) is not None
-
-    def unsigned_fall(self) -> str | None:
-        """A word before the estimate that speaks of a fall, unless a word after it will give it a minus sign."""
-        kinds = self.tokens.kinds
-        found = re.search(_FALLS, self.tokens.between(kinds.rfind(".", 0, self.point) + 1, self.point))
-        return found[0] if found and not re.match(r"N%?[w/]{0,3}d", kinds[self.point :]) else None
 
     def unit(self) -> str | None:
         if currency := re.search("[$£€]", self.tokens[self.point].text):
@@ -230,12 +221,12 @@ def _difference(name: str, written: _Written, wanted: str | None) -> Meaning:
         return Meaning("MD", unit=written.unit())
     if written.percent:
         if not of_risks and written.measured:
-            return Meaning("MD", unit=written.unit()).warned(
+            return Meaning("MD", unit=written.unit(), unit_doubt=UnitDoubt(_RISKS_OR_MEANS, 0.01)).warned(
                 "The outcome was taken to be a measurement in per cent. If it is a risk, set the measure to RD."
             )
         in_doubt = not written.points or re.search(_CONTINUOUS, written.tokens.text)
         if not of_risks and in_doubt and not written.per_cent_of_arms():
-            return Meaning("RD", 100).warned(
+            return Meaning("RD", 100, unit_doubt=UnitDoubt(_RISKS_OR_MEANS, 100)).warned(
                 "A difference in per cent was read as one of risks. If it is one of means, set the measure to MD."
             )
         return Meaning("RD", 100)
@@ -255,8 +246,8 @@ def _difference(name: str, written: _Written, wanted: str | None) -> Meaning:
             'the risk difference could be a proportion or in percentage points. Add "%" if it is.'
         )
     # Journals print percentage points to one decimal place, and proportions to more.
-    if all(round(value, 1) == value for value in written.values):
-        return Meaning("RD").warned(
+    if written.coarse:
+        return Meaning("RD", unit_doubt=UnitDoubt(_POINTS_OR_PROPORTION, 0.01)).warned(
             'The risk difference has no unit, and was read as a proportion. Add "%" if it is in percentage points.'
         )
     return Meaning("RD")
@@ -283,8 +274,12 @@ def _unnamed(written: _Written) -> Meaning:
         as_ratio, as_difference = (
             off_centre(estimate, limits[0], limits[1], rounding, log=log) for log in (True, False)
         )
-        if as_difference <= 0 < as_ratio - OFF_CENTRE_WARNED / 3 or estimate > 20:
-            raise InputError(
-                f"the measure is not named, and the numbers do not look like a ratio's. {_NAME_IT}"
+        # Ratios are mostly near 1, and printed to two decimal places.
+        unusual = written.coarse or not 0.5 <= estimate <= 2
+        even = abs(2 * estimate - sum(limits)) < rounding[0] and unusual
+        if as_difference <= 0 < as_ratio - OFF_CENTRE_WARNED / 3 or estimate > 20 or even:
+            raise Ambiguous(
+                "The measure is not named, and the numbers could be a difference's. Which is it?",
+                {"a difference": "--measure MD", "a ratio": "--measure HR, RR or OR"},
             )
     return _ratio("ratio", False, written).warned("The measure is not named; a ratio is assumed.")

@@ -4,22 +4,27 @@ import math
 import re
 from dataclasses import replace
 
-from counterprior.errors import InputError, located
+from counterprior.errors import Ambiguous, InputError, located
 from counterprior.inputs import estimates
+from counterprior.inputs.controls import which_control
 from counterprior.inputs.estimates import Estimate
 from counterprior.inputs.measures import RATIOS, read_measure
-from counterprior.inputs.pasted.counts import Counts, find_fractions, read_counts
+from counterprior.inputs.pasted.arms import Arms, find_arms
+from counterprior.inputs.pasted.counts import Counts, check_percentages, find_fractions, fraction
+from counterprior.inputs.pasted.direction import treatment_against_control, worded_sign
+from counterprior.inputs.pasted.precision import OTHER_TEST, check_precision
 from counterprior.inputs.pasted.intervals import read_interval
 from counterprior.inputs.pasted.meaning import Meaning, could_be, meaning_of
 from counterprior.inputs.pasted.statements import Statement, find_statements, sole_statement
 from counterprior.inputs.pasted.tokens import Tokens, measure_named, sides_named, tokenise
 
 _EXAMPLE = 'Write it like "HR 0.87 (95% CI 0.75 to 1.01)", or as counts, "44/124 vs 57/125".'
-_OTHER_TEST = r"(?i)inferior|interaction|heterogen|trend|equivalen"
 
 
-def read_result(text: str, measure: str | None = None) -> Estimate | Counts:
-    """Read a published result. `measure` names an unnamed estimate, or chooses among several.
+def read_result(text: str, measure: str | None = None, control: str | None = None) -> Estimate | Counts:
+    """Read a published result, as treatment against control.
+
+    `measure` names an unnamed estimate, or chooses among several. `control` is the name of an arm in the text.
 
     >>> result = read_result("rate ratio, 0.87; 95% CI, 0.75 to 1.01; P=0.06")
     >>> result.measure, round(result.y, 3), round(result.se, 3)
@@ -34,17 +39,72 @@ def read_result(text: str, measure: str | None = None) -> Estimate | Counts:
         if statements and "L" in tokens.kinds and statements[0].form == "p_value":
             statements = []  # an interval that could not be read must not give way to the P value
         if find_fractions(tokens) and _counts_say_more(tokens, statements):
-            counts = read_counts(tokens)
-            if re.search(r"M[,(]*N", tokens.kinds):
-                note = "The estimate in the text has no usable interval, so the counts were analysed."
-                return replace(counts, warnings=(*counts.warnings, note))
-            return counts
+            return _counts(tokens, control)
         if not statements:
             raise InputError(_what_is_missing(tokens))
+        effects = [item for item in statements if item.measure is not None]
         chosen = [item for item in statements if wanted and could_be(tokens, item, wanted)]
         if chosen and all(item.measure is not None for item in statements):
             statements = chosen
-        return _estimate(tokens, sole_statement(tokens, statements), wanted)
+        statement = sole_statement(tokens, statements)
+        result = _estimate(tokens, statement, wanted)
+        return treatment_against_control(result, _arms_of(tokens, statement, effects), control, tokens.text)
+
+
+def _arms_of(tokens: Tokens, statement: Statement, effects: list[Statement]) -> Arms:
+    """The arms in a statement's own sentence, or in the text before it if that sentence has none."""
+    start = tokens.kinds.rfind(".", 0, statement.numbers[0]) + 1
+    end = (tokens.kinds + ".").find(".", statement.end)
+    arms = find_arms(tokens, [*effects, statement], start, end)
+    if start and arms.figures is None and arms.names.second is None:
+        wider = find_arms(tokens, [*effects, statement], 0, end)
+        return wider if wider.names.both and wider.figures else arms
+    return arms
+
+
+def _counts(tokens: Tokens, stated: str | None) -> Counts:
+    """The counts of two arms. Where they have no names, the first is the treatment."""
+    found = [fraction(tokens, match) for match in find_fractions(tokens)]
+    if len(found) != 2:
+        raise InputError(
+            f"found counts for {len(found)} arm{'' if len(found) == 1 else 's'}, but a comparison needs two, "
+            'treatment first: "44/124 vs 57/125". For one arm, use single-arm.'
+        )
+    warnings = check_percentages(tokens)
+    arms = find_arms(tokens, [])
+    names, control = arms.names, arms.names.control(stated)
+    measure, printed = _estimate_beside_counts(tokens)
+    if measure:
+        warnings.append("The estimate in the text has no usable interval, so the counts were analysed.")
+    if control is None and names.both:
+        raise which_control(*names.both)
+    excess = arms.contrast("RD") or 0
+    crude = (arms.contrast(measure) or 0) if measure else 0
+    reciprocal = printed * crude < 0 and abs(printed + crude) < abs(crude) / 3 and abs(crude) > 0.05
+    contradicted = names.versus and worded_sign(arms.words, "RD") * excess < 0
+    if not (names.beside_figures and control is not None) and (contradicted or (reciprocal and control != 0)):
+        orders = [" vs ".join(f"{events}/{n}" for events, n in order) for order in (found, found[::-1])]
+        raise Ambiguous(
+            "The counts point the other way from the rest of the text. Which is the treatment's?",
+            {order.split()[0]: f'"{order}" alone' for order in orders},
+        )
+    if control == 0:
+        found.reverse()
+        warnings.append(
+            f"The control arm comes first in the text, so {found[0][0]}/{found[0][1]} is the treatment."
+        )
+    (events, n), (control_events, control_n) = found
+    named = None if control is None else names.treatment_first(control)
+    return Counts((events, control_events), (n, control_n), tuple(warnings), named, measure)
+
+
+def _estimate_beside_counts(tokens: Tokens) -> tuple[str | None, float]:
+    """The measure of an estimate that has no interval, if counts can give it; and its log, if it is a ratio."""
+    for match in re.finditer(r"M[,(wo]{0,2}N(?!/|o)", tokens.kinds):
+        (name, logged), value = measure_named(tokens[match.start()]), tokens[match.end() - 1].value
+        if name in ("OR", "RR", "HR", "RD"):
+            return name, math.log(value) if name != "RD" and value > 0 and not logged else 0
+    return None, 0
 
 
 def _counts_say_more(tokens: Tokens, statements: list[Statement]) -> bool:
@@ -82,14 +142,16 @@ def _estimate(tokens: Tokens, statement: Statement, wanted: str | None) -> Estim
         result = _from_error(meaning, estimate, tokens[statement.numbers[0]].value)
     else:
         result = read_interval(tokens, statement, meaning, point)
+        check_precision(tokens, statement, point, meaning, result)
     for index in range(statement.numbers[0], len(tokens.kinds)):
         if result.p_value is None and tokens.kinds[index] == "P" and tokens[index].value <= 1:
             words = tokens.between(
                 index, index + 3 if tokens.kinds[index + 1 :].startswith("w") else index + 1
             )
-            if not re.search(f"{_OTHER_TEST}|[<>≤≥]", words):
+            if not re.search(f"{OTHER_TEST}|[<>≤≥]", words):
                 result = replace(result, p_value=tokens[index].value)
-    return replace(result, unit=result.unit or meaning.unit, warnings=(*meaning.warnings, *result.warnings))
+    warnings = (*meaning.warnings, *result.warnings)
+    return replace(result, unit=result.unit or meaning.unit, warnings=warnings, unit_doubt=meaning.unit_doubt)
 
 
 def _choose_estimate(tokens: Tokens, statement: Statement) -> int:
@@ -135,7 +197,7 @@ def _from_p_value(tokens: Tokens, statement: Statement, meaning: Meaning, estima
         raise InputError(
             f'"{token.text}" is a bound, which does not give a standard error. Give the confidence interval.'
         )
-    if re.search(_OTHER_TEST, tokens.text) or tokens.kinds.count("P") > 1:
+    if re.search(OTHER_TEST, tokens.text) or tokens.kinds.count("P") > 1:
         raise InputError(f'"{token.text}" may not be the test of no effect. Give the confidence interval.')
     return estimates.estimate_from_p_value(
         meaning.measure, estimate, token.value, sides_named(tokens.text) or 2

@@ -38,6 +38,7 @@ SMALL_NUMBERS = "none one two three four five six seven eight nine ten eleven tw
 _END = r"(?![^\W\d])"
 _SIDED = r"(?:one|two|1|2)[ -]?(?:sided|tailed)"
 _LEVEL = r"[5-9]\d(?:[.,]\d+)? ?(?:%|per ?cent)"
+_USUAL_LEVEL = r"(?:80|9\d(?:\.\d+)?)"  # one that is plain without its "%" or its "CI"
 _INTERVAL = (
     r"(?:(?:confidence|credible|credibility|uncertainty|compatibility|posterior|prediction)[ -](?:intervals?"
     r"|limits?|bounds?)|konfidenzintervall|intervalle de confiance|intervalo de confian[zç]a"
@@ -54,13 +55,21 @@ _DIGITS = (
 _NOT_AFTER = "".join(
     rf"(?<!\b{word} )" for word in ("the", "a", "with", "in", "and", "of", "at", "for", "on")
 )
+_SIZE = rf"[-−+]?(?:{_DIGITS})(?![.,]?\d| ?/| of \d)(?: ?%| ?percent(?:age points?)?)?"
+_MARGIN = r"(?:margins?|(?:non-?inferiority|equivalence) (?:margins?|limit|bound(?:ary)?|threshold))"
+_OF_MEASURE = r"(?: (?:for|of|on) (?:the |an? )?(?:non-?inferiority|(?:\w+ )?(?:ratio|difference)|[ohr]r))?"
 _RULES = {
+    # A margin, or what a limit had to stay within, is neither an estimate nor a limit.
+    "w margin": rf"{_MARGIN}{_OF_MEASURE}(?:(?: (?:of|was|is|set|at))*[ ,:=]*[<>≤≥±]? ?{_SIZE}| [(\[]{_SIZE}[)\]])"
+    rf"|{_SIZE}(?:[ -](?:percentage[ -])?points?)? (?:pre-?specified )?{_MARGIN}(?![ ,:=]*(?:of )?[-−]?\d)"
+    rf"|(?:below|above|exceed(?:ed|ing|s)?|exclud(?:e|ed|ing)) {_SIZE}",
     "P": rf"(?:{_SIDED} )?p(?:[ -]?values?)?(?:[ _]?(?:for )?(?:non-?inferiority|superiority|interaction"
     rf"|heterogeneity|trend|equivalence))?[ ,]*(?:[=<>≤≥:]+|of|was|is| ) ?(?:{_DIGITS})",
     "L": rf"(?:{_QUALIFIER} )*(?:{_LEVEL}[ -]*(?:{_QUALIFIER} |(?!point|lower|higher)[a-z-]{{4,}} ){{0,3}}?"
     rf"(?:{_INTERVAL}|interval)"
-    rf"|{_INTERVAL}{_END}(?:[ _]?\(?{_LEVEL}\)?(?! ?(?:to|-|−))|9[059](?=[ :=]+[-−(\d]))?){_END}"
-    rf"(?: ?[(\[]{_INTERVAL}[)\]])?|9[059] ?ci{_END}|(?<=[(\[])9[059] ?%(?=[:,] ?-?[\d.])",
+    rf"|{_INTERVAL}{_END}(?:[ _]?[(\[{{]?{_LEVEL}[)\]}}]?(?! ?(?:to|-(?! ?[\d.]+ (?:to|-))|−(?![\d.]+%? to)))"
+    rf"|_?{_USUAL_LEVEL}(?=[ :=]+[-−(\d]))?){_END}"
+    rf"(?: ?[(\[{{]{_INTERVAL}[)\]}}])?|{_USUAL_LEVEL} ?ci{_END}|(?<=[(\[{{]){_USUAL_LEVEL} ?%(?=[:,] ?[-−]?[\d.])",
     "B": r"(?:upper|lower)(?:[ -](?:bound(?:ary)?|limit|end)\b|(?= (?:(?:one|two|1|2)-sided )?\d\d[.\d]*% ?c))",
     "S": rf"(?:standard error|std\.? ?err(?:or)?|s\.e\.|sem?){_END}(?: ?[(\[]se[)\]])?",
     "R": rf"(?:iqr|(?:interquartile )?range|sd|standard deviation){_END}|±|\+/-",

@@ -1,13 +1,15 @@
 """The keys of a trial's `[evidence]`, read into an estimate and, where they are given, two arms."""
 
 import math
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
 
 from counterprior.analysis.kinds.arm import Arm, Size
+from counterprior.analysis.kinds.trial import doubts
 from counterprior.analysis.schema import Strict, validate
 from counterprior.analysis.spec import Spec
 from counterprior.errors import InputError, located
@@ -67,24 +69,44 @@ class Reading:
 
 
 def read_trial(table: dict[str, Any], spec: Spec) -> Reading:
+    """The trial's result. What `spec` asks of it decides whether a doubt about its scale is worth a question."""
+    table = dict(table)
+    control = table.pop("control") if "result" in table and isinstance(table.get("control"), str) else None
     keys = validate(_Keys, table, "evidence")
     given = keys.model_fields_set - {"measure", "n"}
     measure = pasted.read_measure(keys.measure) if keys.measure else None
     if keys.result is not None and len(given) == 1:
-        found = pasted.read_result(keys.result, measure)
-        if isinstance(found, pasted.Estimate):
-            return _from_estimate(found, keys.n)
+        reading = _from_text(keys.result, measure, control, keys.n, spec)
+    elif keys.treatment and keys.control and len(given) == 2:
+        reading = _from_arms(measure, (keys.treatment, keys.control), keys.n, spec)
+    else:
+        with located("evidence"):
+            reading = _from_estimate(_stated_estimate(keys, measure, given), keys.n, spec)
+    return reading
+
+
+def _from_text(text: str, measure: str | None, control: str | None, n: float | None, spec: Spec) -> Reading:
+    found = pasted.read_result(text, measure, control)
+    if isinstance(found, pasted.Estimate):
+        reading = _from_estimate(found, n, spec)
+    else:
         first, second = (
-            validate(Arm, {"events": e, "n": n}) for e, n in zip(found.events, found.n, strict=True)
+            validate(Arm, {"events": events, "n": size})
+            for events, size in zip(found.events, found.n, strict=True)
         )
-        return _from_arms(measure, (first, second), found.warnings)
-    if keys.treatment and keys.control and len(given) == 2:
-        return _from_arms(measure, (keys.treatment, keys.control))
-    with located("evidence"):
-        return _from_estimate(_stated_estimate(keys, measure, given), keys.n)
+        reading = _from_arms(measure or found.measure, (first, second), n, spec, found.warnings)
+    warnings = reading.warnings
+    if spec.question.margin is None and re.search(r"(?i)non.?inferior", text):
+        warnings = (*warnings, "The text speaks of non-inferiority, which is tested only if you give margin.")
+    return replace(reading, names=found.names, warnings=warnings)
 
 
 def _stated_estimate(keys: _Keys, measure: str | None, given: set[str]) -> pasted.Estimate:
+    if "level" in given and given & {"result", "se", "treatment", "control"}:
+        raise InputError(
+            "the interval's level goes with lower and upper, and would have no effect here. Leave it out; "
+            'in a pasted result, write it as "99% CI".'
+        )
     if given and not given & {"result", "treatment", "control"} and measure is None:
         raise InputError("say which measure these numbers are: OR, RR, HR, IRR, RD, MD or SMD.")
     if (
@@ -107,13 +129,17 @@ def _stated_estimate(keys: _Keys, measure: str | None, given: set[str]) -> paste
     raise InputError(f"{_FORMS} Found {', '.join(sorted(given)) or 'none of these'}.")
 
 
-def _from_estimate(found: pasted.Estimate, n: float | None) -> Reading:
+def _from_estimate(found: pasted.Estimate, n: float | None, spec: Spec) -> Reading:
+    doubts.confirm_unit(found, spec)
+    doubts.confirm_shape(found, spec)
     return Reading(
         found.measure, found.name, found.y, found.se, found.se_from, n, None, found, tuple(found.warnings)
     )
 
 
-def _from_arms(measure: str | None, arms: tuple[Arm, Arm], warnings: tuple[str, ...] = ()) -> Reading:
+def _from_arms(
+    measure: str | None, arms: tuple[Arm, Arm], n: float | None, spec: Spec, warnings: tuple[str, ...] = ()
+) -> Reading:
     family = arms[0].family
     if arms[1].family != family:
         raise InputError(
@@ -125,12 +151,17 @@ def _from_arms(measure: str | None, arms: tuple[Arm, Arm], warnings: tuple[str, 
     if measure == "SMD" and arms[0].size + arms[1].size < 4:
         raise InputError("a standardised mean difference needs at least four patients.")
     if measure is None and family == "binomial":
+        doubts.confirm_odds_ratio(arms, spec)
         warnings = (
             *warnings,
             "No measure was named, so the effect is an odds ratio. Name RR, RD or HR for another.",
         )
     measure = measure or suited[0]
-    n = None if family == "poisson" else arms[0].size + arms[1].size
+    if family != "poisson":
+        total = arms[0].size + arms[1].size
+        if n not in (None, total):
+            raise InputError(f"n is {n:g}, but the arms hold {total:g} patients. Leave n out.")
+        n = total
     return Reading(measure, NAMES[measure], *_contrast(measure, arms, None), "arms", n, arms, None, warnings)
 
 

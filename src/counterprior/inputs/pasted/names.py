@@ -1,0 +1,188 @@
+"""The names of the two arms in a sentence, in the order in which it compares them."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from counterprior.errors import InputError
+from counterprior.inputs.controls import find_arm, plain_control
+
+_PEOPLE = (
+    r"(?:patients?|participants?|subjects?|people|persons?|individuals|adults|children|infants|neonates"
+    r"|babies|women|men|mothers|residents|recipients|users|eyes|those)"
+)
+_CHANGED = (
+    r"(?:reduce[ds]|lower(?:ed|s)|decrease[ds]|increase[ds]|raise[ds]|improve[ds]|prolong(?:ed|s)|shortened)"
+)
+# Words that end a name: grammar, people, and what is said of outcomes and their figures.
+_STOP = (
+    rf"(?:{_PEOPLE}|{_CHANGED}|the|an?|and|or|but|of|in|on|at|to|for|from|by|with|without|within|over|after"
+    r"|among|between|during|than|as|vs?|versus|compared|against|relative|while|whereas|when|who|which|that"
+    r"|this|it|there|each|both|either|all|per|is|are|was|were|had|has|have|did|respectively|groups?|arms?"
+    r"|cohorts?|given|receiv\w+|assigned|allocated|randomi[sz]ed|randomly|treated|taking|died|deaths?"
+    r"|mortality|survived|survival|occurred|developed|experienced|reported|achieved|reached|met|showed"
+    r"|resulted|led|responded|recovered|required|events?|cases|outcomes?|end ?points?|total|overall|only"
+    r"|mean|median|rates?|risks?|incidence|significantly|lower|higher|fewer|more|less|greater|longer|shorter"
+    r"|fell|rose|(?:hour|day|week|month|year|point)s?|mm ?hg|kg|n|p)"
+)
+_WORD = rf"(?!{_STOP}(?![\w-]))[^\W\d_][\w'/-]*"
+_DOSE = r"\d[\d.]*[ -]?(?:mg|mcg|μg|g|ml|iu|gy|%|°c)(?:/\w+)?(?!\w)"
+_JOINED = r"(?:of care|as usual|only|(?-i:A)|\+|(?<=medical )care|(?<=no )\w+)(?!\w)"
+_NAME = (
+    rf"(?<![\w'/.-])(?P<name>(?:group|arm) (?:\d|(?-i:[A-Z]))\b"
+    rf"|(?:(?:higher|lower)[ -]\w+|{_WORD}|{_DOSE})(?: (?:{_JOINED}|{_WORD}|{_DOSE})){{0,6}})"
+)
+_GIVEN = (
+    r"(?:given|receiv(?:e|ed|ing)|(?:assigned|allocated|randomi[sz]ed)(?: to)?(?: receive| undergo)?"
+    r"|treated with|taking|took|underwent|undergoing)"
+)
+_THE = r"(?:(?:the|an?) )?"
+_GROUP = r"(?: (?:group|arm|cohort)s?\b)"
+# Only an arm is spoken of in these ways.
+_SURE = (rf"{_NAME}(?:{_GROUP}| treated\b| recipients\b)", rf"\b{_GIVEN} {_THE}{_NAME}")
+_PREPOSITION = r"(?:with|on|for|after|in|under|among)"
+_TRAILING = (
+    rf"^\W*(?:(?:of |the |{_PEOPLE} |events |deaths |died |per \w+ |[\w/]+ (?=(?:with|on|in) )|mm hg )*"
+    rf"{_PREPOSITION} {_THE}|of (?:the )?)?{_NAME}"
+)
+_LEADING = rf"{_NAME}(?: {_PEOPLE})?(?: had| was)?[ ,:=(\[]*$"
+_SUBJECT = (
+    rf"(?:^|, ){_THE}(?:treatment with |use of )?{_NAME} (?:significantly |did not (?:significantly )?\w+"
+    rf"|{_CHANGED} (?!{_PREPOSITION}\b|by|from|more|less)|was (?:\w+ )?(?:associated|\S*inferior|superior)"
+    r"|resulted in|led to)"
+)
+_COMPARED = r"(?:(?:as |when )?compared (?:with|to)|in comparison (?:with|to)|relative to)"
+_VERSUS = rf"\b(?:vs?\b\.?|versus\b|against\b|than\b|{_COMPARED}|(?:\S*inferior|superior) to\b|minus\b)"
+_FILLER = rf"(?:(?:{_PREPOSITION}|the|an?|that|who|were|group|{_PEOPLE}|{_GIVEN}) )*?"
+_UNNAMED = "unnamed"
+
+
+@dataclass(frozen=True)
+class Names:
+    """Either name may be missing. `versus`: the text sets the first against the second."""
+
+    first: str | None = None
+    second: str | None = None
+    versus: bool = False
+    beside_figures: bool = False
+
+    @property
+    def both(self) -> tuple[str, str] | None:
+        return (self.first, self.second) if self.first and self.second else None
+
+    def treatment_first(self, control: int) -> tuple[str, str] | None:
+        return self.both and (self.both[1 - control], self.both[control])
+
+    def control(self, stated: str | None = None) -> int | None:
+        """The position of the arm that the user named as the control, or else of the one that plainly is."""
+        names = [self.first or _UNNAMED, self.second or _UNNAMED]
+        if stated is None:
+            return plain_control(names) if self.first or self.second else None
+        if not (self.first or self.second):
+            raise InputError(
+                f'control is "{stated}", but no names of arms were found. Leave it out and put the treatment '
+                'first, or name them: "drug 44/124 vs placebo 57/125".'
+            )
+        stated = re.sub(rf"(?i)^the |{_GROUP}$", "", stated.strip())
+        holding = [name for name in names if re.search(rf"(?i)(?<!\w){re.escape(stated)}(?!\w)", name)]
+        return find_arm(names, holding[0] if len(holding) == 1 else stated, "control")
+
+
+def names_beside(before: str, middle: str, after: str) -> Names:
+    """The names that go with two figures, from the text before, between and after them."""
+    left, right = _halves(middle)
+    trailing = [_sure(left)[:1], _sure(after)[:1]]
+    leading = [_sure(before)[-1:], _sure(right)[-1:]]
+    trails = [sure or _trailing(text) for sure, text in zip(trailing, (left, after), strict=True)]
+    leads = [sure or _found(_LEADING, text) for sure, text in zip(leading, (before, right), strict=True)]
+    for first, second in trailing, leading, trails, leads, (trails[0], leads[1]):
+        if first and second and first[0].casefold() != second[0].casefold():
+            if re.search(rf"(?i)\bwithout {re.escape(second[0])}", after):
+                break
+            return Names(first[0], second[0], beside_figures=True)
+    if not (trails[0] and _is_control(trails[0][0])):
+        for text in before, after:
+            if (pair := _pair(text, listed="respectively" in before + after)) and pair.second:
+                return pair
+    opening = leading[0] or [name for name in leads[0] if _is_control(name) or _is_control(*trails[1])]
+    first = trails[0] or opening
+    second = leads[1] or trails[1]
+    if first and second and first[0].casefold() == second[0].casefold():
+        return Names()
+    return Names(next(iter(first), None), next(iter(second), None), beside_figures=True)
+
+
+def names_compared(text: str) -> Names:
+    """The arms of a sentence that gives no figure for each."""
+    if pair := _pair(text, listed=False):
+        return pair
+    mentioned = _sure(text) or _found(rf"\b{_PREPOSITION} {_THE}{_NAME}", text)
+    controls = [name for name in mentioned if _is_control(name)]
+    return Names(controls[0]) if len(mentioned) == len(controls) == 1 else Names()
+
+
+def _pair(text: str, listed: bool) -> Names | None:
+    """Two names with nothing but words of comparison between them: "drug vs placebo"."""
+    fronted = re.search(rf"(?i)(?:^|[,:] ){_COMPARED} {_FILLER}{_NAME}[^,(]*(?P<rest>.*)", text)
+    if fronted and not re.search(rf"(?i){_CHANGED}|\b(?:was|were|had)\b", text[: fronted.start()]):
+        others = _found(_SUBJECT, fronted["rest"]) or _sure(fronted["rest"])
+        return Names(next(iter(others), None), _tidy(fronted["name"]), versus=True)
+    pairs = list(_set_against(text))
+    if pairs:
+        return next((pair for pair in pairs if pair.control() is not None), pairs[-1])
+    other = _NAME.replace("<name>", "<other>")
+    for found in re.finditer(rf"(?i){_NAME}{_GROUP}? and {_FILLER}{other}(?P<groups>{_GROUP})?", text):
+        pair = Names(_tidy(found["name"]), _tidy(found["other"]))
+        if found["groups"] or (listed and pair.control() is not None):
+            return pair
+        if listed and re.search(rf"(?i)\b(?:{_PREPOSITION}|{_GIVEN}) $", text[: found.start()]):
+            return pair
+    return None
+
+
+def _set_against(text: str) -> Iterator[Names]:
+    for found in re.finditer(rf"(?i){_VERSUS} {_FILLER}{_NAME}(?P<group>{_GROUP})?", text):
+        before, second = text[: found.start()].rstrip(" ,("), _tidy(found["name"])
+        terse = re.match(r"(?i)v|minus", found[0])
+        introduced = rf"\b(?:{_PREPOSITION} |(?<=[:(,] )|^){_THE}" if terse else r"\b(?:with|on|after) "
+        firsts = (
+            _found(_SUBJECT, before) or _sure(before) or _found(rf"(?:{introduced}|(?<=\()){_NAME}$", before)
+        )
+        first = firsts[-1] if firsts else None
+        if (first and first.casefold() != second.casefold()) or (not first and _is_control(second)):
+            yield Names(first, second, versus=True)
+
+
+def _halves(middle: str) -> tuple[str, str]:
+    """What belongs to the first figure, and what to the second."""
+    for parting in (
+        rf"{_VERSUS}|\b(?:while|whereas)\b|;|\. ",
+        r"\b(?:and|but)\b(?! \S+ (?:group|arm)\b.*\band\b)",
+        ",",
+    ):
+        if found := re.search(parting, middle, re.IGNORECASE):
+            return middle[: found.start()], middle[found.end() :]
+    return middle, middle
+
+
+def _sure(text: str) -> list[str]:
+    found = [match for pattern in _SURE for match in re.finditer(pattern, text, re.IGNORECASE)]
+    return [_tidy(match["name"]) for match in sorted(found, key=lambda match: match.start("name"))]
+
+
+def _trailing(text: str) -> list[str]:
+    if found := re.match(rf"(?i)\W*(?:{_PEOPLE} )?without\b(?: {_NAME})?", text):
+        return [f"no {found['name'] or 'treatment'}"]
+    return _found(_TRAILING, text)
+
+
+def _found(pattern: str, text: str) -> list[str]:
+    return [_tidy(match["name"]) for match in re.finditer(pattern, text, re.IGNORECASE)]
+
+
+def _tidy(name: str) -> str:
+    return re.sub(r"(?i)-(?:treated|group|arm)$|[ +/'-]+$", "", name)
+
+
+def _is_control(name: str = _UNNAMED) -> bool:
+    return plain_control([name, _UNNAMED]) == 0

@@ -1,5 +1,8 @@
 """What a pasted sentence means. The sentences imitate journals' abstracts, and their trials are made up."""
 
+# ruff: noqa: E501
+# Each sentence is kept whole, on one line.
+
 import math
 import re
 import shlex
@@ -213,7 +216,7 @@ def test_the_control_may_be_named():
     ],
 )
 def test_counts_need_a_measure_only_where_it_changes_the_question(options):
-    with pytest.raises(Ambiguous, match="--measure OR.*--measure RR"):
+    with pytest.raises(Ambiguous, match=r"--measure OR.*--measure RR"):
         evidence("400/1000 vs 460/1000", **options)
     assert evidence("400/1000 vs 460/1000", measure="RR", **options)["measure"] == "RR"
     assert evidence("40/10000 vs 46/10000", **options)["measure"] == "OR"
@@ -240,7 +243,7 @@ def test_a_guessed_unit_is_asked_about_where_a_threshold_casts_doubt_on_it():
 
 
 def test_a_lopsided_interval_is_asked_about_where_the_normal_contradicts_it():
-    with pytest.raises(Ambiguous, match="--log-estimate -2.303 --se 1.512"):
+    with pytest.raises(Ambiguous, match=r"--log-estimate -2.303 --se 1.512"):
         evidence("OR 0.10 (95% CI 0.002-0.75)")
     assert evidence("OR 0.30 (95% CI 0.006-2.25)")["estimate"] == math.log(0.3)
 

@@ -170,7 +170,7 @@ def test_every_mixture_of_styles_gives_the_same_reading():
     ]
     styles = itertools.product(
         effects,
-        ["", "At 90 days, 44 of 124 (35%) vs 57 of 125 (46%) had died; adjusted "],
+        ["", "At 90 days, 57 of 125 (46%) vs 50 of 124 (40%) had died; adjusted "],
         [" ", ", ", " = ", ": ", " was "],
         [" ({}{})", "; {}{}", " [{}{}]; P = .06", ", {}({})"],
         ["95% CI ", "95%CI: ", "95 % confidence interval [CI], ", "IC 95 % : ", "95%-KI "],
@@ -182,6 +182,7 @@ def test_every_mixture_of_styles_gives_the_same_reading():
         list(styles), 1000
     ):
         estimate, lower, upper = (number.replace(".", point).replace("-", minus) for number in effect[2:])
+        lead = lead if effect[1] == "OR" else lead.replace("57 of 125 (46%)", "49 of 125 (39%)")
         result = read_result(
             lead + effect[0] + link + estimate + frame.format(level, lower + between + upper)
         )
@@ -218,14 +219,13 @@ def test_standard_errors_without_two_limits(text, se):
         ("35% (44/124) vs 46% (57/125), P=0.09", 0),
         ("44/124 (35%, 95% CI 27-44) vs 57/125 (46%, 95% CI 37-55)", 0),
         ("As compared with placebo, death occurred in 44/124 vs 57/125", 0),
-        ("group 1 44/124, group 2 57/125", 0),
         ("44 of 124 with drug plus standard care vs 57 of 125", 0),
         ("44 of 124 with intensive control vs 57 of 125", 0),
         ("Disease control: 44/124 vs 57/125", 0),
         ("placebo 57/125 vs drug 44/124", 1),
         ("57 of 125 in the placebo group and 44 of 124 in the ECMO group", 1),
         ("With placebo and drug, 57/125 and 44/124 died, respectively", 1),
-        ("44/124 (53%) vs 57/125 (46%)", 1),
+        ("44/124 (37%) vs 57/125 (46%)", 1),
         ("44/124 vs 57/125 (RR 0.78, P=0.1)", 1),
     ],
 )

@@ -46,10 +46,10 @@ def treatment_against_control(result: Estimate, arms: Arms, stated: str | None, 
         return replace(result, names=names.treatment_first(1 if control is None else control))
     other_outcome = re.search(_SURVIVING, text) and re.search(_DYING, text)
     if control is None:
-        plain = not ratio and result.y > 0 and re.search(r"(?i)absolute (?:\S+ )?diff", text)
+        plain = not ratio and result.y > 0 and bool(re.search(r"(?i)absolute (?:\S+ )?diff", text))
     else:
         # A ratio that runs against the order of the text may be of the other outcome.
-        plain = not ratio or agrees or stated
+        plain = not ratio or agrees or stated is not None
     if not plain or other_outcome:
         raise which_way(result, "The figures for the arms point the other way from the estimate.")
     return _turned(result, arms, 1 if control is None else control, "The figures for the arms show")

@@ -22,15 +22,18 @@ _STOP = (
     r"|cohorts?|given|receiv\w+|assigned|allocated|randomi[sz]ed|randomly|treated|taking|died|deaths?"
     r"|mortality|survived|survival|occurred|developed|experienced|reported|achieved|reached|met|showed"
     r"|resulted|led|responded|recovered|required|events?|cases|outcomes?|end ?points?|total|overall|only"
-    r"|mean|median|rates?|risks?|incidence|significantly|lower|higher|fewer|more|less|greater|longer|shorter"
-    r"|fell|rose|(?:hour|day|week|month|year|point)s?|mm ?hg|kg|n|p)"
+    r"|mean|median|rates?(?! control)"
+    r"|risks?|incidence|significantly|lower|higher|fewer|more|less|greater|longer|shorter"
+    r"|(?:\w+-)?controlled|trial|fell|rose|(?:hour|day|week|month|year|point)s?|mm ?hg|kg|n|p)"
 )
 _WORD = rf"(?!{_STOP}(?![\w-]))[^\W\d_][\w'/-]*"
 _DOSE = r"\d[\d.]*[ -]?(?:mg|mcg|μg|g|ml|iu|gy|%|°c)(?:/\w+)?(?!\w)"
-_JOINED = r"(?:of care|as usual|only|(?-i:A)|\+|(?<=medical )care|(?<=no )\w+)(?!\w)"
+_JOINED = (
+    r"(?:of care|as usual|only|(?-i:A)|\+|(?<=medical )care|(?<=no )\w+|and(?= \S+ (?:group|arm)\b))(?!\w)"
+)
 _NAME = (
     rf"(?<![\w'/.-])(?P<name>(?:group|arm) (?:\d|(?-i:[A-Z]))\b"
-    rf"|(?:(?:higher|lower)[ -]\w+|{_WORD}|{_DOSE})(?: (?:{_JOINED}|{_WORD}|{_DOSE})){{0,6}})"
+    rf"|(?:(?:higher|lower)(?:-\w+| dose| target| threshold)|{_WORD}|{_DOSE})(?: (?:{_JOINED}|{_WORD}|{_DOSE})){{0,6}})"
 )
 _GIVEN = (
     r"(?:given|receiv(?:e|ed|ing)|(?:assigned|allocated|randomi[sz]ed)(?: to)?(?: receive| undergo)?"
@@ -148,6 +151,7 @@ def _set_against(text: str) -> Iterator[Names]:
         firsts = (
             _found(_SUBJECT, before) or _sure(before) or _found(rf"(?:{introduced}|(?<=\()){_NAME}$", before)
         )
+        firsts = firsts or list(filter(_is_control, _found(f"{_NAME}$", before)))
         first = firsts[-1] if firsts else None
         if (first and first.casefold() != second.casefold()) or (not first and _is_control(second)):
             yield Names(first, second, versus=True)
@@ -181,7 +185,7 @@ def _found(pattern: str, text: str) -> list[str]:
 
 
 def _tidy(name: str) -> str:
-    return re.sub(r"(?i)-(?:treated|group|arm)$|[ +/'-]+$", "", name)
+    return re.sub(r"(?i)-(?:treated|group|arm)$|[ +/'-]+$| [a-z]{4,}ed$", "", name)
 
 
 def _is_control(name: str = _UNNAMED) -> bool:

@@ -12,9 +12,9 @@ from counterprior.inputs.measures import RATIOS, read_measure
 from counterprior.inputs.pasted.arms import Arms, find_arms
 from counterprior.inputs.pasted.counts import Counts, check_percentages, find_fractions, fraction
 from counterprior.inputs.pasted.direction import treatment_against_control, worded_sign
-from counterprior.inputs.pasted.precision import OTHER_TEST, check_precision
 from counterprior.inputs.pasted.intervals import read_interval
 from counterprior.inputs.pasted.meaning import Meaning, could_be, meaning_of
+from counterprior.inputs.pasted.precision import OTHER_TEST, check_precision
 from counterprior.inputs.pasted.statements import Statement, find_statements, sole_statement
 from counterprior.inputs.pasted.tokens import Tokens, measure_named, sides_named, tokenise
 

@@ -15,8 +15,8 @@ from counterprior.numerics.pareto import SmoothedWeights, smooth_weights, tail_l
 Exponents = tuple[tuple[str | None, float], ...]
 
 _MISSING = {
-    "prior": "No log prior was saved. Save it as lprior, name it in prior_terms, or state fitted_priors.",
-    "likelihood": "No log likelihood was saved. Save it as log_lik, or name it in likelihood_terms.",
+    "prior": "No usable log prior was saved. Save it as lprior, name it in prior_terms, or state fitted_priors.",
+    "likelihood": "No usable log likelihood was saved. Save it as log_lik, or name it in likelihood_terms.",
 }
 
 

@@ -5,20 +5,17 @@ from typing import cast
 from counterprior.analysis import wording
 from counterprior.analysis.findings import Findings
 from counterprior.analysis.sweep import Case, Sweep
-from counterprior.distributions import WeightedDraws
 from counterprior.formulas import Formula
 from counterprior.models import derived
-from counterprior.numerics.convergence import SHORTEST_CHAIN, mean_errors
+from counterprior.models.draws.fit import DrawsFit
 
 
 def add_probability_errors(sweep: Sweep, findings: Findings) -> None:
-    """Give `probability` and `tipping` an `error` column, and warn where chance alone could turn a verdict."""
+    """Give `tipping` an `error` column, and warn where chance alone could turn a verdict."""
     cases, conclusion = {case.prior: case for case in sweep.cases}, sweep.conclusion
     certainty = sweep.question.certainty
     for row in findings.rows("probability"):
-        known = row["probability"] is not None and row["reliable"]
-        row["error"] = _error(cases[row["prior"]], sweep.formula(row["statement"])) if known else None
-        judged = conclusion and row["error"] and row["statement"] == conclusion.text
+        judged = conclusion and row.get("error") and row["statement"] == conclusion.text
         if judged and abs(row["probability"] - certainty) < 2 * row["error"]:
             findings.warn(
                 f'Under "{row["prior"]}", the probability that {row["statement"]} is within Monte Carlo error '
@@ -34,10 +31,7 @@ def add_probability_errors(sweep: Sweep, findings: Findings) -> None:
 
 
 def _error(case: Case, statement: Formula) -> float | None:
-    holds = cast(WeightedDraws, derived.quantity(case.fit, statement, case.dials))
-    if not holds.sd > 0 or len(holds.weights) < SHORTEST_CHAIN:
-        return None
-    return float(mean_errors(holds.values[None], holds.weights)[0] * holds.sd)
+    return cast("DrawsFit", case.fit).probability_error(derived.quantity(case.fit, statement, case.dials))
 
 
 def _points(error: float) -> str:

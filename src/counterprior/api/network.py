@@ -6,6 +6,7 @@ from typing import Any, Literal, Unpack, cast
 from counterprior.analysis.kinds.network.keys import Keys
 from counterprior.api.options import Options, data_name, run_analysis
 from counterprior.api.result import Result
+from counterprior.errors import InputError
 from counterprior.priors.context import Files
 
 
@@ -49,4 +50,8 @@ def _analyse(kind: str, data: Any, options: StudyOptions) -> Result:
     for key in ("data", "patients"):
         if keys[key] is not None:
             keys[key] = data_name(keys[key], files, f"{key}.csv")
+    # Not refused in an analysis file, which keeps the key when a workbook's cells are saved beside it as CSV.
+    source = keys["data"] or keys["patients"] or ""
+    if keys["sheet"] is not None and source.lower().endswith((".csv", ".tsv", ".txt")):
+        raise InputError("sheet chooses in a workbook, and these studies are not in one. Remove it.")
     return run_analysis({"kind": kind, **keys}, cast("Options", given), files)

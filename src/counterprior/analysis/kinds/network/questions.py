@@ -63,8 +63,6 @@ def confirm_priors(evidence: NetworkEvidence, sweep: Sweep) -> None:
 
 def _idle_options(evidence: NetworkEvidence) -> Iterator[str]:
     keys, question, trials = evidence.keys, evidence.question, evidence.main.trials
-    if keys.sheet is not None and not any(', sheet "' in table.source for table in evidence.tables):
-        yield f"sheet chooses in a workbook, and {evidence.tables[0].source} is not one."
     if keys.components and evidence.pairwise:
         yield "components is for a network. Remove it, or analyse these studies with `network`."
     if keys.interactions == "specific" and (evidence.pairwise or not keys.covariates):

@@ -58,5 +58,5 @@ def test_a_stated_uniform_control_risk_is_said_to_tilt_a_rare_events_ratio():
 def test_a_fall_without_a_sign_is_not_read_as_a_rise():
     with pytest.raises(InputError, match="no minus sign"):
         counterprior.trial("Pain fell by 1.2 points more with acupuncture (95% CI 0.4 to 2.0)")
-    named = counterprior.trial("Pain fell more with acupuncture (mean difference 1.2, 95% CI 0.4 to 2.0)")
-    assert 'although the text says "fell"' in " ".join(named.findings.warnings)
+    with pytest.raises(InputError, match="no minus sign"):
+        counterprior.trial("Pain fell more with acupuncture (mean difference 1.2, 95% CI 0.4 to 2.0)")

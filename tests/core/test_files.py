@@ -96,8 +96,7 @@ def test_an_output_that_is_an_input_is_refused_before_any_fit(command, monkeypat
     Path("symbolic.json").symlink_to("studies.csv")
     os.link("studies.csv", "hard.csv")
     os.link("studies.csv", "sub/evidence.csv")
-    if arguments[0] != "single-arm":
-        monkeypatch.setattr(Sweep, "_case", lambda *_: pytest.fail("a model was fitted"))
+    monkeypatch.setattr(Sweep, "_case", lambda *_: pytest.fail("a model was fitted"))
     before = snapshot()
     status, _, message = command(*arguments)
     assert status == 2
@@ -330,3 +329,16 @@ def test_a_repeat_that_disagrees_exits_with_3_and_still_writes(command):
     Path("result.json").write_text(json.dumps(stored))
     assert command("run", "result.json", "--out", "again.json")[0] == 3
     assert [row["column"] for row in counterprior.load("again.json").tables["agreement"]] == ["median"]
+
+
+def test_patients_are_not_taken_for_earlier_studies():
+    pd.DataFrame({"study": patients()["id"], "events": [0, 1] * 12, "n": 1}).to_csv("each.csv", index=False)
+    with pytest.raises(InputError, match="a row for each patient"):
+        counterprior.prior("historical('each.csv')")
+
+
+def test_a_design_keeps_its_inputs():
+    plan = '[design]\noutcome = "binary"\nn = 20\n[success]\nconclusion = "risk > 0.2"\ncertainty = 0.9\n'
+    Path("design.toml").write_text(plan + BORROWING[BORROWING.index("[priors]") :])
+    with pytest.raises(InputError, match="is an input"):
+        counterprior.design("design.toml").save_analysis("design.toml")

@@ -8,8 +8,8 @@ from scipy.special import gammaln, logsumexp, ndtr, xlog1py
 from counterprior import InputError
 from counterprior.analysis.run import prepare
 from counterprior.distributions import HalfNormal, Normal
-from counterprior.models.network.exchangeable import Exchangeable
 from counterprior.priors.context import Files
+from counterprior.priors.network_effects import Exchangeable
 
 RATIOS = ["OR", "RR", "HR", "IRR"]
 SPARSE = [[(1, 100), (3, 300)]] * 3  # each study's (events, n), by arm

@@ -17,6 +17,11 @@ from counterprior.priors.language import read_call
 ARGUMENTS = {
     "normal": ("sigma", "correction"),
     "student_t": ("df", "sigma"),
+    "separate_sds": (),
+    "random_clusters": ("rho",),
+    "shared_clusters": ("rho",),
+    "gamma": (),
+    "log_normal": (),
     "binomial": (),
     "beta_binomial": ("rho",),
     "design_effect": ("rho",),

@@ -38,6 +38,7 @@ STAGES = (
 def prepare(document: dict[str, Any], files: Files) -> Sweep:
     """Read the evidence and fit every case."""
     progress.report("Reading")
+    files.check_formulas(document)
     return Sweep(load_evidence(validate(Spec, document), files))
 
 

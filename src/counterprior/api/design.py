@@ -24,8 +24,8 @@ def design(source: Place | Mapping[str, Any]) -> Result:
     path = Path(source)
     document, text = read_toml(path)
     with located(str(path)):
-        return run_document(document, Files(path.parent), text)
+        return run_document(document, Files.beside(path), text)
 
 
 def run_document(document: dict[str, Any], files: Files, text: str | None = None) -> Result:
-    return Result(assess_design(document, files, text))
+    return Result(assess_design(document, files, text), files=files)

@@ -38,7 +38,6 @@ def run(source: Place | Mapping[str, Any]) -> Result:
 
 
 def run_document(document: dict[str, Any], files: Files, text: str | None = None) -> Result:
-    files.check_formulas(document)
     sweep, findings = analyse(document, files, text)
     return Result(findings, sweep)
 

@@ -16,6 +16,7 @@ from counterprior.distributions import Beta, Distribution, Flat, Gamma, Gridded,
 from counterprior.distributions.normal_mixture import NormalMixture
 from counterprior.distributions.parts import CONJUGATE_TO, Conjugate
 from counterprior.errors import Ambiguous, InputError
+from counterprior.inputs.embedded import holds_patients
 from counterprior.inputs.layouts import read_studies
 from counterprior.inputs.layouts.wide import arm_headers
 from counterprior.inputs.measures import NAMES, RATIOS
@@ -238,6 +239,11 @@ def read_history(
     """
     context = context or Context()
     table = source if isinstance(source, Table) else read_table(source)
+    if holds_patients(table):
+        raise InputError(
+            f"{table.source} has a row for each patient, and each would count as a study. "
+            "Give a row for each earlier study or arm, with its totals."
+        )
     limits.require_within(len(table), limits.HISTORICAL_STUDIES, f"rows in {table.source}")
     one_each = holds_single_arms(table, own_columns)
     unit_sd = context.unit.sd if context.unit and context.unit.name == "patients" else None

@@ -17,4 +17,4 @@ def design(
     *,
     output: Output | None = None,
 ) -> None:
-    deliver(output, lambda: counterprior.design(file))
+    deliver(output, lambda: counterprior.design(file), fits=False)

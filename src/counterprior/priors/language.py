@@ -24,6 +24,7 @@ _MODULES = {
     "priors.robustness": "robust biased normalised_power",
     "priors.heterogeneity": "turner rhodes",
     "priors.experts": "elicited roulette pool",
+    "priors.network_effects": "exchangeable",
     "borrowing.recipes": "historical pooled",
 }
 RECIPES = {name: module for module, names in _MODULES.items() for name in names.split()}

@@ -15,7 +15,6 @@ from counterprior.models.linear.contrasts import Contrast
 from counterprior.models.network.conflict import conflict_p_values
 from counterprior.models.network.design import Design, Specification
 from counterprior.models.network.engine import Engine, studies_of
-from counterprior.models.network.exchangeable import Exchangeable
 from counterprior.models.network.fit import Catalogue, NetworkFit
 from counterprior.models.network.heterogeneity import JeffreysTau
 from counterprior.models.network.identification import Freedom, tau_moments
@@ -26,6 +25,7 @@ from counterprior.models.network.structure import Baseline
 from counterprior.models.network.studies import Studies
 from counterprior.models.network.trials import Trials
 from counterprior.numerics.arrays import Array, floats
+from counterprior.priors.network_effects import Exchangeable
 
 
 class NetworkModel:

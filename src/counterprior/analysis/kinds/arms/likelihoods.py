@@ -10,19 +10,11 @@ from counterprior.models.arms.skewed import GammaLikelihood, LogNormalLikelihood
 from counterprior.models.arms.spreads import RandomClustersLikelihood, SeparateSdsLikelihood
 from counterprior.models.base import Likelihood
 
-_OWN: dict[str, tuple[str, ...]] = {
-    "separate_sds": (),
-    "random_clusters": ("rho",),
-    "shared_clusters": ("rho",),
-    "gamma": (),
-    "log_normal": (),
-}
-ARGUMENTS.update(_OWN)
-
+_CONTINUOUS = ("normal", "student_t", "separate_sds", "random_clusters", "gamma", "log_normal")
 _ANY = {"design_effect": ("rho",), "shared_clusters": ("rho",)}
 # For each outcome: the likelihoods that suit it, and the arguments that each may take.
 SUITED: dict[Outcome, dict[str, tuple[str, ...]]] = {
-    "continuous": {"normal": ("sigma",), "student_t": ("df", "sigma"), **_OWN, **_ANY},
+    "continuous": {name: ARGUMENTS[name] for name in _CONTINUOUS} | {"normal": ("sigma",), **_ANY},
     "binary": {"binomial": (), "beta_binomial": ("rho",), "normal": (), **_ANY},
     "count": {"poisson": (), "negative_binomial": ("k",), "normal": (), **_ANY},
 }

@@ -10,10 +10,10 @@ from counterprior.analysis.question import Comparison
 from counterprior.analysis.spec import PriorSpec, Spec
 from counterprior.inputs.controls import plain_control
 from counterprior.inputs.measures import RATIOS
-from counterprior.models.network.exchangeable import Exchangeable
 from counterprior.models.network.model import NetworkModel
 from counterprior.models.network.outcomes import Counts, Logit
 from counterprior.priors.language import PriorLike
+from counterprior.priors.network_effects import Exchangeable
 
 
 def _normal(mean: float, sd: float) -> str:

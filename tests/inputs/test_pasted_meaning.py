@@ -43,6 +43,9 @@ placebo vs aspirin 100 mg: 57/125 vs 44/124 | aspirin 100 mg | placebo
 57 of 125 women assigned to receive treatment as usual and 44 of 124 assigned to receive CBT relapsed | CBT | treatment as usual
 57 of 125 in the group that received placebo and 44 of 124 in the group that received zinc | zinc | placebo
 57 of 125 in the placebo group and 44 of 124 in the aspirin and clopidogrel group | aspirin and clopidogrel | placebo
+57 of 125 patients who did not receive steroids died, as did 44 of 124 who received steroids | steroids | no steroids
+57 of 125 randomly assigned to placebo and 44 of 124 randomly assigned to 5 mg of zinc | 5 mg of zinc | placebo
+Patients were assigned to placebo or aspirin; 57/125 and 44/124 died, respectively | aspirin | placebo
 44/124 vs 57/125
 Stroke at 90 days: 44/124 vs 57/125
 44/124 died vs 57/125 died
@@ -58,6 +61,8 @@ Death occurred in 60 (15%) of 400 patients given the drug and 84 (21%) of 400 gi
 Death occurred in 84 (21%) of 400 patients given usual care and 60 (15%) of 400 given the drug (absolute difference 6.0%, 95% CI 0.7 to 11.3) | -0.06 | drug | usual care
 Bleeding occurred in 84 (21%) of 400 patients given the drug and 60 (15%) of 400 given placebo (absolute difference 6.0%, 95% CI 0.7 to 11.3) | 0.06 | drug | placebo
 Bleeding occurred in 15% with placebo and 21% with heparin (difference, −6.0 percentage points; 95% CI, −11.3 to −0.7) | 0.06 | heparin | placebo
+Among 800 patients (mean age, 64 years; 45% women), death occurred in 15% with drug vs 21% with placebo (absolute difference 6.0%, 95% CI 0.7 to 11.3) | -0.06 | drug | placebo
+Death occurred in 60/400 vs 84/400. The absolute difference was 6.0% (95% CI 0.7 to 11.3) | -0.06
 Mortality was 15% vs 21% (absolute difference 6.0%, 95% CI 0.7 to 11.3) | -0.06
 The primary outcome occurred in 386 of 2373 patients (16.3%) in the dapagliflozin group and in 502 of 2371 patients (21.2%) in the placebo group (hazard ratio, 0.74; 95% confidence interval [CI], 0.65 to 0.85; P<0.001). | 0.74 | dapagliflozin | placebo
 The primary outcome occurred in 502 of 2371 patients (21.2%) in the placebo group and 386 of 2373 (16.3%) in the dapagliflozin group (hazard ratio, 0.74; 95% CI, 0.65 to 0.85). | 0.74 | dapagliflozin | placebo
@@ -110,6 +115,7 @@ placebo vs drug: HR 1.3 (95% CI 1.1 to 1.54) | Which way round
 HR 1.3 (95% CI 1.1 to 1.54) for placebo compared with aspirin | Which way round
 84/400 vs 60/400 (RR 0.71, 95% CI 0.53 to 0.96) | point the other way
 60/400 with aspirin vs 84/400 with placebo (OR 1.51, 95% CI 1.05 to 2.17) | point the other way
+Mortality fell from 57/125 to 44/124 | point the other way
 57/125 vs 44/124 (RR 0.78, P=0.1) | point the other way
 Compared with placebo, aspirin reduced mortality (57/125 vs 44/124) | point the other way
 60/400 with aspirin vs 84/400 with placebo (RR 0.31, 95% CI 0.23 to 0.42) | Which is right

@@ -4,6 +4,7 @@ import math
 import re
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise
 
 from counterprior.errors import InputError
 from counterprior.inputs.estimates import half_unit
@@ -73,6 +74,10 @@ def find_arms(tokens: Tokens, effects: list[Statement], start: int = 0, end: int
     plain = re.sub(_ASIDES, lambda match: " " * len(match[0]), masked)
     shares = "N%" in plain
     spans = [match.span() for match in re.finditer("N%" if shares else "N", plain)]
+    if len(spans) > 2:  # the arms' are the only two that are set against each other
+        link = rf"(?i)\b(?:vs?|versus|compared{'|and' if shares else ''})\b"
+        pairs = [(a, b) for a, b in pairwise(spans) if re.search(link, tokens.between(a[1], b[0]))]
+        spans = list(pairs[0]) if len(pairs) == 1 else []
     if len(spans) != 2 or fractions or not re.search(_PARTED, tokens.between(spans[0][1], spans[1][0])):
         return Arms(names_compared(words), words=words)
     first, second = (tokens[index] for index, _ in spans)

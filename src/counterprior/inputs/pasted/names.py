@@ -29,7 +29,8 @@ _STOP = (
 _WORD = rf"(?!{_STOP}(?![\w-]))[^\W\d_][\w'/-]*"
 _DOSE = r"\d[\d.]*[ -]?(?:mg|mcg|μg|g|ml|iu|gy|%|°c)(?:/\w+)?(?!\w)"
 _JOINED = (
-    r"(?:of care|as usual|only|(?-i:A)|\+|(?<=medical )care|(?<=no )\w+|and(?= \S+ (?:group|arm)\b))(?!\w)"
+    r"(?:of care|(?<=mg )of|as usual|only|(?-i:A)|\+|(?<=medical )care"
+    r"|(?<=no )\w+|and(?= \S+ (?:group|arm)\b))(?!\w)"
 )
 _NAME = (
     rf"(?<![\w'/.-])(?P<name>(?:group|arm) (?:\d|(?-i:[A-Z]))\b"
@@ -134,7 +135,7 @@ def _pair(text: str, listed: bool) -> Names | None:
     if pairs:
         return next((pair for pair in pairs if pair.control() is not None), pairs[-1])
     other = _NAME.replace("<name>", "<other>")
-    for found in re.finditer(rf"(?i){_NAME}{_GROUP}? and {_FILLER}{other}(?P<groups>{_GROUP})?", text):
+    for found in re.finditer(rf"(?i){_NAME}{_GROUP}? (?:and|or) {_FILLER}{other}(?P<groups>{_GROUP})?", text):
         pair = Names(_tidy(found["name"]), _tidy(found["other"]))
         if found["groups"] or (listed and pair.control() is not None):
             return pair
@@ -171,7 +172,9 @@ def _halves(middle: str) -> tuple[str, str]:
 
 def _sure(text: str) -> list[str]:
     found = [match for pattern in _SURE for match in re.finditer(pattern, text, re.IGNORECASE)]
-    return [_tidy(match["name"]) for match in sorted(found, key=lambda match: match.start("name"))]
+    found.sort(key=lambda match: match.start("name"))
+    denied = [re.search(r"(?i)(?:\bnot|n't|\bnever) $", text[: match.start()]) for match in found]
+    return [f"{'no ' if no else ''}{_tidy(match['name'])}" for match, no in zip(found, denied, strict=True)]
 
 
 def _trailing(text: str) -> list[str]:

@@ -58,7 +58,7 @@ def _arms_of(tokens: Tokens, statement: Statement, effects: list[Statement]) -> 
     arms = find_arms(tokens, [*effects, statement], start, end)
     if start and arms.figures is None and arms.names.second is None:
         wider = find_arms(tokens, [*effects, statement], 0, end)
-        return wider if wider.names.both and wider.figures else arms
+        return wider if wider.figures and (wider.names.both or wider.shares) else arms
     return arms
 
 
@@ -82,10 +82,12 @@ def _counts(tokens: Tokens, stated: str | None) -> Counts:
     crude = (arms.contrast(measure) or 0) if measure else 0
     reciprocal = printed * crude < 0 and abs(printed + crude) < abs(crude) / 3 and abs(crude) > 0.05
     contradicted = names.versus and worded_sign(arms.words, "RD") * excess < 0
+    opening = find_fractions(tokens)[0].start()
+    contradicted |= control is None and tokens.between(opening - 1, opening) == "from"  # "fell from … to …"
     if not (names.beside_figures and control is not None) and (contradicted or (reciprocal and control != 0)):
         orders = [" vs ".join(f"{events}/{n}" for events, n in order) for order in (found, found[::-1])]
         raise Ambiguous(
-            "The counts point the other way from the rest of the text. Which is the treatment's?",
+            "The words or the estimate point the other way from the order of the counts. Which is the treatment's?",
             {order.split()[0]: f'"{order}" alone' for order in orders},
         )
     if control == 0:

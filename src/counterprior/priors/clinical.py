@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from counterprior.distributions import Beta, Distribution, LogNormal, Mixture, Normal
-from counterprior.errors import InputError
+from counterprior.errors import Ambiguous, InputError
 from counterprior.inputs.measures import NAMES
 from counterprior.numerics.arrays import Array, floats
 from counterprior.numerics.contrasts import contrast_of_counts
@@ -49,7 +49,12 @@ def published(context: Context, text: str) -> Distribution:
         if events in (0, n):
             raise InputError(f"{events:g} of {n:g} alone gives an improper prior. State a beta() instead.")
         return Beta(events, n - events)
-    reading = pasted.read_result(text)
+    try:
+        reading = pasted.read_result(text)
+    except Ambiguous as doubt:  # its options are the trial's own, and cannot reach inside a formula
+        raise InputError(
+            f"{doubt.question} Give the estimate and its interval alone, as treatment against control."
+        ) from None
     if isinstance(reading, pasted.Counts):
         if context.measure not in ("OR", "RR", "HR", "RD"):
             raise InputError(

@@ -32,7 +32,7 @@ def written(tmp_path):
     [
         (SCORES, ["Normal", "Student-t"]),
         (CLINICS, ["Binomial", "Beta-binomial", "Design effect (approximation)"]),
-        (COUNTS, ["Poisson", "Negative binomial"]),
+        (COUNTS, ["Negative binomial", "Poisson"]),
         ("arm,y\nA,0\nA,1\nB,1\nB,1\n", ["Binomial"]),
         ("arm,events,n\nA,0,20\nB,0,20\n", ["Binomial"]),
         ("arm,mean,sd,n\nA,1,2,20\nB,2,2,20\n", ["Normal"]),

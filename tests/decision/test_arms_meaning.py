@@ -68,7 +68,8 @@ def test_patients_who_repeat_are_refused_with_their_count(header, time):
     frame = pd.concat(patients(**{header: [f"X{n}" for n in range(40)], time: visit}) for visit in (1, 2, 3))
     with pytest.raises(InputError, match="40 patients appear 3 times") as refused:
         counterprior.arms(frame)
-    assert "X0" not in str(refused.value) and f'--column "cluster = {header}"' in str(refused.value)
+    assert "X0" not in str(refused.value)
+    assert (f'--column "cluster = {header}"' in str(refused.value)) == (time == "note")
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,7 @@ def arms(
     cumulative: bool | None = None,
     event: float | str | None = None,
     missing: Sequence[float | str] | float | str | None = None,
+    ignore: Sequence[str] | str | None = None,
     **options: Unpack[Options],
 ) -> Result:
     """Ask whether the best arm stays best under other likelihoods and priors.
@@ -27,6 +28,7 @@ def arms(
     `cumulative` says whether a row holds the totals up to its stage, and not that stage's own. `event` is
     the value of a two-valued outcome that counts, and `missing` the codes for a missing one. With `margin`, a
     difference from the control, the question is non-inferiority.
+    `ignore` names columns that have no bearing on the analysis.
     `decision` takes the keys of an analysis file's `[decision]`.
 
     >>> clinics = {"arm": ["A", "A", "B", "B"], "events": [3, 4, 9, 7], "n": [20, 20, 20, 20]}
@@ -39,4 +41,5 @@ def arms(
         [missing] if isinstance(missing, str | int | float) else None if missing is None else list(missing)
     )
     reading = {"columns": columns, "sheet": sheet, "cumulative": cumulative, "event": event, "missing": codes}
-    return run_analysis({**evidence, **reading}, options, files)
+    ignored = [ignore] if isinstance(ignore, str) else None if ignore is None else list(ignore)
+    return run_analysis({**evidence, **reading, "ignore": ignored}, options, files)

@@ -55,6 +55,10 @@ def arms(
             help='A code for a missing outcome, such as -99; or "none". Repeat it for each.', json_list=False
         ),
     ] = None,
+    ignore: Annotated[
+        list[str] | None,
+        Parameter(help="A column that has no bearing on the analysis. Repeat it for each.", json_list=False),
+    ] = None,
     cost: Annotated[
         list[str] | None,
         _option('An arm\'s cost, taken off its utility: "A = 5". Repeat it for each arm that has one.'),
@@ -84,6 +88,7 @@ def arms(
         cumulative=cumulative,
         event=event,
         missing=missing,
+        ignore=ignore,
     )
     deliver(output, lambda: counterprior.arms(data, **reading, **options))
 

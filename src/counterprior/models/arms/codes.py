@@ -9,6 +9,7 @@ import numpy as np
 
 from counterprior.errors import Ambiguous, InputError, suggestion
 from counterprior.inputs.tabular.cells import Cell, is_missing, is_number, label_key, text_of, truth_values
+from counterprior.inputs.tabular.names import key
 from counterprior.models.arms.patients import unused_headers
 from counterprior.numerics.arrays import Array
 
@@ -20,7 +21,7 @@ _OTHERS = (77, 88, 97, 98, 777, 888, 997, 998, 7777, 8888, 9998)
 _CODES = (-1, *_NINES, *_OTHERS, *(-code for code in (*_NINES, *_OTHERS)))
 _FEWEST_TO_JUDGE = 8
 _NEAR = 5  # as a saturation of 99 is to others of 95
-_OUTCOME_IN_WORDS = r"outcome|response|result|status"
+OUTCOME_IN_WORDS = r"outcome|response|result|status"
 
 
 def patient_outcome(table: "Table") -> str | None:
@@ -30,15 +31,20 @@ def patient_outcome(table: "Table") -> str | None:
     for name in "events", "y":
         if table.has(name):
             return table.header(name)
-    return next(iter(unused_headers(table, _OUTCOME_IN_WORDS)), None)
+    return next(iter(unused_headers(table, OUTCOME_IN_WORDS)), None)
 
 
-def without_missing_codes(table: "Table", header: str, stated: Sequence[float | str] | None) -> "Table":
+def without_missing_codes(
+    table: "Table", header: str, stated: Sequence[float | str] | None, *, scores: bool
+) -> "Table":
     """The table with those codes blank. With none stated, ask about any that stands apart from the other values."""
     column = table.columns[header]
     if stated is None:
         values = table.numbers(header, allow_missing=True) if table.is_numeric(header) else np.empty(0)
-        if codes := _likely_codes(values, counts=header == table.headers.get("events")):
+        codes = _likely_codes(values, counts=header == table.headers.get("events"))
+        if not (codes or scores) and re.fullmatch(OUTCOME_IN_WORDS, key(header)):
+            codes = _rare_third_code(values)
+        if codes:
             listed = " and ".join(f"{code:g}" for code in codes)
             raise Ambiguous(
                 f'{table.source}: in the column "{header}", is {listed} a code for a missing outcome? It stands apart '
@@ -58,15 +64,18 @@ def without_missing_codes(table: "Table", header: str, stated: Sequence[float | 
 
 def with_event_as_one(
     table: "Table", header: str, event: float | str | None, *, may_be_numbers: bool
-) -> "Table":
-    """The table with a two-valued outcome as 1 and 0. `may_be_numbers` says that 1 and 2 are to be left alone."""
+) -> tuple["Table", str | None]:
+    """The table with a two-valued outcome as 1 and 0, and the value that became 1.
+
+    `may_be_numbers` says that 1 and 2 are to be left alone.
+    """
     column = table.columns[header]
     spelt = {_code(cell): text_of(cell) for cell in dict.fromkeys(column) if not is_missing(cell)}
     if event is None:
         worded = len(spelt) == 2 and not any(map(is_number, spelt.values())) and truth_values(column) is None
         numbered = set(spelt) in ({"1", "2"}, {"-1", "1"}) and not may_be_numbers
         if not (worded or numbered):
-            return table
+            return table, None
         if (event := _affirmed(*spelt.values())) is None:
             first, second = sorted(spelt.values())
             readings = {f'counting "{each}"': f'--event "{each}"' for each in (first, second)}
@@ -91,7 +100,7 @@ def with_event_as_one(
     headers = table.headers if header in table.headers.values() else {**table.headers, "y": header}
     return replace(
         table, columns={**table.columns, header: [coded[cell] for cell in column]}, headers=headers
-    )
+    ), spelt[_code(event)]
 
 
 def _code(cell: Cell) -> str:
@@ -108,6 +117,13 @@ def _affirmed(first: str, second: str) -> str | None:
         if re.fullmatch(rf"(?:no|non|not|un)[\s_-]*{re.escape(word)}", other, re.IGNORECASE):
             return word
     return None
+
+
+def _rare_third_code(values: Array) -> list[float]:
+    """The last of 0, 1, 2 or 1, 2, 3, if it is as rare beside the others as "unknown" is beside yes and no."""
+    levels, times = np.unique(values[~np.isnan(values)], return_counts=True)
+    coded = levels.tolist() in ([0, 1, 2], [1, 2, 3])
+    return [float(levels[2])] if coded and times[2] <= min(times.sum() / 10, times[:2].min() / 2) else []
 
 
 def _likely_codes(values: Array, *, counts: bool) -> list[float]:

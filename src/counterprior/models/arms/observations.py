@@ -29,6 +29,7 @@ class Rows:
     patients: Array
     squares: Array  # sum of squares within a row that is a mean
     log_constant: Array  # the binomial coefficient or factorial of the rows as they were read
+    place: Array  # position in the table
 
     def __len__(self) -> int:
         return len(self.y)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from counterprior.errors import InputError
+from counterprior.errors import Ambiguous, InputError
 from counterprior.inputs.tabular.cells import is_missing, label_key, text_of
 from counterprior.inputs.tabular.names import key
 from counterprior.numerics.arrays import Array
@@ -26,11 +26,19 @@ _IDENTIFIERS = (
 )
 _GROUP = (
     r"(?:study|trial|gp)?(?:cluster|site|cent(?:re|er)|clinic|hospital|practice|ward|school|class(?:room)?|village"
-    rf"|community|household|family|facility|(?:care|nursing)home|litter|cage){_NUMBER}?"
+    rf"|community|household|family|facility|(?:care|nursing)home|litter|cage|surgery(?<=gpsurgery)|generalpractice){_NUMBER}?"
 )
 _FEWEST_PATIENTS = 10
 _VISIT = rf"a?visitn?{_NUMBER}?|timepoint|occasion"
-_PERIOD = rf"{_VISIT}|a?period{_NUMBER}?|session|phase|week|day|month|eye|side"
+_WHEN = rf"{_VISIT}|a?period{_NUMBER}?|session|phase|time|weeks?|days?|months?|.*eventname"
+_PERIOD = rf"{_WHEN}|eye|side"
+_STRATUM = (
+    rf"(?:stage|strat(?:um|a)|cohort|region|country|study|trial|batch|wave|year|period|phase){_NUMBER}?"
+)
+_BASELINE = (
+    r".*baseline.*|base|bl|screening|pre(?:treatment|test|op|dose)?|before|(?:week|day|month|visit|[tvwmd])0+"
+)
+_ANALYSED = ("arm", "cluster", "stage", "events", "n", "exposure", "y", "mean", "sd", "se")
 
 
 def is_identifier(header: str) -> bool:
@@ -41,17 +49,24 @@ def is_group(header: str) -> bool:
     return bool(re.fullmatch(_GROUP, key(header)))
 
 
-def unused_headers(table: "Table", pattern: str) -> list[str]:
+def is_design(header: str) -> bool:
+    """Whether a column says where or when patients were randomised."""
+    return is_group(header) or bool(re.fullmatch(_STRATUM, key(header)))
+
+
+def unused_headers(table: "Table", pattern: str = ".*") -> list[str]:
     """The headers that match, among those that hold no column of the analysis."""
-    used = set(table.headers.values())
+    used = {table.headers.get(name) for name in _ANALYSED}
+    used.add(table.headers.get("arm") or table.headers.get("treatment"))
     return [header for header in table.columns if header not in used and re.fullmatch(pattern, key(header))]
 
 
 def randomised_group(table: "Table") -> str | None:
     """A column such as "practice" in which every group has one arm only, as when groups were randomised."""
     arms = table.labels("arm")
-    for header in unused_headers(table, _GROUP):
-        groups = _texts(table, header)
+    # Of classes within schools, the schools were randomised.
+    for header in sorted(unused_headers(table, _GROUP), key=lambda each: len(set(table.columns[each]))):
+        groups = texts(table, header)
         if "" not in groups and len(set(groups)) == len(set(zip(groups, arms, strict=True))):
             return header
     return None
@@ -64,14 +79,14 @@ def require_distinct_patients(table: "Table", usable: Array) -> None:
     header = next((each for pattern in _IDENTIFIERS for each in unused_headers(table, pattern)), None)
     if header is None:
         return
-    ids, arms = _texts(table, header), table.labels("arm")
+    ids, arms = texts(table, header), table.labels("arm")
     distinct = len(set(ids))
     # A study's ID is a patient's in some databases, and the whole trial's in others.
     if distinct == len(ids) or (re.fullmatch(_IDENTIFIERS[-1], key(header)) and distinct < _FEWEST_PATIENTS):
         return
     rows = [row for row in np.flatnonzero(usable).tolist() if ids[row]]
     groups = unused_headers(table, _GROUP) + ([table.header("cluster")] if table.has("cluster") else [])
-    people = list(zip(ids, *(_texts(table, each) for each in groups), strict=True))
+    people = list(zip(ids, *(texts(table, each) for each in groups), strict=True))
     if _restart_in_each_arm(table, rows, people, arms):
         people = [(*person, arm) for person, arm in zip(people, arms, strict=True)]
     counts = Counter(people[row] for row in rows)
@@ -80,11 +95,41 @@ def require_distinct_patients(table: "Table", usable: Array) -> None:
         lines = [table.lines[row] for row in rows if people[row] == first]
         times = f"{max(repeated)} times" if min(repeated) == max(repeated) else f"up to {max(repeated)} times"
         who = "1 patient appears" if len(repeated) == 1 else f"{len(repeated):,} patients appear"
+        crossed = len({(people[row], arms[row]) for row in rows}) > len(counts)
+        # The first of several visits may come before treatment, whatever it is called.
+        visits = _baseline_column(table, header) or (
+            not crossed and (unused_headers(table, _WHEN) or "stage" in table.headers)
+        )
+        average = f'; or, if every row comes after the start of treatment, give --column "cluster = {header}"'
         raise InputError(
             f'{table.source}: by the column "{header}", {who} {times} (as in rows {lines[0]} and {lines[1]}), and '
-            "would be counted each time. Keep one row for each patient, such as the last visit; or, to use them "
-            f'all with an effect for each patient, give --column "cluster = {header}".'
+            "would be counted each time. Keep one row for each patient, such as the last visit"
+            f"{'' if visits else average}."
         )
+
+
+def require_no_baseline(table: "Table") -> None:
+    """Refuse to average a cluster's or patient's baseline with the outcome, which would dilute the effect."""
+    if "cluster" in table.headers and (header := _baseline_column(table, table.headers["cluster"])):
+        raise Ambiguous(
+            f'{table.source}: does the column "{header}" mark rows from before treatment? They would be averaged '
+            "with the outcome, and shrink the difference between the arms.",
+            {"a baseline": "the table without those rows", "anything else": f'--ignore "{header}"'},
+        )
+
+
+def _baseline_column(table: "Table", owner: str) -> str | None:
+    """A column that marks some of the rows of one `owner` as a baseline."""
+    owners = texts(table, owner)
+    for header in unused_headers(table, ".*" if is_identifier(owner) else _WHEN):
+        cells = texts(table, header)
+        pattern = f"{_BASELINE}|0" if re.fullmatch(_WHEN, key(header)) else _BASELINE
+        marks = {cell for cell in set(cells) if re.fullmatch(pattern, key(cell))}
+        if marks and len({(who, cell in marks) for who, cell in zip(owners, cells, strict=True)}) > 1.5 * len(
+            set(owners)
+        ):
+            return header
+    return None
 
 
 def require_one_visit(table: "Table") -> None:
@@ -92,7 +137,7 @@ def require_one_visit(table: "Table") -> None:
     if not table.has("n") and any(map(is_identifier, table.columns)):
         return
     for header in unused_headers(table, _VISIT):
-        visits = set(_texts(table, header)) - {""}
+        visits = set(texts(table, header)) - {""}
         if len(visits) > 1 and (table.has("n") or not table.has("cluster")):
             raise InputError(
                 f'{table.source}: the column "{header}" has {len(visits):,} visits, so patients would be counted at '
@@ -111,7 +156,7 @@ def _restart_in_each_arm(
     if sum(count > 1 for count in places.values()) < min(map(len, by_arm.values()), default=0) / 2:
         return False
     for header in unused_headers(table, _PERIOD):
-        periods = _texts(table, header)
+        periods = texts(table, header)
         if len({(people[row], periods[row]) for row in rows}) == len(rows):
             return False
     for members in by_arm.values():
@@ -124,7 +169,7 @@ def _restart_in_each_arm(
     return True
 
 
-def _texts(table: "Table", header: str) -> list[str]:
+def texts(table: "Table", header: str) -> list[str]:
     column = table.columns[header]
-    texts = {cell: "" if is_missing(cell) else label_key(text_of(cell)) for cell in set(column)}
-    return [texts[cell] for cell in column]
+    known = {cell: "" if is_missing(cell) else label_key(text_of(cell)) for cell in set(column)}
+    return [known[cell] for cell in column]

@@ -10,7 +10,7 @@ from counterprior import limits
 from counterprior.errors import InputError, located
 from counterprior.models.arms.cumulative import increments
 from counterprior.models.arms.observations import Observations, Outcome, Rows, log_constants
-from counterprior.models.arms.patients import is_group, require_distinct_patients
+from counterprior.models.arms.patients import is_group, require_distinct_patients, require_no_baseline
 from counterprior.numerics.arrays import Array, numbered
 
 if TYPE_CHECKING:
@@ -67,6 +67,7 @@ def read_observations(
     stages, stage = _stages(table)
     clusters, cluster = numbered(table.labels("cluster")) if table.has("cluster") else ((), np.arange(len(y)))
 
+    require_no_baseline(table)
     if not table.has("n"):
         require_distinct_patients(table, usable)
     named = bool(clusters) and is_group(table.header("cluster"))
@@ -89,6 +90,7 @@ def read_observations(
         patients,
         squares,
         log_constants(outcome, y, size),
+        np.arange(len(y)),
     )
     missing = np.bincount(arm[~usable], minlength=len(arms))
     rows = Rows(*columns).take(usable)

@@ -70,6 +70,11 @@ class SiteTable:
         else:
             self.unit_variances = averages + 0.5 / totals
             self.variances = self.unit_variances * self.per_size
+            spare = len(rows) - np.count_nonzero(sizes)
+            if spare and rows.y.max() > 1:
+                # Patients who differ in rate vary by more than a Poisson count does.
+                expected = rows.size * self.means[cluster, arm]
+                self.variances *= max(np.sum((rows.y - expected) ** 2 / (expected + 1e-300)) / spare, 1)
         self._known: dict[float, Contrasts] = {}
 
     def at(self, rho: float) -> Contrasts:

@@ -44,9 +44,7 @@ def default_likelihoods(
     elif data.cluster_column and (data.outcome == "count" or data.rows.cluster_size > 1):
         chosen = _between_clusters(data, stated)
     elif data.outcome == "count":
-        chosen = {"Poisson": "poisson()"}
-        if len(data.modelled) > len(data.arms):
-            chosen["Negative binomial"] = "negative_binomial()"
+        chosen = _counts(data)
     elif data.outcome == "binary":
         chosen = {"Binomial": "binomial()"}
         if data.clustered:
@@ -70,6 +68,15 @@ def default_likelihoods(
 
 def compared_within_clusters(data: Observations) -> bool:
     return data.cluster_column and data.share_in_shared_clusters >= 0.5
+
+
+def _counts(data: Observations) -> dict[str, str]:
+    """Patients and clusters differ in rate. An arm's totals cannot show that, nor can first events alone."""
+    rows, steady, varying = data.rows, {"Poisson": "poisson()"}, {"Negative binomial": "negative_binomial()"}
+    if len(rows) <= len(data.arms):
+        return steady
+    totals = np.unique(rows.stage * len(data.arms) + rows.arm).size == len(rows)
+    return steady | varying if totals or rows.y.max() <= 1 else varying | steady
 
 
 def _within_clusters(data: Observations) -> dict[str, str]:

@@ -16,7 +16,6 @@ from counterprior.analysis.kinds.arms.loading import ArmsTable, load_trial
 from counterprior.analysis.schema import validate
 from counterprior.analysis.spec import LikelihoodSpec, PriorSpec, Spec
 from counterprior.analysis.sweep import Sweep
-from counterprior.inputs.tabular.cells import text_of
 from counterprior.models.arms.model import SUPPORTS, ArmsModel
 from counterprior.models.base import Fit, Likelihood, Model
 from counterprior.priors.context import Context, Files, Unit
@@ -37,6 +36,7 @@ class ArmsEvidence(Evidence):
         loaded = load_trial(self.stated, spec, files)
         self.data, self.control, self.confidential = loaded.data, loaded.control, loaded.confidential
         self.warnings += loaded.notes
+        self._event = loaded.event
         self.margin = question.settle_margin(spec, self.data, self.control)
         self.nuisances = _NUISANCES[self.data.outcome]
         self.arms = [f"arm[{name}]" for name in self.data.arms]
@@ -65,9 +65,10 @@ class ArmsEvidence(Evidence):
 
     def subject(self) -> str:
         others = [arm for arm in self.data.arms if arm != self.control]
+        counted = "" if self._event is None else f' in how often the outcome is "{self._event}"'
         if self.control is None:
-            return f"{len(others)} arms against each other"
-        return f"{others[0] if len(others) == 1 else f'{len(others)} arms'} against {self.control}"
+            return f"{len(others)} arms against each other{counted}"
+        return f"{others[0] if len(others) == 1 else f'{len(others)} arms'} against {self.control}{counted}"
 
     def statements(self) -> Mapping[str, str]:
         return question.statements(self.question, self.data, self.control, self.margin)
@@ -129,8 +130,8 @@ class ArmsEvidence(Evidence):
             findings.describe_method(
                 "The rows held cumulative totals, from which each stage's own were found."
             )
-        if self.stated.event is not None:
-            findings.describe_method(f'An outcome of "{text_of(self.stated.event)}" counted as the event.')
+        if self._event is not None:
+            findings.describe_method(f'An outcome of "{self._event}" counted as the event.')
         for warning in self._cautions():
             findings.warn(warning)
 

@@ -9,11 +9,12 @@ from counterprior.analysis.kinds.arms.likelihoods import SUITED
 from counterprior.analysis.likelihoods import read_likelihood
 from counterprior.analysis.schema import Strict
 from counterprior.analysis.spec import Spec
-from counterprior.errors import Ambiguous, InputError, located
+from counterprior.errors import Ambiguous, InputError, located, suggestion
 from counterprior.inputs.controls import find_arm, plain_control, which_control
 from counterprior.inputs.table import Table, read_table
 from counterprior.inputs.tabular.cells import text_of
-from counterprior.models.arms import codes, patients
+from counterprior.inputs.tabular.names import key
+from counterprior.models.arms import codes, frequencies, patients, unused
 from counterprior.models.arms.cumulative import may_be_cumulative
 from counterprior.models.arms.observations import Observations, Outcome
 from counterprior.models.arms.reading import SMALLEST_NAMED_CLUSTER, possible_outcomes, read_observations
@@ -32,6 +33,7 @@ class ArmsTable(Strict):
     cumulative: bool | None = None
     event: float | str | None = None
     missing: list[float | str] | None = None
+    ignore: list[str] | None = None
 
 
 @dataclass(frozen=True)
@@ -42,10 +44,12 @@ class Loaded:
     control: str | None
     confidential: bool
     notes: list[str]
+    event: str | None  # the word or code that was counted
 
 
 def load_trial(stated: ArmsTable, spec: Spec, files: Files) -> Loaded:
     table = read_table(files.locate(stated.data), stated.columns, stated.sheet)
+    table = _without(table, [_ignored(table, name) for name in stated.ignore or ()])
     if not table.has("arm"):
         raise InputError(f'{table.source}: there is no "arm" column. {table.advice("arm")}')
     # A "study" here may be a patient's study number, which the table's messages would quote.
@@ -53,12 +57,13 @@ def load_trial(stated: ArmsTable, spec: Spec, files: Files) -> Loaded:
     table = replace(
         table, headers={name: header for name, header in table.headers.items() if name != "study"}
     )
-    notes = []
+    notes: list[str] = []
+    table = frequencies.as_patients(table, stated.columns or (), notes)
     if not table.has("cluster") and (group := patients.randomised_group(table)):
         table = replace(table, headers={**table.headers, "cluster": group})
         notes.append(f'Each "{group}" holds one arm only, so that column was taken as the clusters.')
     patients.require_one_visit(table)
-    table = _decoded(_with_one_outcome(table, stated), stated, spec)
+    table, event = _decoded(_with_one_outcome(table, stated), stated, spec)
     outcome = stated.outcome or _implied_outcome(table, spec)
     names = list(dict.fromkeys(table.labels("arm")))
     place = plain_control(names) if stated.control is None else find_arm(names, stated.control, "control")
@@ -68,13 +73,34 @@ def load_trial(stated: ArmsTable, spec: Spec, files: Files) -> Loaded:
     # Utilities that the user wrote name the arms themselves.
     if place is None and len(names) == 2 and not {"utility", "effect"} & set(spec.decision or ()):
         raise which_control(*names)
-    if not spec.likelihoods and np.all(data.rows.size == 1) and data.repeats_in_clusters:
+    unused.ask_about_time_at_risk(table, data)
+    if not table.has("cluster"):
+        data = unused.with_design(table, data, notes, may_adjust=not spec.likelihoods)
+    elif not spec.likelihoods and np.all(data.rows.size == 1) and data.repeats_in_clusters:
         data = data.only(np.sort(np.unique(data.rows.unit, return_index=True)[1]))
         notes.append("Every row of a cluster has the same outcome, so each cluster was counted once.")
     personal = any(map(patients.is_identifier, table.columns))
     confidential = personal or not table.has("n") or bool(np.any(data.rows.patients == 1))
     notes += _without_ids(table, data, study)
-    return Loaded(data, None if place is None else names[place], confidential, notes)
+    return Loaded(data, None if place is None else names[place], confidential, notes, event)
+
+
+def _ignored(table: Table, name: str) -> str:
+    header = next((each for each in table.columns if key(each) == key(name)), None)
+    if header is None:
+        raise InputError(
+            f'{table.source}: there is no column "{name}" to ignore. {suggestion(name, table.columns)}'
+        )
+    table.usage.sought.add(header)  # a report keeps the header, so that it can be run again
+    return header
+
+
+def _without(table: Table, dropped: list[str]) -> Table:
+    return replace(
+        table,
+        columns={header: cells for header, cells in table.columns.items() if header not in dropped},
+        headers={name: header for name, header in table.headers.items() if header not in dropped},
+    )
 
 
 def _with_one_outcome(table: Table, stated: ArmsTable) -> Table:
@@ -96,28 +122,23 @@ def _with_one_outcome(table: Table, stated: ArmsTable) -> Table:
                 f'"{values}"': f'--column "{measured} = {values}"',
             },
         )
-    other = table.headers[measured if "events" in chosen else "events"]
-    return replace(
-        table,
-        columns={header: cells for header, cells in table.columns.items() if header != other},
-        headers={name: header for name, header in table.headers.items() if header != other},
-    )
+    return _without(table, [table.headers[measured if "events" in chosen else "events"]])
 
 
-def _decoded(table: Table, stated: ArmsTable, spec: Spec) -> Table:
+def _decoded(table: Table, stated: ArmsTable, spec: Spec) -> tuple[Table, str | None]:
     header = codes.patient_outcome(table)
     if header is None:
-        for key in "event", "missing":
-            if getattr(stated, key) is not None:
-                raise InputError(f'"{key}" is for a table with a row and an outcome for each patient.')
-        return table
-    table = codes.without_missing_codes(table, header, stated.missing)
+        for option in "event", "missing":
+            if getattr(stated, option) is not None:
+                raise InputError(f'"{option}" is for a table with a row and an outcome for each patient.')
+        return table, None
     if stated.outcome is None:
         numeric = table.has("exposure") or (
             bool(spec.likelihoods) and (_suits("continuous", spec) or _suits("count", spec))
         )
     else:
         numeric = stated.outcome != "binary"
+    table = codes.without_missing_codes(table, header, stated.missing, scores=numeric)
     return codes.with_event_as_one(table, header, stated.event, may_be_numbers=numeric)
 
 

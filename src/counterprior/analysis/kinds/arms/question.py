@@ -42,6 +42,7 @@ def settle_margin(spec: Spec, data: Observations, control: str | None) -> float 
             {f"the others against {arm}": f'--control "{arm}"' for arm in data.arms},
         )
     _require_reachable(margin, data, data.arms.index(control))
+    _ask_if_ratio(margin, data, data.arms.index(control))
     return margin
 
 
@@ -73,6 +74,35 @@ def _not_a_risk_difference(value: float) -> str:
         "but in arms it is a difference in risk, from 0 to 1, and neither a ratio nor a percentage. "
         f"For {abs(value):g} percentage points give {abs(value) / 100:g}."
     )
+
+
+def _ask_if_ratio(margin: float, data: Observations, control: int) -> None:
+    """Ask about a margin such as 1.3, or 0.8 where higher is better, if as a ratio it could give another verdict."""
+    size, level, harm = abs(margin), data.averages[control], math.copysign(1, margin)
+    if data.outcome == "binary" or not (1 < margin <= 2 or -1 < margin <= -0.5) or data.rows.y.min() < 0:
+        return
+    sizes = np.bincount(data.rows.arm, data.rows.size, len(data.arms)).clip(1e-300)
+    if data.outcome == "count":
+        variances = data.averages / sizes
+    elif size > min(level / 2, data.pooled_sd) and margin != 2:
+        variances = data.sds**2 / sizes
+    else:
+        return  # an ordinary difference in means
+    narrow, wide = sorted((size, abs(size - 1) * level))
+    side = "<" if margin > 0 else ">"
+    for place, name in enumerate(data.arms):
+        gap, error = harm * (data.averages[place] - level), math.sqrt(variances[place] + variances[control])
+        # Three standard errors leave room for clusters and overdispersion.
+        if place != control and gap + 3 * error > narrow and gap + 1.5 * error < wide:
+            arm, other = f"arm[{name!r}]", f"arm[{data.arms[control]!r}]"
+            raise Ambiguous(
+                f'Is margin {size:g} a ratio or a difference? Beside {level:.3g} in "{data.arms[control]}" it could '
+                "be either. State it as a conclusion, in place of the margin.",
+                {
+                    "a ratio": f'--conclusion "{arm} / {other} {side} {size:g}"',
+                    "a difference": f'--conclusion "{arm} - {other} {side} {margin:g}"',
+                },
+            )
 
 
 def _require_reachable(margin: float, data: Observations, control: int) -> None:

@@ -42,13 +42,20 @@ class DrawsEvidence(Evidence):
         self.warnings += self._saved.notes
         self._warn_of_lower_levels()
         self._chosen = list(
-            dict.fromkeys(name for text in listed(self._keys.variables) for name in self._matching(text))
+            dict.fromkeys(
+                name
+                for text in listed(self._keys.variables)
+                if text not in spec.quantities  # which are always reported
+                for name in self._matching(text)
+            )
         )
         self._scales = Scales(self._saved, self._keys.scales)
         for name in self._keys.scales:
             if not (self._saved.members(name) or name in spec.quantities):
                 raise InputError(f'scales: there is no "{name}" among the draws. {self._nearest(name)}')
-        self._effect = settle_effect(self.question, self._effect_names(), self._saved, self._scales)
+        self._effect = settle_effect(
+            self.question, self._effect_names(), self._saved, self._scales, spec.quantities
+        )
         if self._effect:
             self.comparison, self.direction = self._effect.comparison, self._effect.comparison.direction
         self._require_clear_priors()
@@ -145,8 +152,8 @@ class DrawsEvidence(Evidence):
 
     def _effect_names(self) -> Sequence[str]:
         """What may be the effect: the first of `variables`, or the one that a conclusion or a scale singles out."""
-        if self._chosen:
-            return self._matching(listed(self._keys.variables)[0])
+        for first in listed(self._keys.variables)[:1]:
+            return [first] if first in self.spec.quantities else self._matching(first)
         with located("conclusion"):
             concluded = parsed(self.question.conclusion).names if self.question.conclusion else ()
         for named in concluded, self._keys.scales:

@@ -38,6 +38,7 @@ _RATIO = r"(or|rr|hr|irr|(odds|risk|hazard|rate)[_.]?ratio)"
 _NAMED: dict[Scale, re.Pattern[str]] = {
     "log": re.compile(rf"(log|ln|l)[_.]?{_RATIO}", re.IGNORECASE),
     "ratio": re.compile(_RATIO, re.IGNORECASE),
+    "identity": re.compile(r"rd|(risk|mean)[_.]?diff(erence)?", re.IGNORECASE),
 }
 _LARGEST_LOG_RATIO = 7
 

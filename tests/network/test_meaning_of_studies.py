@@ -311,9 +311,9 @@ def test_revman_settings_are_followed(saved):
         np.testing.assert_allclose(contrasts(saved(text))[1], [0.2, 0.12, 0.1], atol=1e-4)
     for text in (SWAPPED, SWAPPED.replace("\n1,0,", "\n1,0.0,")):
         assert math.exp(pooled(saved(text))) == pytest.approx(1.45, abs=0.01)
-    assert math.exp(pooled(saved(SWAPPED.replace("Drug,Control", "Placebo,Drug")))) == pytest.approx(
-        0.69, abs=0.01
-    )
+    assert math.exp(
+        pooled(saved(SWAPPED.replace("Drug,Control", "Placebo,Drug")), reference="Placebo")
+    ) == pytest.approx(0.69, abs=0.01)
     with pytest.raises(Ambiguous, match="opposite sign"):
         pooled(saved(SWAPPED.replace("true", "")))
 
@@ -445,7 +445,11 @@ def test_renaming_reordering_and_swapping_never_reverse_the_answer(seed):
         return {name: np.array(cells)[order] for name, cells in data.items()}
 
     for data in (*layouts("Zeta", "Sham", counts), *layouts("Usual care", "Alpha", swapped)):
-        assert pooled(shuffled(data), measure="OR") == pytest.approx(truth, abs=0.02)
+        if "comparator" in data and data["comparator"][0] == "Alpha":
+            with pytest.raises(Ambiguous, match="The headers say"):
+                pooled(shuffled(data), measure="OR")
+        else:
+            assert pooled(shuffled(data), measure="OR") == pytest.approx(truth, abs=0.02)
     for data in (*layouts("Zeta", "Alpha", counts), *layouts("Alpha", "Zeta", swapped)):
         if {"diff", "TE", "comparator"}.isdisjoint(data):
             with pytest.raises(Ambiguous, match="Which arm"):
@@ -467,7 +471,7 @@ def test_a_stored_result_keeps_all_that_settled_the_meaning(saved, tmp_path):
         table("r1,n1,r2,n2,OR", *COUNTS.T, np.exp(-Y)),
         table("yi,ci.lb,ci.ub", *np.exp([Y, Y - Z * SE, Y + Z * SE])),
         AT_99.replace(",SE,", ",Unused,"),
-        SWAPPED.replace("Drug,Control", "Placebo,Drug"),
+        SWAPPED.replace("Drug,Control", "No drug,Drug"),
     ]
     for source in sources:
         result = counterprior.network(saved(source) if isinstance(source, str) else source, **FLAT)

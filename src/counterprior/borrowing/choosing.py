@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 
 from counterprior.errors import Ambiguous, located
-from counterprior.inputs.controls import find_arm, plain_control
+from counterprior.inputs.controls import find_arm, plain_control, settle_control
+from counterprior.inputs.layouts.rows import Studies
 from counterprior.inputs.table import Table
 
 # Names that say nothing, to set beside one that might.
@@ -37,14 +38,18 @@ def arms_for(table: Table, parameter: str, arm: str | None) -> Table:
     return table.select(row for row, label in enumerate(labels) if label in chosen)
 
 
-def control_of(table: Table, names: Sequence[str], arm: str | None, comparator: str | None) -> str:
-    """The one of two treatments that earlier effects are against. A layout may fix the `comparator`."""
+def control_of(table: Studies, names: Sequence[str], arm: str | None) -> str:
+    """The one of two treatments that earlier effects are against."""
     if arm is not None:
         return stated_arm(table, names, arm)
-    if (index := plain_control(names)) is not None:
+    # A prior does not show its arms, so a doubtful name may not overturn the layout's order unseen.
+    wary = table.comparator is not None
+    with located(table.source):
+        index = settle_control(
+            names, table.comparator, stated=table.roles_stated, margin=wary, option="arm={}"
+        )
+    if index is not None:
         return names[index]
-    if comparator is not None:
-        return comparator
     first, second = sorted(names)
     raise Ambiguous(
         f'Which arm of {table.source} is the control, "{first}" or "{second}"? The names do not say, and the '

@@ -166,7 +166,8 @@ class EarlierEffects(History):
     def __init__(self, table: Table, measure: str | None, control: str | None, unit_sd: float | None) -> None:
         from counterprior.models.network.reading import arm_table, read_trials
 
-        self.table = read_studies(table, measure=measure if measure in NAMES and measure != "ratio" else None)
+        studies = read_studies(table, measure=measure if measure in NAMES and measure != "ratio" else None)
+        self.table = studies
         implied = self.table.measure
         if measure and implied and (measure in RATIOS) != (implied in RATIOS):
             raise InputError(
@@ -179,7 +180,7 @@ class EarlierEffects(History):
             raise InputError(
                 f"{table.source} has {len(treatments)} treatments. Keep the two that this trial compares."
             )
-        self._control = control_of(table, treatments, control, self.table.comparator)
+        self._control = control_of(studies, treatments, control)
         self.measure, self.unit_sd, self.names = data.measure, unit_sd, self._trials.studies
         self.is_guessed = not (measure or implied) and data.measure == "OR"
         self.scale = "log" if self.measure in RATIOS else "identity"

@@ -43,28 +43,85 @@ _CONTRASTS = {
     *(("0", "1"), ("false", "true"), ("no", "yes"), ("n", "y"), ("old", "new"), ("without", "with")),
     *((negation, "") for negation in ("no", "non", "not", "without")),
 }
+# An arm that goes without something. In a de-escalation trial it is the one on test.
+_WITHHELD = (
+    r"^$|\b(?:no|non|not|without|none|nothing|untreated|observation|obs|watchful waiting|0 ?[mμg]c?g?)\b"
+)
 
 
-def plain_control(names: Sequence[str]) -> int | None:
+def plain_control(names: Sequence[str], *, margin: bool = False) -> int | None:
     """The position of the one arm that is plainly named as the control, whatever the order of the names.
+
+    Under a non-inferiority `margin`, to go without a treatment does not make an arm the control.
 
     >>> plain_control(["Drug", "Matching placebo"]), plain_control(["no aspirin", "aspirin"])
     (1, 0)
     >>> plain_control(["Drug + SOC", "Placebo + SOC"]), plain_control(["Rate control", "Rhythm control"])
     (1, None)
+    >>> plain_control(["no aspirin", "aspirin"], margin=True), plain_control(["A", "Sham"], margin=True)
+    (None, 1)
     """
+    own = _own_parts(names)
+    found = _named_control(own)
+    if margin and found is not None and not _is_outright(own[found]) and re.search(_WITHHELD, own[found]):
+        return None
+    return found
+
+
+def settle_control(
+    names: Sequence[str], comparator: str | None, *, stated: bool, margin: bool, option: str = "--control {}"
+) -> int | None:
+    """The control, from the names and from the `comparator` of a layout. Asks where the two leave a doubt.
+
+    `stated` says that headers give the roles in words, as "Intervention" and "Control" do.
+    `option` is how the user chooses, with {} for the arm.
+    """
+    named, placed = plain_control(names), names.index(comparator) if comparator in names else None
+    if named is None or named == placed:
+        return placed
+    if stated and placed is not None:
+        if not _is_outright(_own_parts(names)[named]):
+            return placed
+        if len(names) == 2:
+            raise Ambiguous(
+                f'Which arm is the control? The headers say "{comparator}", but the names say "{names[named]}".',
+                _choices(names, option),
+            )
+    if plain_control(names, margin=margin) is None:
+        raise Ambiguous(
+            f'Which arm is the control? "{names[named]}" may be, or it may be the arm on test, as in a trial of '
+            "less treatment. The answer turns on it.",
+            _choices(names, option),
+        )
+    return named
+
+
+def _choices(names: Sequence[str], option: str) -> dict[str, str]:
+    return {f"effects against {name}": option.format(f'"{name}"') for name in sorted(names)[:8]}
+
+
+def _own_parts(names: Sequence[str]) -> list[str]:
+    """Each name without the treatments that every arm has."""
     parts = [_components(name) for name in names]
     shared = set.intersection(*parts) if len(parts) > 1 else set()
-    own = [" + ".join(sorted(each - shared)) for each in parts]
-    if len(names) == 2 and (found := _told_apart(*own)) is not None:
+    return [" + ".join(sorted(each - shared)) for each in parts]
+
+
+def _is_outright(name: str) -> bool:
+    """Whether a name is a placebo's, usual care's or the word "control", which no arm on test has."""
+    return _rank(name) in map(_SURE.index, (_INERT, _CALLED_CONTROL, _USUAL))
+
+
+def _named_control(own: Sequence[str]) -> int | None:
+    if len(own) == 2 and (found := _told_apart(*own)) is not None:
         return found
     ranks = [_rank(name) for name in own]
     best = min(ranks, default=None)
     if best is not None and best <= len(_SURE):
         # Placebo against no treatment may be a trial of either; among more arms the choice moves no conclusion.
-        rivals = [rank for rank in ranks if rank == best or (len(names) == 2 and rank < len(_SURE))]
+        rivals = [rank for rank in ranks if rank == best or (len(own) == 2 and rank < len(_SURE))]
         return ranks.index(best) if len(rivals) == 1 else None
-    if len(names) == 2:
+    if len(own) == 2:
         treated = [bool(re.fullmatch(_CALLED_TREATMENT, name)) for name in own]
         return treated.index(False) if sum(treated) == 1 else None
     return None

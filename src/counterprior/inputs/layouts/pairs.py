@@ -85,9 +85,9 @@ def read_pairs(table: Table, arms: ArmHeaders, measure: str | None) -> Studies:
         gathered += members.values()
     used = [*headers_used(arms), *(effects.used if effects else [])]
     directed = effects is not None or "comparator" in table.headers
-    return long_table(
-        table, gathered, used, found, common_comparator(labels[len(table) :]) if directed else None
-    )
+    comparator = common_comparator(labels[len(table) :]) if directed else None
+    long = long_table(table, gathered, used, found, comparator)
+    return replace(long, roles_stated="comparator" in table.headers)
 
 
 def _contrasts(

@@ -29,6 +29,7 @@ class Studies(Table):
     """A row for each arm, with what the layout said besides."""
 
     comparator: str | None = None  # the control, where the layout fixes one
+    roles_stated: bool = False  # whether headers call it the control, and do not only put it second
     merged: str | None = None  # the header of a column whose different treatments were taken as one
 
 

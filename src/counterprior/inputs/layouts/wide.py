@@ -189,4 +189,5 @@ def read_two_groups(
             'one control. To keep them apart, add a column "comparator".'
         )
     used = [*headers, *(effects.used if effects else [])]
-    return replace(long_table(table, gathered, used, found, names[0] if settled else None), merged=merged)
+    long = long_table(table, gathered, used, found, names[0] if settled else None)
+    return replace(long, merged=merged, roles_stated=settled)

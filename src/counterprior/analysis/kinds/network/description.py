@@ -69,7 +69,7 @@ def _describe_model(evidence: NetworkEvidence, findings: Findings) -> None:
     effects = "random-effects" if design.specification.random else "common-effect"
     findings.say(
         f"The {effects} model used {wording.listing(rows)} ({studies}), and gives the {noun} of {compared} against "
-        f"{reference} (the reference: {design.reference_reason}).",
+        f"{reference} (the reference: {evidence.reference_reason}).",
         Rank.DETAIL,
     )
     sentence = (

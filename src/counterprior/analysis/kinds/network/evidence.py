@@ -21,6 +21,7 @@ from counterprior.analysis.spec import MAIN_PARAMETER, LikelihoodSpec, PriorSpec
 from counterprior.analysis.sweep import Sweep
 from counterprior.distributions.base import POSITIVE
 from counterprior.errors import InputError
+from counterprior.inputs.controls import plain_control, settle_control
 from counterprior.inputs.layouts import read_studies
 from counterprior.inputs.measures import RATIOS, read_measure
 from counterprior.inputs.table import read_table
@@ -86,7 +87,7 @@ class NetworkEvidence(Evidence):
                 # Every likelihood must state its effects against the same treatment.
                 reference=self.main.trials.treatments[self.design.reference]
                 if self._models
-                else keys.reference or keys.control,
+                else self._reference(trials.treatments),
                 random=keys.effects == "random",
                 baseline_on=keys.baseline_on,
                 interactions=keys.interactions,
@@ -97,6 +98,24 @@ class NetworkEvidence(Evidence):
             )
             self._models[likelihood.name] = NetworkModel(trials, specification)
         return self._models[likelihood.name]
+
+    def _reference(self, names: Sequence[str]) -> str | None:
+        """The control, where the user or the layout says more than the names do."""
+        if stated := self.keys.reference or self.keys.control:
+            return stated
+        found = settle_control(
+            names,
+            self.studies.comparator if self.studies else None,
+            stated=self.studies is not None and self.studies.roles_stated,
+            margin=self.question.margin is not None,
+            option="--reference {}",
+        )
+        return None if found is None or found == plain_control(names) else names[found]
+
+    @property
+    def reference_reason(self) -> str:
+        by_layout = self.design.specification.reference and not (self.keys.reference or self.keys.control)
+        return "the comparator in this layout" if by_layout else self.design.reference_reason
 
     @property
     def title(self) -> str:

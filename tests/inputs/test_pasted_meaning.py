@@ -53,6 +53,11 @@ Stroke at 90 days: 44/124 vs 57/125
 Nausea and vomiting occurred in 44/124 and 57/125, respectively
 57/125 on placebo vs 44/124
 In a placebo-controlled trial, 44/124 vs 57/125 relapsed
+Deaths did not differ between groups (44/124 vs 57/125)
+44/124 vs 57/125 (not significant)
+Infection occurred in 57/125 patients who did not receive antibiotics and 44/124 who did | antibiotics | no antibiotics
+57 of 125 patients in the 0 group and 44 of 124 patients in the 1 group | 1 | 0
+Of 124 patients given drug, 44 died, compared with 57 of 125 given placebo | drug | placebo
 """
 
 # The sentence, its estimate as treatment against control, and the names.
@@ -103,6 +108,15 @@ HR 1.05 (non-inferiority margin 1.20; 95% CI 0.90 to 1.22) | 1.05
 The hazard ratio was 1.05 (95% CI 0.90 to 1.22), and the upper limit of the 95% CI was below the margin of 1.3 | 1.05
 Cure occurred in 180 (90%) of 200 patients given the short course and 184 (92%) of 200 given standard therapy (difference −2·0%, 95% CI −7·6 to 3·6), within the 10% non-inferiority margin | -0.02 | short course | standard therapy
 risk difference, 1.2% [1-sided 97.5% CI, −∞ to 4.1%]; noninferiority margin, 5%; P = .005 for noninferiority | 0.012
+The difference (placebo − drug) in systolic pressure was 4.1 mm Hg (95% CI 1.0 to 7.2) | -4.1 | drug | placebo
+The difference (placebo minus drug) in systolic pressure was 4.1 mm Hg (95% CI 1.0 to 7.2) | -4.1 | drug | placebo
+The difference (drug - placebo) in systolic pressure was 4.1 mm Hg (95% CI 1.0 to 7.2) | 4.1 | drug | placebo
+The difference from placebo was -4.1 mm Hg (95% CI -7.2 to -1.0) | -4.1
+HR 0.80 (95% CI 0.70 to 0.92) vs placebo | 0.8
+As compared with placebo, HR 0.80 (95% CI 0.70 to 0.92) | 0.8
+In a placebo-controlled trial the HR was 0.80 (95% CI 0.70 to 0.92) | 0.8
+Patients took drug or placebo; HR 0.80 (95% CI 0.70 to 0.92) | 0.8
+There was a reduction in the relative risk of 19% (95% CI 5 to 31) | 0.81
 """
 
 QUESTIONS = """
@@ -130,6 +144,17 @@ HR 0.80 (SE 0.25; 95% CI 0.70 to 0.91) | standard error
 44/124 (53%) vs 57/125 (46%) | is 35.5%
 53% (44/124) vs 46% (57/125) | is 35.5%
 1.5 (95% CI 1.2 to 1.8) | not named
+The hazard ratio for death in the placebo group was 1.45 (95% CI 1.10 to 1.91) | higher or lower
+The hazard ratio for death with usual care was 1.45 (95% CI 1.10 to 1.91) | higher or lower
+HR 1.45 (95% CI 1.10 to 1.91) in those who did not receive statins | higher or lower
+difference (placebo–drug) 4.1 mm Hg (95% CI 1.0 to 7.2) | higher or lower
+The odds of death were 1.8 times higher in the control group (OR 1.8, 95% CI 1.2-2.7) | higher or lower
+The hazard ratio for death or stroke in the placebo group was 1.45 (95% CI 1.10 to 1.91) | higher or lower
+In patients receiving standard therapy, dapagliflozin reduced the risk of death (HR 0.8, 0.7-0.92) | higher or lower
+Death occurred in 15% of non-users and 9% of users (OR 1.78, 1.2-2.7) | higher or lower
+HR 1.45 (1.1-1.91) with the intervention group as the reference | higher or lower
+57/125 who never had it and 44/124 who had | could not be matched
+57/125 in the 14-day group and 44/124 in the 7-day group | could not be matched
 """
 
 
@@ -198,6 +223,116 @@ def test_every_way_of_writing_a_level(interval, level):
 def test_a_margin_is_not_taken_for_a_limit(ending):
     with pytest.raises(InputError, match="two limits"):
         read_result(f"HR 1.05; the upper limit of the 95% CI {ending}")
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "Placebo\tDrug\n57/125\t44/124",
+        "Drug\tPlacebo\r\n44/124\t57/125\r\n",
+        "\tPlacebo\tDrug\nDeath\t57/125 (46%)\t44/124 (35%)",
+        "| Outcome | Placebo | Drug |\n|---|---|---|\n| Death | 57/125 | 44/124 |",
+    ],
+)
+def test_a_count_belongs_to_the_heading_above_it(table):
+    result = read_result(table)
+    assert (result.events, result.names) == ((44, 57), ("Drug", "Placebo"))
+
+
+@pytest.mark.parametrize("headings", ["Drug Placebo", "Warfarin Apixaban", "Warfarin\tApixaban"])
+def test_headings_that_do_not_show_the_control_are_asked_about(headings):
+    with pytest.raises(Ambiguous):
+        read_result(f"{headings}\n57/125 \t44/124")
+
+
+def test_deaths_are_not_set_against_survivors():
+    with pytest.raises(InputError, match="survivors"):
+        read_result("Death occurred in 30 of 300 on the drug, whereas 253 of 298 on placebo survived")
+
+
+def benefit(text, **options):
+    result = counterprior.trial(text, checks={"run": False}, **options)
+    return result.findings.rows("probability", title="Any benefit")[0]["probability"]
+
+
+@pytest.mark.parametrize(
+    ("text", "better", "helps"),
+    [
+        ("The mean difference in pain score was 1.2 points (95% CI 0.4 to 2.0) in favour of acupuncture over sham", "lower", True),
+        ("The difference in mortality was 4.0 percentage points (95% CI 0.5 to 7.5), favouring the intervention", "lower", True),
+        ("The 6-minute walk distance favoured placebo (mean difference 21 m, 95% CI 5 to 37)", "higher", False),
+        ("Drug was better than placebo, mean difference 1.2 (0.4 to 2.0)", "lower", True),
+        ("Pain improved by 1.2 points more (95% CI 0.4 to 2.0) with acupuncture than with sham", "lower", True),
+        ("HR 1.45 (95% CI 1.10 to 1.91), in favor of the experimental arm", "lower", True),
+    ],
+)  # fmt: skip
+def test_the_favoured_arm_is_checked_against_the_sign(text, better, helps):
+    with pytest.raises(Ambiguous, match="Which did better") as asked:
+        benefit(text, better=better)
+    for arm, expected in ("treatment", True), ("control", False):
+        assert (benefit(asked.value.readings[f"the {arm}"].split('"')[1], better=better) > 0.5) == expected
+    assert (benefit(text, better="higher" if better == "lower" else "lower") > 0.5) == helps
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Vaccine efficacy was 62% (95% CI 41 to 76)",
+        "The absolute risk reduction was 2.1% (95% CI 0.4 to 3.8)",
+        "Overall survival was longer with olaparib than with placebo (HR 0.68, 95% CI 0.50 to 0.91)",
+    ],
+)
+def test_higher_is_better_is_asked_about_where_it_is_true_only_of_the_words(text):
+    with pytest.raises(Ambiguous, match="--better lower") as asked:
+        benefit(text, better="higher")
+    assert benefit(text, better="lower") > 0.95
+    assert benefit(asked.value.readings["an outcome to seek"].split('"')[1], better="higher") < 0.05
+
+
+def test_a_hazard_of_recovery_may_be_better_higher():
+    assert (
+        benefit("Among survivors, hazard ratio for recovery 1.3 (95% CI 1.1 to 1.54)", better="higher") > 0.95
+    )
+
+
+def test_a_threshold_that_may_be_an_efficacy_is_asked_about():
+    text = "Vaccine efficacy was 45% (95% CI 21 to 62)"
+    with pytest.raises(Ambiguous, match=r"--meaningful 0\.7") as asked:
+        evidence(text, meaningful=0.3)
+    as_ratio = evidence(list(asked.value.readings.values())[1].split('"')[1], meaningful=0.3)
+    assert as_ratio["estimate"] == evidence(text, meaningful=0.7)["estimate"] == math.log(0.55)
+
+
+def test_a_margin_far_out_of_reach_is_asked_about():
+    text = "Stent thrombosis occurred in 0.6% vs 0.4% (difference 0.2%, 95% CI -0.2 to 0.6)"
+    with pytest.raises(Ambiguous, match=r"--margin 0\.002"):
+        evidence(text, better="lower", margin=0.2)
+    result = counterprior.trial(text, better="lower", margin=0.002, priors="flat()", checks={"run": False})
+    assert result.findings.rows("probability", title="Non-inferiority")[0]["probability"] == pytest.approx(
+        0.5
+    )
+
+
+@pytest.mark.parametrize(("outcome", "events"), [("Time in range", False), ("The cure rate", True)])
+def test_a_number_needed_to_treat_is_only_for_events(outcome, events):
+    text = f"{outcome} was 11 percentage points higher with closed loop than with control (95% CI 9 to 14)"
+    assert ("for every 10 patients" in str(counterprior.trial(text, better="higher").summary)) == events
+
+
+@pytest.mark.parametrize("conclusion", ["ratio < 0.9", "0.9 > ratio"])
+def test_the_critical_prior_follows_the_conclusion(conclusion):
+    result = counterprior.trial("HR 0.82 (95% CI 0.66-1.02)", better="lower", conclusion=conclusion)
+    # Matthews' advocacy limit, with the interval's limits measured from 0.9.
+    se = math.log(1.02 / 0.66) / 2 / ndtri(0.975)
+    low, high = (math.log(0.82 / 0.9) + sign * ndtri(0.975) * se for sign in (-1, 1))
+    limit = math.log(0.9) - (high + low) * (high - low) ** 2 / (2 * high * low)
+    assert result.tables["credibility"][0]["limit"] == pytest.approx(limit)
+    assert "does not establish ratio < 0.9" in str(result.summary)
+
+
+def test_the_critical_prior_is_not_said_of_another_kind_of_conclusion():
+    result = counterprior.trial("HR 0.82 (95% CI 0.66-1.02)", better="lower", conclusion="0.7 < ratio < 1.1")
+    assert "Matthews" not in str(result.summary)
 
 
 def test_the_control_may_be_named():

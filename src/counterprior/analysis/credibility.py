@@ -9,6 +9,7 @@ from counterprior.analysis.dials import Chart, map_cells
 from counterprior.analysis.findings import Findings, Label, Rank, Row
 from counterprior.analysis.kinds.trial.evidence import TrialEvidence
 from counterprior.analysis.kinds.trial.reading import Reading
+from counterprior.analysis.slips import plain_threshold
 from counterprior.analysis.sweep import Sweep
 from counterprior.checks.credibility import Credibility, credibility, equivalent_trial, solved_credibility
 from counterprior.checks.tipping import Map, against, scan_map
@@ -35,12 +36,15 @@ def challenge(sweep: Sweep, findings: Findings) -> None:
     model, control = evidence.on_its_own(case)
     reading, observed = evidence.reading, getattr(model, "observed", None)
     y, se = (reading.y, reading.se) if observed is None else (float(observed.estimate), float(observed.se))
-    # With a margin, that takes the place of no effect: the sceptic is centred on it.
-    comparison, boundary = evidence.comparison, evidence.comparison.boundary
+    # A margin, or the conclusion's own threshold, takes the place of no effect: the sceptic is centred on it.
+    usual = evidence.direction, evidence.comparison.boundary
+    claim = _claim(sweep, reading) if sweep.question.conclusion else usual
+    side, boundary = claim or usual
+    own = side != usual[0] or not np.isclose(boundary, usual[1], rtol=1e-9, atol=0)
     beyond = y - boundary
-    edge = comparison.null if comparison.margin is None else comparison.margin
+    edge = np.exp(boundary) if reading.ratio else boundary
     statement = f"{'ratio' if reading.ratio else 'effect'} {'<' if beyond < 0 else '>'} {edge:.12g}"
-    harm = evidence.direction not in (None, "lower" if beyond < 0 else "higher")
+    harm = side not in (None, "lower" if beyond < 0 else "higher")
 
     def chance(prior: Normal) -> Array:
         fit = model.fit({"effect": Normal(prior.location + boundary, prior.scale), **control})
@@ -59,20 +63,21 @@ def challenge(sweep: Sweep, findings: Findings) -> None:
             found = find()
             if found.challenge == "advocacy" and harm:
                 raise NotAvailable(
-                    "The estimate lies on the side of harm, so no fair-minded enthusiast is left convinced."
+                    f"The estimate lies {'outside the conclusion' if own else 'on the side of harm'}, so no "
+                    "fair-minded enthusiast is left convinced."
                 )
         except (InputError, NotAvailable) as reason:
             findings.add("credibility", [{**shared, "challenge": None, "limit": None, "note": str(reason)}])
             continue
         row = shared | _critical_prior(reading, found, boundary)
         findings.add("credibility", [row])
-        sentence = _sentence(sweep, findings.label("effect"), row, boundary, harm=harm)
+        sentence = _sentence(sweep, findings.label("effect"), row, boundary, harm=harm, own=own)
         dial = _LIMITS[found.challenge] + f" ({method})" * (method == _APPROXIMATE)
         tipped = {"prior": None, "likelihood": case.likelihood, "statement": statement, "dial": dial}
         findings.add("tipping", [{**tipped, "value": row["limit"], "note": sentence}])
         # Near the threshold, or with no effect in sight, the critical prior is too extreme to be worth a sentence.
         extreme = np.log(1000) if reading.ratio else 1 if reading.measure == "RD" else np.inf
-        if method != _APPROXIMATE and abs(found.limit + boundary) < extreme:
+        if claim and method != _APPROXIMATE and abs(found.limit + boundary) < extreme:
             findings.say(sentence, Rank.DETAIL)
         findings.describe_method(
             "The prior that would change the result was found by Matthews' analysis of credibility.",
@@ -80,6 +85,17 @@ def challenge(sweep: Sweep, findings: Findings) -> None:
         )
     if "effect" in case.priors:
         _add_map(sweep, findings, sweep.conclusion or sweep.formula(statement), y, se, boundary)
+
+
+def _claim(sweep: Sweep, reading: Reading) -> tuple[str, float] | None:
+    """The side and the boundary of a conclusion that is a plain threshold on the effect."""
+    found = plain_threshold(sweep.conclusion) if sweep.conclusion else None
+    if found is None or found[0] not in ("effect", "ratio" if reading.ratio else "difference"):
+        return None
+    name, below, bound = found
+    if name == "ratio" and bound <= 0:
+        return None
+    return "lower" if below else "higher", float(np.log(bound)) if name == "ratio" else bound
 
 
 def _critical_prior(reading: Reading, found: Credibility, boundary: float) -> Row:
@@ -96,13 +112,16 @@ def _critical_prior(reading: Reading, found: Credibility, boundary: float) -> Ro
     return row
 
 
-def _sentence(sweep: Sweep, label: Label, row: Row, boundary: float, *, harm: bool) -> str:
+def _sentence(sweep: Sweep, label: Label, row: Row, boundary: float, *, harm: bool, own: bool) -> str:
     good, bad = ("non-inferiority", "inferiority") if boundary else ("a benefit", "harm")
+    result = f"finding of {bad}" if harm else "result"
+    if own:
+        good, result = row["statement"], f"finding that {row['statement']}"
     sure = f"who is {wording.given(100 * (2 * sweep.question.certainty - 1))}% sure of an effect from"
     name = f"Matthews' {_LIMITS[row['challenge']]}"
     if row["challenge"] == "sceptical":
         return (
-            f"To overturn the trial's own {f'finding of {bad}' if harm else 'result'} takes a sceptic {sure} "
+            f"To overturn the trial's own {result} takes a sceptic {sure} "
             f"{wording.interval(row['lower'], row['upper'], label)}, or of a narrower range ({name})."
         )
     null, limit = wording.amount(boundary, label), wording.amount(row["limit"], label)

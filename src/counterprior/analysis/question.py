@@ -16,6 +16,7 @@ HARM = "Harm"
 
 _PROBABLE = 1.28  # standard errors that make a sign 90% probable
 _VAST_RATIO, _VAST_RISK_DIFFERENCE = 4, 0.35
+_OUT_OF_REACH = 30  # standard errors
 _OPPOSITE: dict[Direction, Direction] = {"lower": "higher", "higher": "lower"}
 
 
@@ -104,13 +105,18 @@ class Comparison:
         }
 
     def confirm_direction(self, estimate: float, se: float) -> None:
-        """Ask, where a direction that `meaningful` only implied may rest on a margin given in its place."""
+        """Ask where the data suggest that a value is on another scale, or is a margin given as `meaningful`."""
         for key, value in ("meaningful", self.meaningful), ("target", self.target):
             # A vaccine's meaningful ratio may be vast, but then the data reach at least half-way to it.
             if value is not None and _is_vast(value, self.measure, self.ratio):
                 size = self.on_analysis_scale(value)
                 if math.copysign(1, size) * estimate + 2 * se < abs(size) / 2:
                     raise _vast(key, value, self.ratio)
+        for key, value in ("margin", self.margin), ("meaningful", self.meaningful), ("target", self.target):
+            # Far beyond anything that the data leave open, yet within their reach as percentage points.
+            reach = _OUT_OF_REACH * se
+            if value and self.measure == "RD" and max(reach, 4 * abs(estimate)) < abs(value) <= 100 * reach:
+                raise _vast(key, value, ratio=False)
         if not self.inferred or self.direction is None or self.meaningful is None:
             return
         harm = estimate / se if self.direction == "lower" else -estimate / se
@@ -155,7 +161,10 @@ def _vast(key: str, value: float, ratio: bool) -> Ambiguous:
         f"Is {key} {value:g} a ratio? That would be a vast effect.",
         {
             f"a relative change of {100 * share:g}%": f"--{key} {1 - share:g} or {1 + share:g}",
-            f"{100 * share:g} percentage points": f"--measure RD with --{key} {share:g} or -{share:g}",
+            f"{100 * share:g} percentage points": (
+                "counts or a risk difference in place of a ratio, "
+                f"and --measure RD with --{key} {share:g} or -{share:g}"
+            ),
             **stated,
         },
     )

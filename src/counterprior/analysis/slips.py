@@ -31,6 +31,19 @@ def require_reachable(sweep: Sweep, findings: Findings) -> None:
                 _require_reachable(text, name, bound, findings.label(name), sweep.primary.fit[name])
 
 
+def plain_threshold(statement: Formula) -> tuple[str, bool, float] | None:
+    """The quantity, whether it is to be below, and the number, if a statement only compares the two."""
+    tree = statement.tree
+    found = list(_thresholds(statement))
+    if not isinstance(tree, ast.Compare) or len(tree.ops) != 1 or len(found) != 1:
+        return None
+    name, bound = found[0]
+    sides = [Formula(statement.text, side).bare_name for side in (tree.left, *tree.comparators)]
+    if name not in sides or not isinstance(tree.ops[0], ast.Lt | ast.LtE | ast.Gt | ast.GtE):
+        return None
+    return name, isinstance(tree.ops[0], ast.Lt | ast.LtE) == (sides[0] == name), bound
+
+
 def _thresholds(statement: Formula) -> Iterator[tuple[str, float]]:
     """Each quantity that is compared with a plain number, or its size is, and that number."""
     for node in ast.walk(statement.tree):

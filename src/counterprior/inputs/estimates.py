@@ -47,6 +47,8 @@ class Estimate:
     warnings: tuple[str, ...] = ()
     names: tuple[str, str] | None = None  # of the treatment and the control
     unit_doubt: UnitDoubt | None = None
+    as_reduction: bool = False  # printed as an efficacy or a reduction, of which more is better
+    of_events: bool = True  # false for a difference in per cent that may be one of means
 
     @property
     def rounding(self) -> list[float]:

@@ -3,6 +3,7 @@
 from counterprior.inputs.estimates import Estimate, estimate_from_interval, estimate_from_se
 from counterprior.inputs.measures import read_measure
 from counterprior.inputs.pasted.counts import Counts, read_count
+from counterprior.inputs.pasted.loose_ends import favours_treatment
 from counterprior.inputs.pasted.reading import read_result
 
 __all__ = [
@@ -10,6 +11,7 @@ __all__ = [
     "Estimate",
     "estimate_from_interval",
     "estimate_from_se",
+    "favours_treatment",
     "read_count",
     "read_measure",
     "read_result",

@@ -8,6 +8,7 @@ from counterprior.errors import Ambiguous
 from counterprior.inputs.controls import which_control
 from counterprior.inputs.estimates import Estimate
 from counterprior.inputs.pasted.arms import Arms
+from counterprior.inputs.pasted.loose_ends import unplaced_arm
 
 _SURVIVING = r"(?i)surviv|\balive\b|[ -]free\b|\bfree(?:dom)? (?:of|from)|(?-i:\b(?:OS|[PDER]FS)\b)"
 _DYING = r"(?i)\b(?:deaths?|mortality|dying|died)\b"
@@ -35,6 +36,11 @@ def treatment_against_control(result: Estimate, arms: Arms, stated: str | None, 
     """The estimate turned, if need be, to be the treatment against the control, with their names."""
     names, control = arms.names, arms.names.control(stated)
     agrees = _agrees_with_figures(result, arms, text)
+    # A name has its place from a figure beside it, from a comparison, or from a word such as "higher".
+    placed = control is not None and (arms.figures or names.versus or worded_sign(arms.words, result.measure))
+    name = (names.first, names.second)[control or 0] if placed else None
+    if result.y and (loose := unplaced_arm(arms.words, names, name)):
+        raise which_way(result, f'The text says "{loose}", but not which arm is set against which.')
     if agrees is None:
         return _from_words(result, arms, control, stated is not None)
     ratio = result.scale == "log"
@@ -57,11 +63,12 @@ def treatment_against_control(result: Estimate, arms: Arms, stated: str | None, 
 
 def which_way(result: Estimate, doubt: str) -> Ambiguous:
     """The question to ask when an estimate may be the wrong way round."""
+    outcome = "the outcome" if result.measure in ("MD", "SMD", "ratio") else "the event rate"
     return Ambiguous(
-        f"{doubt} Is the {result.name} {'higher' if result.y > 0 else 'lower'} on treatment, as printed?",
+        f"{doubt} Is {outcome} higher or lower on treatment than on control?",
         {
-            "treatment against control as printed": f'"{result.as_text()}" alone',
-            "the other way round": f'"{result.reversed().as_text()}"',
+            f"{'higher' if each.y > 0 else 'lower'} on treatment": f'"{each.as_text()}" alone'
+            for each in (result, result.reversed())
         },
     )
 
@@ -117,6 +124,8 @@ def _from_words(result: Estimate, arms: Arms, control: int | None, stated: bool)
     names, ratio = arms.names, result.scale == "log"
     sign = worded_sign(arms.words, result.measure)
     if control == 0:
+        if names.subtracted and not ratio:
+            return _turned(result, arms, 0, "The order of the subtraction shows")
         if sign * result.y > 0 and (ratio or result.y < 0 or names.versus):
             return _turned(result, arms, 0, "The wording shows")
         if names.versus and arms.figures is None and result.y and not sign:
@@ -125,8 +134,8 @@ def _from_words(result: Estimate, arms: Arms, control: int | None, stated: bool)
             raise Ambiguous(
                 f'"{names.first}" comes first, as if it were the treatment. Which way round is the {result.name}?',
                 {
-                    f"{names.first} against the treatment": f'--control "{names.first}"',
-                    "the treatment against the control": f'"{result.as_text()}" alone',
+                    f"a result turned round, with {names.first} as the control": f'--control "{names.first}"',
+                    "one that is already the treatment against the control": f'"{result.as_text()}" alone',
                 },
             )
         if not ratio and result.y > 0 and sign > 0:

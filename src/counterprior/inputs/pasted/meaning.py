@@ -19,6 +19,10 @@ _NOT_A_UNIT = (
     r"(?i)\b(?:in|with|for|between|at|from|vs|versus|and|the|was|favou?r\w*|compared|after|by|than)\b"
 )
 _OF_RISKS = r"(?i)mortality|\bdied\b|\bdeaths?\b|incidence|proportion|occurred"
+_OF_EVENTS = (
+    rf"{_OF_RISKS}|\b(?:risks?|events?|rates?|AR[RI]|cured?|respon\w+|remission|surviv\w+)\b"
+    r"|% of (?:the )?(?:patients|participants|those)|\d ?(?:/|of) ?\d+\b(?![.%])"
+)
 _SIZES = {"hundred": 100, "thousand": 1000, "million": 1_000_000}
 _PER = rf"(?i)\bper ((?:[1-9]\d{{1,6}}|[1-9](?=[, ]000))(?:[, ]000){{0,3}}|{'|'.join(_SIZES)})(?![.,]?\d)(.*)"
 _PEOPLE = (
@@ -51,6 +55,7 @@ class Meaning:
     unit: str | None = None
     warnings: tuple[str, ...] = ()
     unit_doubt: UnitDoubt | None = None
+    of_events: bool = True
 
     @property
     def is_ratio(self) -> bool:
@@ -117,6 +122,7 @@ class _Written:
         # "44 patients (35%)" shows that the percentages are risks.
         counted = re.search(r"Nw?\(N%\)", tokens.kinds[:point])
         of_risks = counted or re.search(_OF_RISKS, self.sentence)
+        self.counted = bool(counted or re.search(_OF_EVENTS, tokens.text))
         self.measured = not of_risks and re.search(_CONTINUOUS, self.sentence) is not None
         self.coarse = not any(re.search(r"\.\d\d", tokens[index].digits) for index in self.indices)
         self.percent = bool(marks)
@@ -224,12 +230,13 @@ def _difference(name: str, written: _Written, wanted: str | None) -> Meaning:
             return Meaning("MD", unit=written.unit(), unit_doubt=UnitDoubt(_RISKS_OR_MEANS, 0.01)).warned(
                 "The outcome was taken to be a measurement in per cent. If it is a risk, set the measure to RD."
             )
+        risks = Meaning("RD", 100, of_events=of_risks or written.counted)
         in_doubt = not written.points or re.search(_CONTINUOUS, written.tokens.text)
         if not of_risks and in_doubt and not written.per_cent_of_arms():
-            return Meaning("RD", 100, unit_doubt=UnitDoubt(_RISKS_OR_MEANS, 100)).warned(
+            return replace(risks, unit_doubt=UnitDoubt(_RISKS_OR_MEANS, 100)).warned(
                 "A difference in per cent was read as one of risks. If it is one of means, set the measure to MD."
             )
-        return Meaning("RD", 100)
+        return risks
     if not written.unit() and not written.measured and (divisor := written.per_cent_of_arms()):
         return Meaning("RD", divisor)
     if not of_risks:

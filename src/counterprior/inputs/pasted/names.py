@@ -33,7 +33,7 @@ _JOINED = (
     r"|(?<=no )\w+|and(?= \S+ (?:group|arm)\b))(?!\w)"
 )
 _NAME = (
-    rf"(?<![\w'/.-])(?P<name>(?:group|arm) (?:\d|(?-i:[A-Z]))\b"
+    rf"(?<![\w'/.-])(?P<name>(?:group|arm) (?:\d|(?-i:[A-Z]))\b|\d+(?= (?:group|arm)\b)"
     rf"|(?:(?:higher|lower)(?:-\w+| dose| target| threshold)|{_WORD}|{_DOSE})(?: (?:{_JOINED}|{_WORD}|{_DOSE})){{0,6}})"
 )
 _GIVEN = (
@@ -56,8 +56,8 @@ _SUBJECT = (
     r"|resulted in|led to)"
 )
 _COMPARED = r"(?:(?:as |when )?compared (?:with|to)|in comparison (?:with|to)|relative to)"
-_VERSUS = rf"\b(?:vs?\b\.?|versus\b|against\b|than\b|{_COMPARED}|(?:\S*inferior|superior) to\b|minus\b)"
-_FILLER = rf"(?:(?:{_PREPOSITION}|the|an?|that|who|were|group|{_PEOPLE}|{_GIVEN}) )*?"
+VERSUS = rf"\b(?:vs?\b\.?|versus\b|against\b|than\b|{_COMPARED}|(?:\S*inferior|superior) to\b|minus\b)"
+FILLER = rf"(?:(?:{_PREPOSITION}|the|an?|that|who|were|group|{_PEOPLE}|{_GIVEN}) )*?"
 _UNNAMED = "unnamed"
 
 
@@ -69,6 +69,7 @@ class Names:
     second: str | None = None
     versus: bool = False
     beside_figures: bool = False
+    subtracted: bool = False  # "first minus second"
 
     @property
     def both(self) -> tuple[str, str] | None:
@@ -95,8 +96,8 @@ class Names:
 def names_beside(before: str, middle: str, after: str) -> Names:
     """The names that go with two figures, from the text before, between and after them."""
     left, right = _halves(middle)
-    trailing = [_sure(left)[:1], _sure(after)[:1]]
-    leading = [_sure(before)[-1:], _sure(right)[-1:]]
+    trailing = [arms_mentioned(left)[:1], arms_mentioned(after)[:1]]
+    leading = [arms_mentioned(before)[-1:], arms_mentioned(right)[-1:]]
     trails = [sure or _trailing(text) for sure, text in zip(trailing, (left, after), strict=True)]
     leads = [sure or _found(_LEADING, text) for sure, text in zip(leading, (before, right), strict=True)]
     for first, second in trailing, leading, trails, leads, (trails[0], leads[1]):
@@ -104,13 +105,15 @@ def names_beside(before: str, middle: str, after: str) -> Names:
             if re.search(rf"(?i)\bwithout {re.escape(second[0])}", after):
                 break
             return Names(first[0], second[0], beside_figures=True)
-    if not (trails[0] and _is_control(trails[0][0])):
+    if not (trails[0] and is_control(trails[0][0])):
         for text in before, after:
             if (pair := _pair(text, listed="respectively" in before + after)) and pair.second:
                 return pair
-    opening = leading[0] or [name for name in leads[0] if _is_control(name) or _is_control(*trails[1])]
+    opening = leading[0] or [name for name in leads[0] if is_control(name) or is_control(*trails[1])]
     first = trails[0] or opening
     second = leads[1] or trails[1]
+    if first and first[0].startswith("no ") and re.search(r"(?i)\bwho (?:did|were|had)\W*$", after):
+        second = [first[0].removeprefix("no ")]
     if first and second and first[0].casefold() == second[0].casefold():
         return Names()
     return Names(next(iter(first), None), next(iter(second), None), beside_figures=True)
@@ -120,22 +123,25 @@ def names_compared(text: str) -> Names:
     """The arms of a sentence that gives no figure for each."""
     if pair := _pair(text, listed=False):
         return pair
-    mentioned = _sure(text) or _found(rf"\b{_PREPOSITION} {_THE}{_NAME}", text)
-    controls = [name for name in mentioned if _is_control(name)]
-    return Names(controls[0]) if len(mentioned) == len(controls) == 1 else Names()
+    mentioned = arms_mentioned(text) or _found(rf"\b{_PREPOSITION} {_THE}{_NAME}", text)
+    controls = [name for name in mentioned if is_control(name)]
+    # "In patients on usual care, the drug reduced…" says nothing of the control arm.
+    rivals = [*_found(_SUBJECT, text), *_found(rf"\b(?:with|on) {_THE}{_NAME}", text)]
+    alone = len(mentioned) == len(controls) == 1 and all(map(is_control, rivals))
+    return Names(controls[0]) if alone else Names()
 
 
 def _pair(text: str, listed: bool) -> Names | None:
     """Two names with nothing but words of comparison between them: "drug vs placebo"."""
-    fronted = re.search(rf"(?i)(?:^|[,:] ){_COMPARED} {_FILLER}{_NAME}[^,(]*(?P<rest>.*)", text)
+    fronted = re.search(rf"(?i)(?:^|[,:] ){_COMPARED} {FILLER}{_NAME}[^,(]*(?P<rest>.*)", text)
     if fronted and not re.search(rf"(?i){_CHANGED}|\b(?:was|were|had)\b", text[: fronted.start()]):
-        others = _found(_SUBJECT, fronted["rest"]) or _sure(fronted["rest"])
+        others = _found(_SUBJECT, fronted["rest"]) or arms_mentioned(fronted["rest"])
         return Names(next(iter(others), None), _tidy(fronted["name"]), versus=True)
     pairs = list(_set_against(text))
     if pairs:
         return next((pair for pair in pairs if pair.control() is not None), pairs[-1])
     other = _NAME.replace("<name>", "<other>")
-    for found in re.finditer(rf"(?i){_NAME}{_GROUP}? (?:and|or) {_FILLER}{other}(?P<groups>{_GROUP})?", text):
+    for found in re.finditer(rf"(?i){_NAME}{_GROUP}? (?:and|or) {FILLER}{other}(?P<groups>{_GROUP})?", text):
         pair = Names(_tidy(found["name"]), _tidy(found["other"]))
         if found["groups"] or (listed and pair.control() is not None):
             return pair
@@ -145,23 +151,25 @@ def _pair(text: str, listed: bool) -> Names | None:
 
 
 def _set_against(text: str) -> Iterator[Names]:
-    for found in re.finditer(rf"(?i){_VERSUS} {_FILLER}{_NAME}(?P<group>{_GROUP})?", text):
+    for found in re.finditer(rf"(?i){VERSUS} {FILLER}{_NAME}(?P<group>{_GROUP})?", text):
         before, second = text[: found.start()].rstrip(" ,("), _tidy(found["name"])
         terse = re.match(r"(?i)v|minus", found[0])
         introduced = rf"\b(?:{_PREPOSITION} |(?<=[:(,] )|^){_THE}" if terse else r"\b(?:with|on|after) "
         firsts = (
-            _found(_SUBJECT, before) or _sure(before) or _found(rf"(?:{introduced}|(?<=\()){_NAME}$", before)
+            _found(_SUBJECT, before)
+            or arms_mentioned(before)
+            or _found(rf"(?:{introduced}|(?<=\()){_NAME}$", before)
         )
-        firsts = firsts or list(filter(_is_control, _found(f"{_NAME}$", before)))
+        firsts = firsts or list(filter(is_control, _found(f"{_NAME}$", before)))
         first = firsts[-1] if firsts else None
-        if (first and first.casefold() != second.casefold()) or (not first and _is_control(second)):
-            yield Names(first, second, versus=True)
+        if (first and first.casefold() != second.casefold()) or (not first and is_control(second)):
+            yield Names(first, second, versus=True, subtracted=found[0].lower().startswith("minus"))
 
 
 def _halves(middle: str) -> tuple[str, str]:
     """What belongs to the first figure, and what to the second."""
     for parting in (
-        rf"{_VERSUS}|\b(?:while|whereas)\b|;|\. ",
+        rf"{VERSUS}|\b(?:while|whereas)\b|;|\. ",
         r"\b(?:and|but)\b(?! \S+ (?:group|arm)\b.*\band\b)",
         ",",
     ):
@@ -170,7 +178,8 @@ def _halves(middle: str) -> tuple[str, str]:
     return middle, middle
 
 
-def _sure(text: str) -> list[str]:
+def arms_mentioned(text: str) -> list[str]:
+    """The names that can only be arms', in order."""
     found = [match for pattern in _SURE for match in re.finditer(pattern, text, re.IGNORECASE)]
     found.sort(key=lambda match: match.start("name"))
     denied = [re.search(r"(?i)(?:\bnot|n't|\bnever) $", text[: match.start()]) for match in found]
@@ -191,5 +200,6 @@ def _tidy(name: str) -> str:
     return re.sub(r"(?i)-(?:treated|group|arm)$|[ +/'-]+$| [a-z]{4,}ed$", "", name)
 
 
-def _is_control(name: str = _UNNAMED) -> bool:
+def is_control(name: str = _UNNAMED) -> bool:
+    """Whether a name is a control's, whatever the other arm is called."""
     return plain_control([name, _UNNAMED]) == 0

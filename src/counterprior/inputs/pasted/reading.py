@@ -13,10 +13,13 @@ from counterprior.inputs.pasted.arms import Arms, find_arms
 from counterprior.inputs.pasted.counts import Counts, check_percentages, find_fractions, fraction
 from counterprior.inputs.pasted.direction import treatment_against_control, worded_sign
 from counterprior.inputs.pasted.intervals import read_interval
+from counterprior.inputs.pasted.layout import has_heading, in_line
+from counterprior.inputs.pasted.loose_ends import unplaced_arm, unplaced_label
 from counterprior.inputs.pasted.meaning import Meaning, could_be, meaning_of
 from counterprior.inputs.pasted.precision import OTHER_TEST, check_precision
 from counterprior.inputs.pasted.statements import Statement, find_statements, sole_statement
 from counterprior.inputs.pasted.tokens import Tokens, measure_named, sides_named, tokenise
+from counterprior.limits import PASTED_CHARACTERS, require_within
 
 _EXAMPLE = 'Write it like "HR 0.87 (95% CI 0.75 to 1.01)", or as counts, "44/124 vs 57/125".'
 
@@ -33,13 +36,15 @@ def read_result(text: str, measure: str | None = None, control: str | None = Non
     (44, 57)
     """
     wanted = read_measure(measure) if measure else None
+    require_within(len(text), PASTED_CHARACTERS, "characters")
+    text = in_line(text)
     tokens = tokenise(text)
     with located(f'"{tokens.text if len(tokens.text) <= 80 else tokens.text[:77] + "..."}"'):
         statements = find_statements(tokens)
         if statements and "L" in tokens.kinds and statements[0].form == "p_value":
             statements = []  # an interval that could not be read must not give way to the P value
         if find_fractions(tokens) and _counts_say_more(tokens, statements):
-            return _counts(tokens, control)
+            return _counts(tokens, control, has_heading(text))
         if not statements:
             raise InputError(_what_is_missing(tokens))
         effects = [item for item in statements if item.measure is not None]
@@ -62,7 +67,7 @@ def _arms_of(tokens: Tokens, statement: Statement, effects: list[Statement]) -> 
     return arms
 
 
-def _counts(tokens: Tokens, stated: str | None) -> Counts:
+def _counts(tokens: Tokens, stated: str | None, headed: bool) -> Counts:
     """The counts of two arms. Where they have no names, the first is the treatment."""
     found = [fraction(tokens, match) for match in find_fractions(tokens)]
     if len(found) != 2:
@@ -70,8 +75,11 @@ def _counts(tokens: Tokens, stated: str | None) -> Counts:
             f"found counts for {len(found)} arm{'' if len(found) == 1 else 's'}, but a comparison needs two, "
             'treatment first: "44/124 vs 57/125". For one arm, use single-arm.'
         )
+    _require_one_outcome(tokens)
     warnings = check_percentages(tokens)
     arms = find_arms(tokens, [])
+    if headed and len(arms.words.split()) > 1 and not arms.names.versus:
+        raise _which_count(found, "The headings could not be matched to the counts.")
     names, control = arms.names, arms.names.control(stated)
     measure, printed = _estimate_beside_counts(tokens)
     if measure:
@@ -85,11 +93,15 @@ def _counts(tokens: Tokens, stated: str | None) -> Counts:
     opening = find_fractions(tokens)[0].start()
     contradicted |= control is None and tokens.between(opening - 1, opening) == "from"  # "fell from … to …"
     if not (names.beside_figures and control is not None) and (contradicted or (reciprocal and control != 0)):
-        orders = [" vs ".join(f"{events}/{n}" for events, n in order) for order in (found, found[::-1])]
-        raise Ambiguous(
-            "The words or the estimate point the other way from the order of the counts. Which is the treatment's?",
-            {order.split()[0]: f'"{order}" alone' for order in orders},
+        raise _which_count(
+            found, "The words or the estimate point the other way from the order of the counts."
         )
+    loose = unplaced_arm(arms.words, names, None if control is None else (names.first, names.second)[control])
+    if control is None:
+        beside = tokens.between(opening, (tokens.kinds + ".").find(".", find_fractions(tokens)[1].end()))
+        loose = loose or unplaced_label(arms.words, beside, names)
+    if loose and found[0] != found[1]:
+        raise _which_count(found, f'The text says "{loose}", but the counts could not be matched to arms.')
     if control == 0:
         found.reverse()
         warnings.append(
@@ -98,6 +110,28 @@ def _counts(tokens: Tokens, stated: str | None) -> Counts:
     (events, n), (control_events, control_n) = found
     named = None if control is None else names.treatment_first(control)
     return Counts((events, control_events), (n, control_n), tuple(warnings), named, measure)
+
+
+def _require_one_outcome(tokens: Tokens) -> None:
+    second = find_fractions(tokens)[1].start()
+    parts = tokens.between(0, second), tokens.between(second, len(tokens.kinds))
+    outcomes = [
+        [
+            bool(re.search(words, part))
+            for words in (r"(?i)\b(?:died|deaths?)\b", r"(?i)\b(?:survived|alive)\b")
+        ]
+        for part in parts
+    ]
+    if sorted(outcomes) == [[False, True], [True, False]]:
+        raise InputError("one count is of deaths and the other of survivors. Count the same in both arms.")
+
+
+def _which_count(found: list[tuple[int, int]], doubt: str) -> Ambiguous:
+    first, second = (f"{events}/{n}" for events, n in found)
+    return Ambiguous(
+        f"{doubt} Which is the treatment's?",
+        {f"{a} on treatment": f'"{a} vs {b}" alone' for a, b in ((first, second), (second, first))},
+    )
 
 
 def _estimate_beside_counts(tokens: Tokens) -> tuple[str | None, float]:
@@ -153,6 +187,7 @@ def _estimate(tokens: Tokens, statement: Statement, wanted: str | None) -> Estim
             if not re.search(f"{OTHER_TEST}|[<>≤≥]", words):
                 result = replace(result, p_value=tokens[index].value)
     warnings = (*meaning.warnings, *result.warnings)
+    result = replace(result, as_reduction=meaning.divisor < 0, of_events=meaning.of_events)
     return replace(result, unit=result.unit or meaning.unit, warnings=warnings, unit_doubt=meaning.unit_doubt)
 
 

@@ -19,7 +19,7 @@ _CHANGES = {
     "absolute_fall": r"absolute (?:risk )?(?:reductions?|decreases?)|(?-i:ARR)",
     "absolute_rise": r"absolute (?:risk )?increases?|(?-i:ARI)",
     "relative_fall": r"(?:relative|proportional) (?:\w+ )?(?:reductions?|decreases?)|(?-i:RRR|VE)"
-    r"|(?:vaccine|protective) (?:efficacy|effectiveness)",
+    r"|reductions? in (?:the )?relative risk|(?:vaccine|protective) (?:efficacy|effectiveness)",
     "relative_rise": r"(?:relative|proportional) (?:\w+ )?increases?|(?-i:RRI)",
     "unsupported": r"relative (?:\w+ )?(?:differences?|changes?)|numbers? needed to \w+|(?-i:NN[TH][BH]?|AUC)"
     r"|correlation|(?:cost effectiveness|likelihood) ratios?|(?-i:ICER)",
@@ -83,6 +83,7 @@ _RULES = {
     # Numbers that belong to a name, a time or a side statistic are words.
     "w": r"(?:at|by|after|on|through|to|in) (?:day|week|month|year) \d+(?![.,]?\d)"
     r"|(?:group|arm|grade|stage|type|phase) \d(?![.,]?\d| ?/| of)"
+    r"|(?<=the )\d+(?= (?:group|arm)\b)"
     r"|(?:at|after|over|within) \d+(?:\.\d+)? (?:hour|day|week|month|year)s?"
     r"|/ ?1\.73(?= ?m)|per \d[\d.]*(?:[, ]000)*|(?:[nkzt]|df|i2|tau2?|chi2?) ?= ?-?\d[\d.]*%?"
     rf"|{_DIGITS}-(?!fold|to\b|inf)[^\W\d]+",
@@ -195,6 +196,8 @@ def _normalise(text: str) -> str:
         .replace("‰", " per 1000 ")
     )
     text = re.sub(r"(?<=\d)[·∙⋅•‧](?=\d)", ".", text)
+    text = re.sub(r"(?i)(?<=[a-z]) ?− ?(?=[a-z]{2})(?!inf)", " minus ", text)
+    text = re.sub(r"(?i)(difference[^()\d]*\([a-z ]+) - (?=[a-z ]+\))", r"\1 minus ", text)
     text = re.sub(r"\t|\|", " , ", text)  # cells of a table: "44<tab>124" is not 44,124
     text = re.sub(r"(?<=\d) ?[×x] ?10\^?[-−](?=\d)", "e-", text)
     return " ".join(text.split())

@@ -84,7 +84,7 @@ def _add_absolute_effects(reading: Reading, sweep: Sweep, findings: Findings) ->
                 f"At a baseline risk of {wording.given(100 * baseline)}%, this {reading.name} could take the risk "
                 "outside 0 to 100%. It cannot carry over to such patients, so do not rely on the absolute effects."
             )
-        else:
+        elif baseline is not None or reading.published is None or reading.published.of_events:
             _say_absolute(row, findings)
     if baseline is not None and reading.measure == "IRR":
         findings.describe_method(f"For absolute effects the {reading.name} was treated as a hazard ratio.")

@@ -10,12 +10,71 @@ from counterprior.analysis.kinds.arm import Arm
 from counterprior.analysis.spec import MAIN_PARAMETER, Spec
 from counterprior.errors import Ambiguous
 from counterprior.inputs.estimates import OFF_CENTRE_WARNED, Estimate, off_centre
+from counterprior.inputs.pasted import Counts, favours_treatment
 from counterprior.numerics.contrasts import contrast_of_counts
 
 _COMMON = 0.1  # the risk above which odds and risk ratios part
 _NOTICEABLE = 0.02  # a difference between two probabilities
 _LEAST_RATIO = 0.25  # a threshold below this is more likely a risk difference
 _SIGN_ONLY = r"\b(?:ratio *[<>]=? *1|effect *[<>]=? *0)(?:\.0*)?(?![\d.]| *[-+*/^])"
+_FAILURE = r"(?i)death|mortality|\bdied|surviv|progression|relapse|recurrence|(?-i:\b(?:OS|[PDER]FS)\b)"
+_SUCCESS = r"(?i)ratio (?:for|of) (?:[\w-]+ ){0,3}?(?:recover|discharg|improv|resol|remiss|heal|extubat|wean)"
+
+
+def confirm_better(found: Estimate | Counts, text: str, spec: Spec) -> None:
+    """Ask where "higher is better" is true of what the sentence speaks of, but not of the number analysed."""
+    if spec.question.better != "higher" or isinstance(found, Counts):
+        return
+    if found.as_reduction:
+        doubt = (
+            f"An efficacy or a reduction is analysed as {found.as_text()}, and more of it makes that lower."
+        )
+    elif found.measure == "HR" and re.search(_FAILURE, text) and not re.search(_SUCCESS, text):
+        doubt = "Longer survival is a lower hazard of death or progression."
+    else:
+        return
+    raise Ambiguous(
+        f"{doubt} Is a higher {found.name} really better?",
+        {"an outcome to avoid": "--better lower", "an outcome to seek": f'"{found.as_text()}" alone'},
+    )
+
+
+def confirm_favoured(found: Estimate | Counts, y: float, text: str, control: str | None, spec: Spec) -> None:
+    """Ask where the arm that the text favours is not the one that the sign and the better direction favour."""
+    better, meaningful = spec.question.better, spec.question.meaningful
+    if better is None and meaningful is not None:
+        null = 0 if isinstance(found, Estimate) and found.scale != "log" else 1
+        better = "lower" if meaningful < null else "higher"
+    favoured = favours_treatment(text, found.names[1] if found.names else control)
+    if better is None or favoured is None or y == 0 or favoured == ((y < 0) == (better == "lower")):
+        return
+    if isinstance(found, Estimate):
+        printed, turned = found.as_text(), found.reversed().as_text()
+    else:
+        counts = [f"{events}/{n}" for events, n in zip(found.events, found.n, strict=True)]
+        printed, turned = " vs ".join(counts), " vs ".join(reversed(counts))
+    named, other = ("treatment", "control") if favoured else ("control", "treatment")
+    raise Ambiguous(
+        f"The text favours the {named}, but {printed} favours the {other} when {better} is better. Which did better?",
+        {
+            f"the {named}": f'"{turned}" alone',
+            f"the {named}, with the sign as printed": f"--better {'higher' if better == 'lower' else 'lower'}",
+            f"the {other}": f'"{printed}" alone',
+        },
+    )
+
+
+def confirm_reduction(found: Estimate, spec: Spec) -> None:
+    """Ask about a threshold that may be an efficacy, as the text's own figure is, and not a ratio."""
+    for key in ("meaningful", "target") if found.as_reduction and found.scale == "log" else ():
+        if (value := getattr(spec.question, key)) is not None and 0 < value < 0.5:
+            raise Ambiguous(
+                f"Is {key} {value:g} a reduction, like the figure in the text, or a ratio?",
+                {
+                    f"a reduction or efficacy of {100 * value:g}%": f"--{key} {1 - value:g}",
+                    f"one of {100 * (1 - value):g}%, a ratio of {value:g}": f'"{found.as_text()}" alone',
+                },
+            )
 
 
 def confirm_odds_ratio(arms: tuple[Arm, Arm], spec: Spec) -> None:

@@ -95,6 +95,8 @@ def _from_text(text: str, measure: str | None, control: str | None, n: float | N
             for events, size in zip(found.events, found.n, strict=True)
         )
         reading = _from_arms(measure or found.measure, (first, second), n, spec, found.warnings)
+    doubts.confirm_better(found, text, spec)
+    doubts.confirm_favoured(found, reading.y, text, control, spec)
     warnings = reading.warnings
     if spec.question.margin is None and re.search(r"(?i)non.?inferior", text):
         warnings = (*warnings, "The text speaks of non-inferiority, which is tested only if you give margin.")
@@ -130,6 +132,7 @@ def _stated_estimate(keys: _Keys, measure: str | None, given: set[str]) -> paste
 
 
 def _from_estimate(found: pasted.Estimate, n: float | None, spec: Spec) -> Reading:
+    doubts.confirm_reduction(found, spec)
     doubts.confirm_unit(found, spec)
     doubts.confirm_shape(found, spec)
     return Reading(

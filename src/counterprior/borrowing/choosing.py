@@ -86,6 +86,7 @@ def require_no_other_arm(table: Table) -> None:
 
 
 def stated_arm(table: Table, names: Sequence[str], arm: str) -> str:
+    arm = table.arm_called(arm) if isinstance(table, Studies) else arm
     with located(table.source):
         return names[find_arm(names, arm, "arm")]
 

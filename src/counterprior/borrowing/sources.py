@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import PurePath
 from typing import Any, Literal
@@ -18,9 +18,12 @@ from counterprior.distributions.parts import CONJUGATE_TO, Conjugate
 from counterprior.errors import Ambiguous, InputError
 from counterprior.inputs.embedded import holds_patients
 from counterprior.inputs.layouts import read_studies
+from counterprior.inputs.layouts.described import require_one_outcome
+from counterprior.inputs.layouts.reshaping import reshaped
 from counterprior.inputs.layouts.wide import arm_headers
 from counterprior.inputs.measures import NAMES, RATIOS
 from counterprior.inputs.table import Table, read_table
+from counterprior.inputs.tabular.usage import Usage
 from counterprior.models.network.design import Specification
 from counterprior.models.network.outcomes import Counts, Logit, Means, Outcome, Poisson
 from counterprior.models.network.trials import Trials
@@ -174,6 +177,7 @@ class EarlierEffects(History):
                 f"{table.source} holds a {NAMES[implied]}, but this effect is a {NAMES[measure]}."
             )
         data = arm_table(self.table, measure)
+        require_one_outcome(studies, data.measure, [])
         self._trials: Trials = read_trials(data, data.usual)
         treatments = list(self._trials.treatments)
         if len(treatments) != 2:
@@ -248,7 +252,9 @@ def read_history(
     limits.require_within(len(table), limits.HISTORICAL_STUDIES, f"rows in {table.source}")
     one_each = holds_single_arms(table, own_columns)
     unit_sd = context.unit.sd if context.unit and context.unit.name == "patients" else None
-    if context.measure is not None or (context.unit is None and not one_each):
+    # With nothing to be a prior for, an arm that is named beside counts or means is the one to describe.
+    own_arm = arm is not None and context.parameter == "value" and _has_columns_by_arm(table)
+    if context.measure is not None or (context.unit is None and not one_each and not own_arm):
         if one_each and not table.has("y"):
             raise InputError(
                 f"{table.source} holds single arms, which say nothing about an effect. "
@@ -298,4 +304,5 @@ def picks_one_arm(columns: Mapping[str, str] | None) -> bool:
 
 def _has_columns_by_arm(table: Table) -> bool:
     """Whether a row holds several arms, as with a column events_control."""
-    return any(headers.keys() & {"events", "mean"} for headers in arm_headers(table).values())
+    table = replace(table, usage=Usage())
+    return any(headers.keys() & {"events", "mean"} for headers in arm_headers(reshaped(table)).values())

@@ -1,13 +1,22 @@
 """Studies in any tool's layout, as one long table with a row for each arm."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
+from counterprior.inputs.layouts.described import stated_measures, with_stated_direction
 from counterprior.inputs.layouts.long import read_long
 from counterprior.inputs.layouts.pairs import read_pairs
+from counterprior.inputs.layouts.reshaping import reshaped
 from counterprior.inputs.layouts.revman import study_rows
 from counterprior.inputs.layouts.rows import Studies, with_study_column
 from counterprior.inputs.layouts.validity import checked
-from counterprior.inputs.layouts.wide import arm_headers, read_two_groups, read_wide, split_fractions
+from counterprior.inputs.layouts.wide import (
+    arm_aliases,
+    arm_headers,
+    read_two_groups,
+    read_wide,
+    split_fractions,
+)
 from counterprior.inputs.measures import read_measure
 from counterprior.inputs.table import Table, read_table
 
@@ -33,7 +42,12 @@ def read_studies(
     """
     read = read_table(source, columns, sheet)
     table, groups = study_rows(read)
-    return checked(_lengthened(split_fractions(table), measure, groups), read)
+    table = split_fractions(reshaped(table))
+    table = with_stated_direction(table, by_arm=bool(arm_headers(table)))
+    studies = checked(_lengthened(table, measure, groups), read)
+    if not (measure or studies.measure) and len(stated := stated_measures(table)[1]) == 1:
+        studies = replace(studies, measure=stated[0])
+    return replace(studies, aliases=arm_aliases(table))
 
 
 def _lengthened(table: Table, measure: str | None, groups: tuple[str, str] | None) -> Studies:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from counterprior.errors import Ambiguous, InputError, located
 from counterprior.inputs.estimates import Estimate
+from counterprior.inputs.layouts.described import stated_levels, stated_measures
 from counterprior.inputs.layouts.intervals import (
     Reported,
     level_in,
@@ -18,7 +19,7 @@ from counterprior.inputs.measures import NAMES, RATIOS, find_measure
 from counterprior.inputs.pasted import read_result
 from counterprior.inputs.table import Table, how_to_name
 from counterprior.inputs.tabular.cells import text_of
-from counterprior.inputs.tabular.names import LABELS
+from counterprior.inputs.tabular.names import LABELS, VERSUS
 
 # What a forest plot's header says beside its measure: "Risk Ratio M-H, Fixed, 95% CI".
 _METHODS = r"(?i)\(%\)|\b(?:M-?H|IV|Peto|Fixed|Random)\b,? ?"
@@ -38,6 +39,9 @@ class Effects:
 def implied_measure(header: str) -> str | None:
     """The measure that a header such as "OR (95% CI)" or "logHR" names."""
     header = re.sub(_METHODS, "", header)
+    if re.search(VERSUS, header):
+        lead = re.split(r"[(\[,:]", header)[0]
+        header = lead.split()[0] if re.search(VERSUS, lead) else lead
     words = re.sub(r"(?i)^(?:log|ln|l(?=[oh]r$))[\W_]*|[\s(\[,]*(?:\d\d.*|\bCI\b.*)?[)\]]*$", "", header)
     return find_measure(re.sub(r"(?<=[a-z])(?=[A-Z][a-z])|\.", " ", words))
 
@@ -118,7 +122,21 @@ def _beside_ratios(table: Table, y: list[float], measure: str | None) -> str | N
 
 def settled_measure(table: Table, header: str, measure: str | None) -> str | None:
     """The measure that a header states, made exact by the user's where the header allows several."""
-    stated = implied_measure(header)
+    stated, (column, listed) = implied_measure(header), stated_measures(table)
+    if (
+        len(found := sorted({*listed, *([stated] if listed and stated in NAMES.keys() - {"ratio"} else [])}))
+        > 1
+    ):
+        raise Ambiguous(
+            f'{table.source}: by "{column}", the results under "{header}" are of more than one measure '
+            f"({', '.join(found)}). Can they be pooled?",
+            {
+                "different measures": "the rows of one, or each arm's own data",
+                "measures that you take to be alike": f'the table without "{column}", and one --measure',
+            },
+        )
+    if listed:
+        header, stated = column, listed[0]
     if stated is None or measure is None:
         return stated
     if measure not in {"ratio": RATIOS, "RR": ("RR", "IRR")}.get(stated, (stated,)):
@@ -153,9 +171,10 @@ def _from_text(table: Table, measure: str | None) -> Effects | None:
     measure = settled_measure(table, header, measure) or measure
     prefix = "log " if re.match(r"(?i)log|ln", header) and measure in RATIOS else ""
     estimates: list[Estimate] = []
+    levels = stated_levels(table, level_in(header))
     for row, text in enumerate(table.labels(header)):
-        if not re.search(r"(?i)\d ?%? ?-?(?:c|ki)|\bic\b", text):  # the level is in the header, if anywhere
-            text += f", {100 * (level_in(header) or 0.95):g}% CI"
+        if not re.search(r"(?i)\d ?%? ?-?(?:c|ki)|\bic\b", text):  # the level is elsewhere, if anywhere
+            text += f", {100 * levels[row]:g}% CI"
         with located(table.where(row, header)):
             result = read_result(f"{prefix}{measure} {text}" if prefix else text, measure)
             if not isinstance(result, Estimate):

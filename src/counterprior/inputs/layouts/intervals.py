@@ -15,6 +15,7 @@ from counterprior.inputs.estimates import (
     half_unit,
     off_centre,
 )
+from counterprior.inputs.layouts.described import stated_levels
 from counterprior.inputs.measures import NAMES, RATIOS, find_measure
 from counterprior.inputs.table import Table
 
@@ -266,10 +267,10 @@ def _centres(reported: Reported, log: bool) -> Sequence[float]:
 
 def _from_limits(reported: Reported, measure: str, centres: Sequence[float]) -> list[Estimate]:
     table, estimates = reported.table, []
-    level = level_in(table.header("lower")) or level_in(table.header("upper")) or 0.95
+    levels = stated_levels(table, level_in(table.header("lower")) or level_in(table.header("upper")))
     for row, centre, pair in zip(reported.rows, centres, reported.limits, strict=True):
         with located(table.where(row)):
-            estimates.append(estimate_from_interval(measure, centre, *pair, level=level))
+            estimates.append(estimate_from_interval(measure, centre, *pair, level=levels[row]))
     note_warnings(table, reported.rows, estimates)
     return estimates
 

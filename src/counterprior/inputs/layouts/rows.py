@@ -3,8 +3,8 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 
 from counterprior.errors import InputError
 from counterprior.inputs.controls import plain_control
@@ -31,6 +31,12 @@ class Studies(Table):
     comparator: str | None = None  # the control, where the layout fixes one
     roles_stated: bool = False  # whether headers call it the control, and do not only put it second
     merged: str | None = None  # the header of a column whose different treatments were taken as one
+    aliases: Mapping[str, str] = field(default_factory=dict)  # the headers' own words for the two arms
+
+    def arm_called(self, name: str) -> str:
+        """Our label for the arm that the user calls `name`."""
+        alias = self.aliases.get(key(name))
+        return alias if alias and alias in self.columns["treatment"] else name
 
 
 @dataclass(frozen=True)
@@ -132,6 +138,4 @@ def long_table(
     if "n" in table.headers and "n" not in columns:  # of a whole study, not of an arm
         columns["study size"] = rows.columns[table.headers["n"]]
     rows = replace(rows, columns=columns, headers=headers, rivals={}, measure=measure or table.measure)
-    return Studies(
-        **{field.name: getattr(rows, field.name) for field in fields(Table)}, comparator=comparator
-    )
+    return Studies(**{each.name: getattr(rows, each.name) for each in fields(Table)}, comparator=comparator)

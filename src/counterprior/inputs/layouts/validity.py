@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from counterprior.errors import InputError
+from counterprior.inputs.layouts.repeats import require_separate_patients
 from counterprior.inputs.layouts.rows import OUTCOMES, Studies
 from counterprior.inputs.table import Table
 from counterprior.inputs.tabular.cells import text_of
@@ -34,7 +35,9 @@ def checked(table: Studies, read: Table) -> Studies:
             f"exposure; or mean, sd and n; or mean and se; or each study needs y and se. {read.advice(lacking)}"
         )
     # In capitals, TOTAL and SUM are the names of trials.
-    summaries = np.array([is_summary(study) and not study.isupper() for study in table.labels("study")])
+    summaries = np.array(
+        [is_summary(study, of_studies=True) and not study.isupper() for study in table.labels("study")]
+    )
     _refuse(table, summaries, "this looks like a summary of the studies. Delete it, or rename it.", values)
     for name in min(sets, key=lambda names: sum(gaps[name].sum() for name in names)):
         _refuse(table, gaps[name], f"{name} is missing. Fill it in, or remove the study.", values)
@@ -51,6 +54,7 @@ def checked(table: Studies, read: Table) -> Studies:
             "an sd of {sd:g} in {n:g} patients does not give an se of {se:g}. Correct one, or remove it."
         )
         _refuse(table, apart, problem, values)
+    require_separate_patients(table, values)
     return table
 
 

@@ -14,7 +14,7 @@ from counterprior.inputs.layouts.rows import Arm, Studies, long_table, outcome, 
 from counterprior.inputs.pasted import read_count
 from counterprior.inputs.table import Table
 from counterprior.inputs.tabular.cells import is_missing, text_of
-from counterprior.inputs.tabular.names import arm_column, key
+from counterprior.inputs.tabular.names import arm_column, key, named_arm_column
 
 # For each arm ("treatment", "control" or a number), our name for each of its columns, and the header.
 ArmHeaders: TypeAlias = Mapping[str, Mapping[str, str]]
@@ -37,6 +37,15 @@ def arm_headers(table: Table) -> ArmHeaders:
     if not any(len(headers) > 1 or "treatment" in headers for headers in arms.values()) or len(arms) < 2:
         return {}
     return dict(sorted(arms.items(), key=lambda item: item[0].zfill(3)))
+
+
+def arm_aliases(table: Table) -> dict[str, str]:
+    """The arm, "treatment" or "control", that a word in the headers stands for: "placebo" in "Placebo N"."""
+    return {
+        key(named[1]): found[1]
+        for header in table.columns
+        if (found := arm_column(header)) and not found[1].isdecimal() and (named := named_arm_column(header))
+    }
 
 
 def split_fractions(table: Table) -> Table:

@@ -24,6 +24,13 @@ _TOTAL = re.compile(
 _POOLED = re.compile(
     r"(?i)(?:sub)?total \(\d\d% ?CI\)|(?:random|fixed|common)[ -]effects?(?: model)?|[RF]E model|total events:?"
 )
+POOLING = re.compile(
+    r"(?i)\b(?:pooled|overall|combined|summary|(?:sub)?total|meta-? ?analysis|random|fixed|all)\b"
+    r"|\b(?:I-?V|M-?H|D\+L|DL|REML|Mantel-Haenszel|inverse[ -]variance)\b"
+)
+_POOLING_FILLER = re.compile(
+    r"(?i)\([^)]*\)|\b(?:effects?|model|estimate|result|studies|trials|ES|[OHR]R|RD|[SW]?MD|CI|\d\d ?%)|\W"
+)
 # For a column: units that contradict it, what its header and what those units say that it holds, and the cure.
 _CONTRARY_UNITS = {
     "events": (("%", "percent", "percentage"), "counts", "percentages", "the counts in their place"),
@@ -118,9 +125,13 @@ def distinct_header(header: str, earlier: Collection[str]) -> str:
     return f"{header} (column {len(earlier) + 1})"
 
 
-def is_summary(label: str) -> bool:
+def is_summary(label: str, of_studies: bool = False) -> bool:
     """Whether a row's label is that of a total or a pooled result."""
-    return bool(_TOTAL.fullmatch(label.rstrip(":")) or _POOLED.fullmatch(label))
+    # In another table "Combined" or "Fixed" may be an arm; and "IV" alone may number a study.
+    words = POOLING if of_studies else r"(?i)pooled|overall|meta-? ?analysis"
+    named = len(label) > 4 and re.search(words, label.split("(")[0])
+    worded = named and not _POOLING_FILLER.sub("", POOLING.sub("", label))
+    return bool(_TOTAL.fullmatch(label.rstrip(":")) or _POOLED.fullmatch(label) or worded)
 
 
 def _headers(rows: Sequence[Sequence[Cell]], top: int) -> list[str]:

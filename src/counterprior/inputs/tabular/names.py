@@ -5,8 +5,10 @@ import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 
 from counterprior.errors import InputError, suggestion
+from counterprior.inputs.measures import find_measure
 
 LABELS = ("study", "treatment", "comparator", "arm", "cluster", "stage")
+VERSUS = r"(?i)\s(?:vs?\.?|versus|against|compared (?:with|to)|relative to)\s"
 
 # Headers as `key` folds them. Those after the bar count only in a column of numbers, when none before it is
 # there. Among labels the first listed wins; two rivals among numbers are refused.
@@ -128,6 +130,21 @@ def arm_column(header: str) -> tuple[str, str] | None:
     return None
 
 
+def named_arm_column(header: str) -> tuple[str, str] | None:
+    """For a header that may join one of our outcomes to any arm's name, the two.
+
+    >>> named_arm_column("Deaths (TXA)"), named_arm_column("Usual care N"), named_arm_column("Events (%)")
+    (('events', 'TXA'), ('n', 'Usual care'), None)
+    """
+    words = re.findall(r"[^\s_()\[\],:.-]+(?:\.\d\S*)?", header)
+    for size in range(min(len(words) - 1, 3), 0, -1):
+        for own, rest in ((words[-size:], words[:-size]), (words[:size], words[size:])):
+            name = _PER_ARM.get(key("".join(own)))
+            if name in ("events", "n", "exposure", "mean", "sd", "se") and "%" not in rest:
+                return name, " ".join(rest)
+    return None
+
+
 def is_known(header: str) -> bool:
     """Whether a cell reads like the header of a column that we use."""
     return len(header) < 80 and (_rank(header) is not None or arm_column(header) is not None)
@@ -171,6 +188,10 @@ def _rank(header: str) -> tuple[str, int] | None:
     # "Lower 95% CI", "Mean (kg)"; but "Events (%)" is not a count.
     bare = re.sub(r"\d\d(?:\.\d)? ?%|(?<!\d)9[059](?!\d)", "", header)
     found = _RANKS.get(key(bare)) or _RANKS.get(key(re.sub(r"[(\[][^%]*[)\]]\s*$", "", bare)))
+    # "Adjusted HR", "Hedges g", "HR, drug vs placebo"
+    lead = re.split(r"[(\[,:]", bare)[0] if re.search(VERSUS, bare) else re.sub(r"\([^%]*\)\s*$", "", bare)
+    if not found and (find_measure(lead) or (re.search(VERSUS, lead) and find_measure(lead.split()[0]))):
+        return "estimate", 3
     return found and (found[0], found[1] + 1)
 
 
@@ -180,7 +201,7 @@ def _chosen(headers: Sequence[str], chosen: Mapping[str, str]) -> dict[str, str]
     for name, header in chosen.items():
         if name not in NAMES and header in NAMES and key(name) in by_key:  # written the other way round
             name, header = header, name
-        if name not in NAMES:
+        if name not in NAMES and not arm_column(name):
             raise InputError(f'`columns` has "{name}", which is not one of ours. {suggestion(name, NAMES)}')
         if key(header) not in by_key:
             raise InputError(f'there is no column "{header}" to use as {name}. {suggestion(header, headers)}')

@@ -102,7 +102,7 @@ class NetworkEvidence(Evidence):
     def _reference(self, names: Sequence[str]) -> str | None:
         """The control, where the user or the layout says more than the names do."""
         if stated := self.keys.reference or self.keys.control:
-            return stated
+            return self.studies.arm_called(stated) if self.studies else stated
         found = settle_control(
             names,
             self.studies.comparator if self.studies else None,

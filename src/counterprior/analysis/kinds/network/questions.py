@@ -12,6 +12,7 @@ import numpy as np
 from counterprior.analysis.sweep import Sweep
 from counterprior.checks.distance import centre_and_spread
 from counterprior.errors import Ambiguous, InputError
+from counterprior.inputs.layouts.described import require_one_outcome
 from counterprior.inputs.layouts.rows import OUTCOMES
 from counterprior.inputs.measures import NAMES
 from counterprior.models.base import family_of
@@ -94,6 +95,7 @@ def _confirm_arms(evidence: NetworkEvidence) -> None:
     if evidence.studies is None:
         return
     table = evidence.studies
+    require_one_outcome(table, evidence.measure, list(evidence.keys.covariates))
     if table.merged and not evidence.pairwise:
         raise Ambiguous(
             f'{table.source}: what was each treatment under "{table.merged}" compared with?',

@@ -27,7 +27,7 @@ _VARIANT = re.compile(
     r"|(?<=(?:19|20)\d\d)\D.*"
 )
 # How near a pooled row is to our own pool, in its estimate and its standard error, both in standard errors.
-_EXACT, _NEAR, _NEAR_IF_SO_NAMED = (0.01, 0.005), (0.08, 0.04), (0.5, 0.3)
+_EXACT, _NEAR, _NEAR_IF_SO_NAMED = (0.01, 0.005), (0.05, 0.015), (0.5, 0.3)
 # Rows are asked about if a match would be this rare: between rows of like names, and anywhere in the table.
 _RARE_FOR_NAMESAKES, _RARE = 0.05, 0.005
 
@@ -82,7 +82,8 @@ def _pooled(table: Table, values: Values, rows_of: Mapping[str, list[int]]) -> I
             groups += [np.arange(start, at) for start in range(at if worded else 1)]
         for others in (group for group in groups if len(group) >= fewest):
             if "y" in values:
-                near = _NEAR_IF_SO_NAMED if worded and not dated else _NEAR if len(others) > 2 else _EXACT
+                likely = len(others) > 2 and at in (0, len(pairs) - 1)
+                near = _NEAR_IF_SO_NAMED if worded and not dated else _NEAR if likely else _EXACT
                 found = _is_pool(y[at], se[at], y[others], se[others], near)
             else:
                 # Two trials of round sizes add up to a third by chance.

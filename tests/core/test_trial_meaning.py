@@ -178,3 +178,14 @@ def test_the_summary_opens_with_a_prior_on_the_wrong_scale(result, prior, words)
     first = counterprior.trial(result, better="lower", priors={"Mine": prior}).summary[0]
     assert first.startswith("Treatment against control, where lower is better.")
     assert all(each in first for each in words)
+
+
+def test_under_a_margin_the_arm_that_goes_without_may_be_the_one_on_test():
+    text = "Relapse occurred in 30 of 400 patients given no radiotherapy and 18 of 400 given radiotherapy"
+    keys = {"measure": "RD", "better": "lower", "margin": 0.05}
+    with pytest.raises(Ambiguous, match="--control"):
+        counterprior.trial(text, **keys)
+    assert chances(counterprior.trial(text, **keys, control="radiotherapy"), "Non-inferiority")["Flat"] < 0.9
+    rows = {"arm": ["no radiotherapy", "radiotherapy"], "events": [30, 18], "n": [400, 400]}
+    with pytest.raises(Ambiguous, match="--control"):
+        counterprior.arms(rows, better="lower", margin=0.05)

@@ -66,7 +66,11 @@ def load_trial(stated: ArmsTable, spec: Spec, files: Files) -> Loaded:
     table, event = _decoded(_with_one_outcome(table, stated), stated, spec)
     outcome = stated.outcome or _implied_outcome(table, spec)
     names = list(dict.fromkeys(table.labels("arm")))
-    place = plain_control(names) if stated.control is None else find_arm(names, stated.control, "control")
+    place = (
+        plain_control(names, margin=spec.question.margin is not None)
+        if stated.control is None
+        else find_arm(names, stated.control, "control")
+    )
     data = read_observations(table, outcome, cumulative=bool(stated.cumulative), sort_arms=place is None)
     if stated.cumulative is None:
         _ask_about_totals(table, data)

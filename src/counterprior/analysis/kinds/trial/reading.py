@@ -14,6 +14,7 @@ from counterprior.analysis.schema import Strict, validate
 from counterprior.analysis.spec import Spec
 from counterprior.errors import InputError, located
 from counterprior.inputs import pasted
+from counterprior.inputs.controls import plain_control, which_control
 from counterprior.inputs.measures import NAMES
 from counterprior.models.trial.summary import is_ratio
 from counterprior.numerics.contrasts import contrast_of_counts, standardised_difference
@@ -95,6 +96,9 @@ def _from_text(text: str, measure: str | None, control: str | None, n: float | N
             for events, size in zip(found.events, found.n, strict=True)
         )
         reading = _from_arms(measure or found.measure, (first, second), n, spec, found.warnings)
+    names, margin = found.names or (), spec.question.margin is not None
+    if control is None and plain_control(names) != plain_control(names, margin=margin):
+        raise which_control(*names)
     doubts.confirm_better(found, text, spec)
     doubts.confirm_favoured(found, reading.y, text, control, spec)
     warnings = reading.warnings

@@ -19,7 +19,7 @@ test: $(VENV)/.installed-test
 # The import comes first, since the tests would skip without it.
 test-pymc: $(PYMC_VENV)/.installed
 	$(PYMC_VENV)/bin/python -c "import bambi"
-	$(PYMC_VENV)/bin/pytest -q tests/draws/test_draws_pymc.py tests/draws/test_draws_bambi.py
+	$(PYMC_VENV)/bin/pytest -q tests/kinds/draws/test_draws_pymc.py tests/kinds/draws/test_draws_bambi.py
 
 # TOPICS picks some of benchmarks/bench_*.py, as in `make bench TOPICS="trial draws"`.
 bench: $(BENCH_VENV)/.installed

@@ -11,9 +11,9 @@ from harness import COMMAND, Comparison, best_time, run_process
 from counterprior.decision import Problem
 from counterprior.distributions import Beta, HalfNormal, Normal
 from counterprior.inputs.table import read_table
+from counterprior.kinds.arms.reading.rows import read_observations
 from counterprior.models.arms.likelihoods import BetaBinomialLikelihood, StudentTLikelihood
 from counterprior.models.arms.model import ArmsModel
-from counterprior.models.arms.reading import read_observations
 from counterprior.numerics.convergence import effective_size
 
 DATA = Path(__file__).parents[1] / "tests" / "decision" / "data"

@@ -18,7 +18,6 @@ from harness import COMMAND, Comparison, best_time, run_process
 from scipy.special import expit
 
 import counterprior
-from counterprior.analysis.estimates import summarise
 from counterprior.distributions import HalfNormal, Normal, Uniform
 from counterprior.errors import NotAvailable
 from counterprior.inputs.layouts import read_studies
@@ -28,6 +27,7 @@ from counterprior.models.network.design import Specification
 from counterprior.models.network.model import NetworkModel, pairwise
 from counterprior.models.network.reading import arm_table, read_trials
 from counterprior.numerics.convergence import diagnose
+from counterprior.stages.estimates import summarise
 
 DATA = Path(__file__).with_name("data")
 # The file, the upper limit of τ's uniform prior, and the stated CPU seconds of JAGS and of the faster peer.

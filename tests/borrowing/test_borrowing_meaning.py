@@ -9,10 +9,11 @@ from scipy import stats
 
 import counterprior
 from counterprior import InputError, priors
-from counterprior.analysis.run import prepare
+from counterprior.commands.run import prepare
 from counterprior.distributions import Beta
 from counterprior.errors import Ambiguous
-from counterprior.priors.context import Context, Files, Unit
+from counterprior.inputs.files import Files
+from counterprior.priors.context import Context, Unit
 
 ON_FIRST, ON_SECOND = Beta(1 + 22, 1 + 78), Beta(1 + 9, 1 + 91)
 PATIENTS = Unit("patients", "binomial")

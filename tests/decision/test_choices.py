@@ -11,9 +11,9 @@ from counterprior.decision.economics import frontier
 from counterprior.decision.stages import Rules, follow
 from counterprior.distributions import Beta, Flat, Gamma, Normal, StudentT
 from counterprior.inputs.table import read_table
+from counterprior.kinds.arms.reading.rows import read_observations
 from counterprior.models.arms.likelihoods import BinomialLikelihood, NormalLikelihood, PoissonLikelihood
 from counterprior.models.arms.model import ArmsModel
-from counterprior.models.arms.reading import read_observations
 from counterprior.models.base import IndependentFit
 
 

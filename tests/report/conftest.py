@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
-from counterprior.analysis.findings import Findings, Label
+from counterprior.findings import Findings, Label
 
 ESTIMATE, SE = -0.139, 0.076
 AWKWARD = [

@@ -6,7 +6,7 @@ import re
 import pytest
 
 import counterprior
-from counterprior.analysis.findings import Findings, Label
+from counterprior.findings import Findings, Label
 from counterprior.report import html, plot, terminal
 from counterprior.report.document import Figure, Table
 from counterprior.report.sections import build_sections

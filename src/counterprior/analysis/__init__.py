@@ -1,1 +1,1 @@
-"""The analysis file: sweep priors and likelihoods, run the checks and the decision, gather tidy findings."""
+"""The analysis file, the evidence, and the sweep of priors and likelihoods."""

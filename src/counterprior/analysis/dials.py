@@ -7,11 +7,10 @@ from functools import lru_cache
 import numpy as np
 
 from counterprior import progress
-from counterprior.analysis import wording
-from counterprior.analysis.findings import Label, Row
 from counterprior.analysis.sweep import Case, Sweep
 from counterprior.checks.tipping import UNKNOWN, Map, Scan, dial_values, scan, scan_map
 from counterprior.errors import InputError, NotAvailable
+from counterprior.findings import Label, Row, wording
 from counterprior.models.base import Batches
 from counterprior.numerics.arrays import Array, floats
 

@@ -7,13 +7,14 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING, ClassVar
 
-from counterprior.analysis.findings import Findings, Label
 from counterprior.analysis.question import ANY_BENEFIT, NON_INFERIORITY, Comparison
 from counterprior.analysis.spec import LikelihoodSpec, PriorSpec, Spec
 from counterprior.errors import InputError, suggestion
+from counterprior.findings import Findings, Label
+from counterprior.inputs.files import Files
 from counterprior.models.base import Fit, Likelihood, Model, family_of
 from counterprior.numerics.arrays import Array
-from counterprior.priors.context import Context, Direction, Files
+from counterprior.priors.context import Context, Direction
 
 if TYPE_CHECKING:
     from counterprior.analysis.sweep import Case, Sweep

@@ -9,8 +9,9 @@ import numpy as np
 from counterprior.analysis.spec import PriorSpec
 from counterprior.distributions import Beta, Distribution, Gamma, Normal
 from counterprior.errors import Ambiguous, InputError
+from counterprior.inputs.files import Files
 from counterprior.priors.arguments import Number
-from counterprior.priors.context import Context, Files
+from counterprior.priors.context import Context
 from counterprior.priors.language import resolve
 
 NO_BORROWING = "No borrowing"

@@ -5,7 +5,7 @@ from typing import Any, Literal, Unpack
 
 from counterprior.api.options import Options, data_name, run_analysis
 from counterprior.api.result import Result
-from counterprior.priors.context import Files
+from counterprior.inputs.files import Files
 
 
 def arms(

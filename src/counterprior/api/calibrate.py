@@ -6,9 +6,9 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-from counterprior.analysis.calibration import run
 from counterprior.analysis.schema import read_toml
 from counterprior.api.result import Place, Result
+from counterprior.commands.calibrate import run
 from counterprior.errors import InputError, located
 from counterprior.inputs.files import Files
 from counterprior.report.files import check_folder

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from counterprior.analysis.design.run import assess_design
 from counterprior.analysis.schema import read_toml
 from counterprior.api.result import Place, Result
+from counterprior.commands.design.run import assess_design
 from counterprior.errors import located
-from counterprior.priors.context import Files
+from counterprior.inputs.files import Files
 
 
 def design(source: Place | Mapping[str, Any]) -> Result:

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Unpack
 
-from counterprior.analysis.kinds.draws import InMemory
-from counterprior.analysis.kinds.draws.scales import Scale
 from counterprior.api.options import Options, run_analysis
 from counterprior.api.result import Result
 from counterprior.inputs.draws import Selection
 from counterprior.inputs.draws.reading import paths_in
+from counterprior.kinds.draws import InMemory
+from counterprior.kinds.draws.scales import Scale
 from counterprior.models.base import Priors
 from counterprior.models.draws.function import LogPosterior
 from counterprior.priors.language import PriorLike

@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Unpack, cast
 
-from counterprior.analysis.kinds.network.keys import Keys
 from counterprior.api.options import Options, data_name, run_analysis
 from counterprior.api.result import Result
 from counterprior.errors import InputError
-from counterprior.priors.context import Files
+from counterprior.inputs.files import Files
+from counterprior.kinds.network.keys import Keys
 
 
 class StudyOptions(Options, total=False):

@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 from os import PathLike, fspath
 from typing import Any, TypedDict
 
-from counterprior.analysis.run import analyse
 from counterprior.analysis.spec import Question
 from counterprior.api.result import Result
+from counterprior.commands.run import analyse
 from counterprior.distributions import Distribution
 from counterprior.errors import InputError, suggestion
-from counterprior.priors.context import Direction, Files
+from counterprior.inputs.files import Files
+from counterprior.priors.context import Direction
 from counterprior.priors.language import PriorLike, Recipe, text_of
 
 

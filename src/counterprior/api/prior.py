@@ -5,10 +5,10 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from counterprior.analysis.describe.run import describe_priors
 from counterprior.analysis.schema import read_toml
 from counterprior.api.options import data_name, named_members
 from counterprior.api.result import Result
+from counterprior.commands.prior.run import describe_priors
 from counterprior.errors import InputError, located
 from counterprior.inputs.files import Files
 from counterprior.priors.language import PriorLike

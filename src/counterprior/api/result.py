@@ -9,8 +9,8 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
-from counterprior.analysis.findings import Findings
 from counterprior.errors import InputError, suggestion
+from counterprior.findings import Findings
 from counterprior.inputs.files import Files
 
 if TYPE_CHECKING:

@@ -5,9 +5,9 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from counterprior.analysis.run import analyse
 from counterprior.analysis.schema import parse_toml, read_toml
 from counterprior.api.result import Place, Result
+from counterprior.commands.run import analyse
 from counterprior.errors import InputError, located
 from counterprior.inputs.files import Files
 from counterprior.inputs.text import file_sha256

@@ -10,10 +10,9 @@ from typing import Any
 from pydantic import BaseModel
 
 from counterprior import limits
-from counterprior.analysis import wording
-from counterprior.analysis.findings import RESULT_FORMAT, Findings, Rank, Row
 from counterprior.analysis.schema import validate
 from counterprior.errors import InputError, located
+from counterprior.findings import RESULT_FORMAT, Findings, Rank, Row, wording
 from counterprior.inputs.text import read_bytes
 
 _INFINITIES = {"Inf": math.inf, "-Inf": -math.inf}

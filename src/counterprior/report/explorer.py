@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from counterprior.analysis import wording
-from counterprior.analysis.findings import Findings, Label
+from counterprior.findings import Findings, Label, wording
 from counterprior.report.format import UNRELIABLE, level, printable
 
 _ACROSS = 1000  # positions along the picture are whole numbers up to this

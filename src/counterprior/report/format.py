@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from counterprior.analysis import wording
-from counterprior.analysis.findings import Findings, Row
+from counterprior.findings import Findings, Row, wording
 from counterprior.report.document import Cell
 
 MISSING = Cell(wording.NOT_AVAILABLE, "muted")

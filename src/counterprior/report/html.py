@@ -12,8 +12,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from counterprior import limits, progress
-from counterprior.analysis.findings import Findings
 from counterprior.errors import InputError
+from counterprior.findings import Findings
 from counterprior.report import plot
 from counterprior.report.document import Figure, Section
 from counterprior.report.explorer import panels

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from counterprior.analysis.findings import Findings
 from counterprior.errors import InputError, suggestion
+from counterprior.findings import Findings
 from counterprior.report.document import Figure
 from counterprior.report.format import printable
 from counterprior.report.sections import build_sections
@@ -48,7 +48,7 @@ def draw(block: Figure) -> "matplotlib.figure.Figure":
     from matplotlib.text import Text
     from matplotlib.ticker import FuncFormatter, NullFormatter
 
-    from counterprior.analysis.wording import given
+    from counterprior.findings.wording import given
     from counterprior.report.figures.style import fit_titles
 
     with _drawing():

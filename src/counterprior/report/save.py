@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from counterprior import progress
-from counterprior.analysis.findings import Findings
 from counterprior.errors import InputError, suggestion
+from counterprior.findings import Findings
 from counterprior.report import plot
 from counterprior.report.files import check_file, check_folder, explained, write_files
 from counterprior.report.spreadsheets import csv_bytes, xlsx_bytes

@@ -12,8 +12,8 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from counterprior import progress
-from counterprior.analysis.findings import Row
 from counterprior.errors import InputError
+from counterprior.findings import Row
 from counterprior.report.format import printable
 
 _EXCEL_ROWS, _EXCEL_COLUMNS = 1_048_576, 16_384

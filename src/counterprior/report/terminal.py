@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import zip_longest
 from typing import TextIO
 
-from counterprior.analysis.findings import Findings
+from counterprior.findings import Findings
 from counterprior.report.document import Block, Bullets, Cell, Listing, Paragraph, Table, Tone
 from counterprior.report.format import printable
 from counterprior.report.layout import GAP, UNBROKEN, Part, lay_out, text_width

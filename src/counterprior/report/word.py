@@ -17,7 +17,7 @@ from docx.shared import Inches, Mm, Pt, RGBColor
 from docx.text.paragraph import Paragraph as WordParagraph
 
 from counterprior import progress
-from counterprior.analysis.findings import Findings
+from counterprior.findings import Findings
 from counterprior.report import plot
 from counterprior.report.document import Block, Bullets, Cell, Figure, Listing, Paragraph, Table
 from counterprior.report.format import printable

@@ -1,7 +1,6 @@
 """The result as the sheets of a workbook: the summary, one sheet a table, and the provenance."""
 
-from counterprior.analysis import wording
-from counterprior.analysis.findings import Findings, Label, Row
+from counterprior.findings import Findings, Label, Row, wording
 from counterprior.report.sections.provenance import provenance_rows
 from counterprior.report.spreadsheets import Sheet
 

@@ -6,11 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import logit
 
-from counterprior.models.arms.likelihoods import (
-    ArmLikelihood,
-    DesignEffectLikelihood,
-    StudentTLikelihood,
-)
+from counterprior.models.arms.likelihoods import ArmLikelihood, DesignEffectLikelihood, StudentTLikelihood
 from counterprior.models.arms.observations import Observations
 from counterprior.models.arms.sites import SharedClustersLikelihood
 from counterprior.numerics.arrays import Array, floats

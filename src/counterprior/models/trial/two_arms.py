@@ -14,11 +14,7 @@ from counterprior.models.conjugate import Update, accuracy_of, update
 from counterprior.models.observed import Observed
 from counterprior.models.predictive import statistic
 from counterprior.models.single_arm import OUTCOME_TITLES
-from counterprior.models.trial.arm_fits import (
-    EffectPosterior,
-    EffectPrior,
-    IndependentArms,
-)
+from counterprior.models.trial.arm_fits import EffectPosterior, EffectPrior, IndependentArms
 from counterprior.models.trial.effect_likelihood import TOLERANCE, Arms, ControlLikelihood, EffectLikelihood
 from counterprior.models.trial.overall import Overall, OverallLikelihood
 from counterprior.numerics.arrays import Array, floats

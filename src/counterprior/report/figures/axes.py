@@ -8,8 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, Locator, MaxNLocator
 
-from counterprior.analysis import wording
-from counterprior.analysis.findings import Label
+from counterprior.findings import Label, wording
 from counterprior.report.figures.style import BENEATH, DASHES, MUTED, wrapped
 
 PROBABILITY = Label("Probability", percent=True)

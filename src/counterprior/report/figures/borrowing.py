@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from counterprior.analysis.findings import Findings, Label, Row
+from counterprior.findings import Findings, Label, Row
 from counterprior.report.figures.charts import Interval, curves, forest
 from counterprior.report.format import grouped
 

@@ -8,8 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from counterprior.analysis import wording
-from counterprior.analysis.findings import Label, Row
+from counterprior.findings import Label, Row, wording
 from counterprior.report.figures.axes import reference_lines, value_axis
 from counterprior.report.figures.style import (
     FLAG,

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from counterprior.analysis.findings import Label
 from counterprior.checks.influence import LOW_CONTRACTION
 from counterprior.checks.miss_risk import HIGH_MISS_RISK
+from counterprior.findings import Label
 from counterprior.report.figures.axes import reference_lines, value_axis
 from counterprior.report.figures.style import ACCENT, FLAG, new_figure, wrapped
 

@@ -4,9 +4,7 @@ import numpy as np
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 
-from counterprior.analysis import wording
-from counterprior.analysis.decisions.dials import ActionChart
-from counterprior.analysis.findings import Findings, Label
+from counterprior.findings import Findings, Label, wording
 from counterprior.numerics.arrays import Array
 from counterprior.report.figures.axes import reference_lines, value_axis
 from counterprior.report.figures.style import (
@@ -21,6 +19,7 @@ from counterprior.report.figures.style import (
 )
 from counterprior.report.figures.tipping import dial_axis
 from counterprior.report.format import case_name, grouped, varying
+from counterprior.stages.decision.dials import ActionChart
 
 MOST_ACTIONS = 6
 _MOST_CASES = 24

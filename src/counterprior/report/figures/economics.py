@@ -3,8 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from counterprior.analysis import wording
-from counterprior.analysis.findings import Findings, Label, Row
+from counterprior.findings import Findings, Label, Row, wording
 from counterprior.report.figures.axes import reference_lines, value_axis
 from counterprior.report.figures.charts import curves
 from counterprior.report.figures.decision import leading_actions

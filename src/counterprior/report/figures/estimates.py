@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from counterprior.analysis.findings import Findings, Label, Row
+from counterprior.findings import Findings, Label, Row
 from counterprior.report.figures.axes import reference_lines, value_axis
 from counterprior.report.figures.charts import Interval, curves, density_axis, forest
 from counterprior.report.figures.style import (

@@ -5,7 +5,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from counterprior.analysis.findings import Label, Row
+from counterprior.findings import Label, Row
 from counterprior.report.figures.axes import value_axis
 from counterprior.report.figures.charts import Interval, curves, forest
 from counterprior.report.figures.style import add_legend, line_style, marker_style, new_figure

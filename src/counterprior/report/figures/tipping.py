@@ -3,9 +3,8 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from counterprior.analysis import wording
 from counterprior.analysis.dials import Chart, Curves
-from counterprior.analysis.findings import Label
+from counterprior.findings import Label, wording
 from counterprior.numerics.arrays import Array
 from counterprior.report.figures.axes import PROBABILITY
 from counterprior.report.figures.charts import curves, heat_map

@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-from counterprior.analysis.findings import Findings
+from counterprior.findings import Findings
 from counterprior.report.document import Block, Section, Table
 
 # A topic is imported only when the findings hold one of its tables, or are of one of its kinds.

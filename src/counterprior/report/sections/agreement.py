@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from counterprior.analysis.findings import Findings
+from counterprior.findings import Findings
 from counterprior.report.document import Section, Table
 from counterprior.report.format import MISSING
 

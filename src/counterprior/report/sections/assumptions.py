@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from counterprior.analysis import wording
-from counterprior.analysis.findings import Findings, Row
+from counterprior.findings import Findings, Row, wording
 from counterprior.report.document import Cell, Section, Table
 from counterprior.report.format import (
     case_cells,

@@ -5,8 +5,7 @@ from functools import partial
 from importlib import import_module
 from typing import Any
 
-from counterprior.analysis import wording
-from counterprior.analysis.findings import Findings, Label, Row
+from counterprior.findings import Findings, Label, Row, wording
 from counterprior.report.document import Block, Cell, Figure, Listing, Paragraph, Section, Table
 from counterprior.report.format import (
     MISSING,

@@ -4,9 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from counterprior.analysis import wording
-from counterprior.analysis.findings import Findings, Row
 from counterprior.checks.verdict import Verdict
+from counterprior.findings import Findings, Row, wording
 from counterprior.report.document import Block, Cell, Figure, Paragraph, Section, Table
 from counterprior.report.format import (
     MISSING,

@@ -5,9 +5,7 @@ from functools import partial
 from types import ModuleType
 from typing import Any
 
-from counterprior.analysis import wording
-from counterprior.analysis.decisions.sentences import odds
-from counterprior.analysis.findings import Findings, Row
+from counterprior.findings import Findings, Row, wording
 from counterprior.report.document import Block, Cell, Figure, Paragraph, Section, Table
 from counterprior.report.format import (
     case_titles,
@@ -19,6 +17,7 @@ from counterprior.report.format import (
     percent_cell,
     varying,
 )
+from counterprior.stages.decision.sentences import odds
 
 _TERMS = (
     "Regret is the expected {payoff} that an action gives up against the best one. EVPI, the expected value of "

@@ -5,11 +5,10 @@ from functools import partial
 from importlib import import_module
 from typing import Any
 
-from counterprior.analysis import wording
-from counterprior.analysis.design.summary import error_rate, null_label
-from counterprior.analysis.findings import Findings, Label, Row
+from counterprior.findings import Findings, Label, Row, wording
 from counterprior.report.document import Block, Cell, Figure, Paragraph, Section, Table
 from counterprior.report.format import estimate_cell, grouped, marked, notes
+from counterprior.stages.design.summary import error_rate, null_label
 
 _MOST_ROWS = 14
 _MOST_PRIORS = 5

@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Sequence
 from types import ModuleType
 
-from counterprior.analysis import wording
-from counterprior.analysis.findings import Findings, Row
+from counterprior.findings import Findings, Row, wording
 from counterprior.report.document import Cell, Figure, Section, Table
 from counterprior.report.format import case_titles, grouped, level, number_cell, percent_cell, varying
 

@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from types import ModuleType
 
-from counterprior.analysis import monte_carlo, wording
-from counterprior.analysis.findings import Findings, Row
+from counterprior.findings import Findings, Row, monte_carlo, wording
 from counterprior.report.document import Block, Cell, Explorer, Figure, Paragraph, Section, Table
 from counterprior.report.format import (
     MISSING,

@@ -1,8 +1,7 @@
 """The answers to what the FDA's draft guidance on Bayesian methods asks about a prior that borrows."""
 
-from counterprior.analysis import wording
-from counterprior.analysis.findings import Findings, Row
 from counterprior.analysis.ladder import NO_BORROWING
+from counterprior.findings import Findings, Row, wording
 from counterprior.report.document import Cell, Paragraph, Section, Table
 from counterprior.report.format import distinct, estimate_cell
 

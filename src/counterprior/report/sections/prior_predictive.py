@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from counterprior.analysis import wording
-from counterprior.analysis.findings import Findings, Label, Row
+from counterprior.findings import Findings, Label, Row, wording
 from counterprior.report.document import Figure, Section, Table
 
 if TYPE_CHECKING:

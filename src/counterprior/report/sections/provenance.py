@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from counterprior.analysis import wording
-from counterprior.analysis.findings import Findings
+from counterprior.findings import Findings, wording
 from counterprior.report.document import Block, Bullets, Cell, Listing, Paragraph, Section, Table
 from counterprior.report.format import distinct, level
 

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from counterprior.analysis import wording
-from counterprior.analysis.findings import Findings, Row
+from counterprior.findings import Findings, Row, wording
 from counterprior.report.document import Block, Figure, Paragraph, Section, Table
 from counterprior.report.format import case_cells, case_titles, distinct, varying
 

@@ -1,5 +1,0 @@
-"""The kinds `meta` and `network`."""
-
-from counterprior.analysis.kinds.network.evidence import NetworkEvidence as load
-
-__all__ = ["load"]

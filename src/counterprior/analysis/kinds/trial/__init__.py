@@ -1,5 +1,0 @@
-"""The kind `trial`: two arms, known by a published result or by their summaries."""
-
-from counterprior.analysis.kinds.trial.evidence import TrialEvidence
-
-load = TrialEvidence

@@ -1,0 +1,1 @@
+"""The programs: run, design, calibrate and prior."""

@@ -1,0 +1,71 @@
+"""Run a calibration from its file's tables to its findings."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from counterprior.analysis.provenance import provenance
+from counterprior.analysis.schema import read_toml, validate
+from counterprior.commands.calibrate.plan import Plan
+from counterprior.commands.calibrate.results import add_results
+from counterprior.commands.calibrate.scenarios import scenarios_of
+from counterprior.errors import InputError
+from counterprior.findings import Findings
+from counterprior.inputs.files import Files
+from counterprior.simulation.calibration.running import Checkpoints, Workers, run_study
+from counterprior.simulation.calibration.scenario import Scoring
+from counterprior.stages.checks import DISTANCE_NAMES, REFERENCES, Settings
+
+_TRUTHS = {
+    None: (
+        "True values were drawn from each posterior under priors four times as wide: those that the data "
+        "support if the prior is too confident."
+    ),
+    "prior": "True values were drawn from the prior, so a miss is chance alone and no check can foresee it.",
+}
+
+
+def calibrate(
+    document: dict[str, Any], files: Files, text: str | None, workers: Workers, folder: Path | None
+) -> Findings:
+    """`text` is the file, when `document` is just that. Progress is kept in `folder`, or the user's cache."""
+    if "analysis" in document:
+        document, text = _with_analysis(document, files), None
+    plan = validate(Plan, document)
+    findings = Findings(plan.title or "Do the checks catch wrong answers in this design?", "calibration")
+    scenarios = scenarios_of(plan, files, findings)
+    distance = plan.distance or validate(Settings, plan.checks, "checks").distance
+    scoring = Scoring(plan.seed, plan.question.level, plan.decision_certainty, distance)
+    findings.provenance |= provenance(document, files, text, plan.seed) | {"level": plan.question.level}
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "counterprior")
+    checkpoints = Checkpoints(folder or cache, findings.provenance["input_hash"])
+    add_results(
+        plan, scenarios, run_study(scenarios, plan.replicates, scoring, workers, checkpoints), findings
+    )
+    if checkpoints.resumed:
+        findings.provenance["resumed_blocks"] = checkpoints.resumed
+    if checkpoints.problem:
+        findings.warn(checkpoints.problem)
+    if not isinstance(plan.truth, dict):
+        findings.say(_TRUTHS[plan.truth])
+    findings.describe_method(
+        "Each simulated data set was fitted exactly and given the checks of an ordinary analysis, with the "
+        f"{DISTANCE_NAMES[distance]} for power-scaling. Sensitivity is the share of missing intervals on "
+        "which a rule "
+        "fired in the same replicate, and the false-alarm rate that of covering ones. Monte Carlo errors "
+        "come "
+        "from the spread between 20 groups of replicates.",
+        *REFERENCES,
+    )
+    return findings
+
+
+def _with_analysis(document: dict[str, Any], files: Files) -> dict[str, Any]:
+    """The named analysis file, with this file's keys in place of its own."""
+    own = dict(document)
+    if not isinstance(name := own.pop("analysis"), str):
+        raise InputError(f"analysis should be the name of an analysis file, but is {name!r}.")
+    path = files.folder / name
+    files.folder = path.parent
+    files.documents.append(path.absolute())
+    return read_toml(path)[0] | own

@@ -1,0 +1,147 @@
+"""How well the checks catch wrong answers in a simulated design."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from counterprior.findings import Findings, Row, wording
+from counterprior.report.document import Block, Cell, Figure, Paragraph, Section, Table
+from counterprior.report.format import MISSING, distinct, notes
+
+RULE_TITLES = {
+    "contraction": "Contraction",
+    "prior_only": "Prior-only benchmark",
+    "power_scaling": "Power-scaling",
+    "weak_likelihood": "Weak likelihood",
+    "refit": "Halved and doubled refit",
+    "composite": "Composite (2 of 4)",
+    "rank_screen": "Rank screen",
+    "conflict": "Conflict p",
+    "miss_risk": "Miss risk",
+}
+_KEY = (
+    "Sensitivity is the share of missing intervals on which the rule fired; false alarms are the share of covering "
+    "ones. An AUC of 0.5 is chance. Monte Carlo standard errors are in brackets."
+)
+
+
+def sections(findings: Findings) -> Iterator[Section]:
+    rates = findings.rows("calibration")
+    several = len(distinct(rates, "subset")) > 1
+    rows = [
+        [
+            *[row["subset"].capitalize()] * several,
+            RULE_TITLES[row["rule"]],
+            *(_rate(row, c) for c in ("sensitivity", "false_alarm", "auc")),
+        ]
+        for row in rates
+    ]
+    columns = [*["Scenarios"] * several, "Rule", "Sensitivity", "False alarms", "AUC"]
+    controls = " Controls are the scenarios in which the data were made too weak on purpose." * several
+    remarks = notes(
+        {"note": f"{RULE_TITLES[row['rule']]}: {row['note']}"}
+        for row in rates
+        if row["note"] and row["subset"] == "all"
+    )
+    blocks: list[Block] = [
+        Table(
+            "Each rule as a warning of a missing interval.",
+            columns,
+            rows,
+            f"{_KEY}{controls} {remarks}".strip(),
+            terminal=True,
+            groups=int(several),
+        )
+    ]
+    if findings.has_series("roc") and findings.rows("thresholds"):
+        caption = (
+            "Each statistic over all its thresholds. A marker shows the rule in use; the diagonal is chance."
+        )
+        blocks.append(Figure("roc", caption, lambda: _figures().roc(findings, RULE_TITLES)))
+    blocks += _thresholds(findings, several)
+    yield Section("Do the checks catch the misses?", blocks)
+    caption = (
+        "Each point is one quantity in one scenario. Those low and to the left are wrong without warning."
+    )
+    figure = Figure(
+        "coverage-against-warning",
+        caption,
+        lambda: _figures().coverage_against_warning(findings, RULE_TITLES),
+    )
+    yield Section("Coverage", [_coverage(findings), figure, *_scenarios(findings)])
+
+
+def _figures() -> Any:
+    from counterprior.commands.calibrate import figures as calibration
+
+    return calibration
+
+
+def _rate(row: Row, column: str) -> Cell:
+    if row[column] is None:
+        return MISSING
+    error = row.get(f"{column}_error")
+    return Cell(f"{row[column]:.3f}" + ("" if error is None else f" ({error:.4f})"))
+
+
+def _thresholds(findings: Findings, several: bool) -> Iterator[Block]:
+    if not (found := findings.rows("thresholds")):
+        return
+    rows = [
+        [
+            *[row["subset"].capitalize()] * several,
+            row["statistic"],
+            "none"
+            if row["threshold"] is None
+            else f"{row['direction']} {wording.number(round(row['threshold'], 9))}",
+            _rate(row, "sensitivity"),
+            _rate(row, "false_alarm"),
+        ]
+        for row in found
+    ]
+    caption = (
+        f"Thresholds that give at most {wording.given(100 * found[0]['target_false_alarm'])}% false alarms."
+    )
+    note = "They were chosen and measured on the same replicates, and hold for these scenarios only."
+    columns = [*["Scenarios"] * several, "Statistic", "Warn at", "Sensitivity", "False alarms"]
+    yield Table(caption, columns, rows, note, terminal=True, groups=int(several))
+
+
+def _coverage(findings: Findings) -> Table:
+    rows = [
+        [
+            row["subset"].capitalize(),
+            f"{row['intervals']:,}",
+            *(_rate(row, c) for c in ("coverage", "wrong_side", "wrong_side_among_misses")),
+            f"{row['harmful']:,} of {row['scenario_quantities']:,}",
+        ]
+        for row in findings.rows("coverage")
+    ]
+    columns = ["Scenarios", "Intervals", "Coverage", "Wrong side", "Wrong side, among misses", "Harmful"]
+    note = (
+        "Wrong side: a confident decision on a side of no effect where the truth does not lie. Harmful: quantities "
+        "whose intervals missed more than twice as often as they should in their scenario."
+    )
+    return Table("Coverage and wrong decisions.", columns, rows, note)
+
+
+def _scenarios(findings: Findings) -> Iterator[Block]:
+    found = sorted(findings.rows("scenarios"), key=lambda row: row["coverage"])
+    keys = list(found[0])
+    factors = [key for key in keys[1 : keys.index("control")] if len(distinct(found, key)) > 1]
+    harmful = [row for row in found if row["harmful"]]
+    shown = harmful if len(found) > 40 and harmful else found[:40]
+
+    def described(row: Row) -> str:
+        parts = [
+            row[key] if isinstance(row[key], str) else f"{key} = {wording.given(row[key])}" for key in factors
+        ]
+        return (
+            f"{row['scenario']}: {', '.join(parts) or 'the only one'}{' (control)' if row['control'] else ''}"
+        )
+
+    shares = ("coverage", "wrong_side", "fires_composite", "fires_miss_risk")
+    rows = [[described(row), row["quantity"], *(_rate({c: row[c]}, c) for c in shares)] for row in shown]
+    columns = ["Scenario", "Quantity", "Coverage", "Wrong side", "Composite fires", "Miss risk fires"]
+    yield Table("Scenarios, from the lowest coverage up.", columns, rows, terminal=len(found) <= 12)
+    if len(shown) < len(found):
+        yield Paragraph(f"The Excel and JSON results hold all {len(found):,} rows.", "muted")

@@ -1,0 +1,119 @@
+"""The design file."""
+
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, field_validator, model_validator
+
+from counterprior import limits
+from counterprior.analysis.arm import Size
+from counterprior.analysis.schema import FORMAT, Strict, validate
+from counterprior.analysis.spec import PriorSpec
+from counterprior.numerics.arrays import Array, floats
+
+Positive = Annotated[float, Field(gt=0)]
+
+
+class PlannedArm(Strict):
+    n: Size | None = None
+    exposure: Size | None = None
+    sd: Positive | None = None
+    se: Positive | None = None
+
+
+class Layout(PlannedArm):
+    """Two arms are `treatment` and `control`. One arm, or one estimate of an effect, has its keys here."""
+
+    outcome: Literal["binary", "normal", "count"]
+    measure: str | None = None
+    treatment: PlannedArm | None = None
+    control: PlannedArm | None = None
+
+    @model_validator(mode="after")
+    def _one_or_two_arms(self) -> Self:
+        if (self.treatment is None) != (self.control is None):
+            raise ValueError("give both treatment and control, or neither and the size of the single arm.")
+        if self.treatment and self.model_fields_set & {"n", "exposure", "se"}:
+            raise ValueError(
+                "with two arms, the sizes go in treatment and control, as in control = { n = 30 }."
+            )
+        return self
+
+
+class Success(Strict):
+    conclusion: str
+    certainty: Annotated[float, Field(ge=1e-6, le=1 - 1e-6)] = 0.975
+
+
+class Range(Strict):
+    lower: float = Field(alias="from")
+    upper: float = Field(alias="to")
+    points: Annotated[int, Field(ge=2, le=limits.DESIGN_POINTS)] = 50
+
+
+class Truths(Strict):
+    """`values` are those of the single parameter, or of the control arm, for which `control` is another name."""
+
+    values: list[float] | None = None
+    control: list[float] | None = None
+    treatment: list[float] | None = None
+    centre: float | None = None
+    target: float | None = None
+    null: float | None = None
+
+    @field_validator("values", "control", "treatment", mode="before")
+    @classmethod
+    def _spell_out(cls, stated: Any) -> Any:
+        if isinstance(stated, dict):
+            span = validate(Range, stated, "truth")
+            return np.linspace(span.lower, span.upper, span.points).tolist()
+        listed = stated.tolist() if isinstance(stated, np.ndarray) else stated
+        listed = [listed] if isinstance(listed, int | float) else listed
+        if isinstance(listed, list) and not 1 <= len(listed) <= limits.DESIGN_POINTS:
+            raise ValueError(
+                f"found {len(listed):,} values, but there must be from 1 to {limits.DESIGN_POINTS:,}."
+            )
+        return listed
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.values and self.control:
+            raise ValueError("values and control are the same thing. Give one.")
+        if self.treatment and self.target is not None:
+            raise ValueError("treatment and target both say where power is wanted. Give one.")
+        if self.treatment and len(self.treatment) != len(self.values or self.control or []):
+            raise ValueError("treatment needs one value for each value of control.")
+        return self
+
+    @property
+    def grid(self) -> Array | None:
+        return None if (stated := self.values or self.control) is None else floats(stated)
+
+
+class DesignSpec(Strict):
+    format: int = FORMAT
+    title: str | None = None
+    community: str | None = None
+    ess_method: Literal["moment", "morita", "elir"] = "moment"
+    design: Layout
+    priors: dict[str, PriorSpec] = Field(default_factory=dict)
+    success: list[Success]
+    truth: Truths = Field(default_factory=Truths)
+    design_priors: PriorSpec | None = None
+
+    @field_validator("success", mode="before")
+    @classmethod
+    def _one_or_several(cls, stated: Any) -> Any:
+        if stated == []:
+            raise ValueError("give at least one criterion.")
+        return [stated] if isinstance(stated, dict) else stated
+
+    @model_validator(mode="after")
+    def _within_limits(self) -> Self:
+        if self.format != FORMAT:
+            raise ValueError(
+                f"format is {self.format}, but this version of counterprior reads format {FORMAT}."
+            )
+        limits.require_within(len(self.priors), limits.PRIORS, "priors")
+        limits.require_within(len(self.success), limits.DESIGN_CRITERIA, "success criteria")
+        return self

@@ -1,0 +1,60 @@
+"""Run an analysis from its file's tables to its findings."""
+
+from typing import Any
+
+from counterprior import progress
+from counterprior.analysis.evidence import load_evidence
+from counterprior.analysis.provenance import provenance
+from counterprior.analysis.schema import validate
+from counterprior.analysis.spec import Spec
+from counterprior.analysis.sweep import Sweep
+from counterprior.findings import Findings
+from counterprior.inputs.files import Files
+from counterprior.stages.assumptions import describe_assumptions
+from counterprior.stages.borrowing.stage import borrow
+from counterprior.stages.checks import check
+from counterprior.stages.decision.stage import decide
+from counterprior.stages.estimates import estimate
+from counterprior.stages.prior_predictive import predict
+from counterprior.stages.sliders import explore
+from counterprior.stages.slips import require_reachable, say_misplaced_priors
+from counterprior.stages.tipping import tip
+
+# Each adds to the findings, and returns at once if the analysis gives it nothing to do.
+STAGES = (
+    require_reachable,
+    say_misplaced_priors,
+    describe_assumptions,
+    estimate,
+    check,
+    tip,
+    decide,
+    borrow,
+    predict,
+    explore,
+)
+
+
+def prepare(document: dict[str, Any], files: Files) -> Sweep:
+    """Read the evidence and fit every case."""
+    progress.report("Reading")
+    files.check_formulas(document)
+    return Sweep(load_evidence(validate(Spec, document), files))
+
+
+def analyse(document: dict[str, Any], files: Files, text: str | None = None) -> tuple[Sweep, Findings]:
+    """`text` is the analysis file, when `document` came from one."""
+    sweep = prepare(document, files)
+    evidence = sweep.evidence
+    findings = Findings(sweep.spec.title or evidence.title, evidence.kind, opening=evidence.opening())
+    findings.add_labels(evidence.labels())
+    evidence.describe(findings)
+    for stage in STAGES:
+        stage(sweep, findings)
+    evidence.add_findings(sweep, findings)
+    findings.warnings[:] = dict.fromkeys([*evidence.warnings, *findings.warnings])
+    findings.provenance |= provenance(
+        document, files, text, sweep.spec.seed, confidential=evidence.confidential
+    )
+    findings.provenance |= {"level": sweep.question.level, "certainty": sweep.question.certainty}
+    return sweep, findings

@@ -1,0 +1,113 @@
+"""Which likelihoods deserve a place: posterior predictive checks, and residuals."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from counterprior.analysis.sweep import Case, Sweep
+from counterprior.checks.predictive import predictive_checks, residual_envelope
+from counterprior.findings import Findings, Rank, wording
+from counterprior.kinds.arms.defaults import REASONS
+from counterprior.models.arms.features import TITLES, features
+from counterprior.models.arms.likelihoods import LargeSampleLikelihood
+from counterprior.models.arms.model import ArmsModel
+from counterprior.models.arms.observations import Observations
+from counterprior.numerics.arrays import Array
+from counterprior.priors.language import parsed
+
+_FAULTS = {
+    "largest_residual": "the most extreme value",
+    "kurtosis": "the weight of the tails",
+    "skewness": "the skewness",
+    "sd_ratio": "the difference in spread between arms",
+    "dispersion": "the variation within arms",
+    "no_events": "the share with no events",
+}
+
+
+def criticise(sweep: Sweep, findings: Findings, data: Observations) -> None:
+    _explain(sweep, findings)
+    statistics = features(data)
+    cases = [
+        case
+        for case in sweep.likelihood_cases
+        if case.fit.accuracy.reliable and case.model_as(ArmsModel).likelihood.exact
+    ]
+    if not statistics or not cases:
+        return
+    for case in cases:
+        simulate = partial(_simulate, case, np.random.default_rng(sweep.spec.seed))
+        findings.add(
+            "predictive",
+            (
+                {
+                    **case.tag,
+                    "statistic": name,
+                    "title": TITLES[name],
+                    **vars(check),
+                    "flagged": check.flagged,
+                }
+                for name, check in predictive_checks(data.modelled.y, simulate, statistics).items()
+            ),
+        )
+    _say_faults(findings, cases, data)
+    findings.defer(
+        "residuals", lambda: {case.likelihood: _residuals(case, sweep.spec.seed) for case in cases}
+    )
+    findings.describe_method(
+        "Each exact likelihood was checked by comparing features of the data with their values in data sets "
+        "simulated from its posterior, under the primary prior."
+    )
+
+
+def _explain(sweep: Sweep, findings: Findings) -> None:
+    """Say what each likelihood assumes, and which are approximations."""
+    for case in sweep.likelihood_cases:
+        form, stated = case.model_as(ArmsModel).likelihood, parsed(sweep.likelihoods[case.likelihood].model)
+        name = (
+            "large_sample"
+            if isinstance(form, LargeSampleLikelihood)
+            else stated.bare_name or stated.outermost_call
+        )
+        for row in findings.rows("likelihoods", likelihood=case.likelihood):
+            row |= {"assumes": REASONS[str(name)], "approximate": not form.exact}
+
+
+def _simulate(case: Case, rng: np.random.Generator, count: int) -> Array:
+    draws = case.fit.shared_draws
+    chosen = rng.integers(len(draws[case.fit.names[0]]), size=count)
+    return case.model_as(ArmsModel).replicate({name: values[chosen] for name, values in draws.items()}, rng)
+
+
+def _say_faults(findings: Findings, cases: list[Case], data: Observations) -> None:
+    words = _FAULTS | ({"dispersion": "the variation between clusters"} if data.clustered else {})
+    faults = {
+        case.likelihood: [
+            words[row["statistic"]] for row in findings.rows("predictive", **case.tag, flagged=True)
+        ]
+        for case in cases
+    }
+    clauses = [
+        f'"{name}" cannot reproduce {wording.listing(found[:2], joiner="or")}'
+        for name, found in faults.items()
+        if found
+    ]
+    if not clauses:
+        return
+    passing = [f'"{name}"' for name, found in faults.items() if not found]
+    rest = (
+        f"No such fault shows in {wording.listing(passing)}."
+        if passing
+        else "No likelihood that was tried describes these data well, so look at the residuals."
+    )
+    findings.say(f"The likelihood {'; '.join(clauses)}. {rest}", Rank.FINDING)
+
+
+def _residuals(case: Case, seed: int) -> dict[str, Any]:
+    model, y = case.model_as(ArmsModel), case.model_as(ArmsModel).data.modelled.y
+    simulated = _simulate(case, np.random.default_rng(seed), int(np.clip(4_000_000 // y.size, 40, 400)))
+    observed, expected, lower, upper = residual_envelope(
+        model.residuals(case.fit, y), model.residuals(case.fit, simulated)
+    )
+    return {"observed": observed, "expected": expected, "lower": lower, "upper": upper}

@@ -1,0 +1,1 @@
+"""From a table of patients, clusters or arms to observations."""

@@ -1,0 +1,152 @@
+"""Outcomes as databases code them: a number that stands for missing, and two values that stand for yes and no."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from counterprior.errors import Ambiguous, InputError, suggestion
+from counterprior.inputs.tabular.cells import Cell, is_missing, is_number, label_key, text_of, truth_values
+from counterprior.inputs.tabular.names import key
+from counterprior.kinds.arms.reading.patients import unused_headers
+from counterprior.numerics.arrays import Array
+
+if TYPE_CHECKING:
+    from counterprior.inputs.table import Table
+
+_NINES = (9, 99, 999, 9999, 99999, 999999, 99.9, 99.99, 999.9, 999.99)
+_OTHERS = (77, 88, 97, 98, 777, 888, 997, 998, 7777, 8888, 9998)
+_CODES = (-1, *_NINES, *_OTHERS, *(-code for code in (*_NINES, *_OTHERS)))
+_FEWEST_TO_JUDGE = 8
+_NEAR = 5  # as a saturation of 99 is to others of 95
+OUTCOME_IN_WORDS = r"outcome|response|result|status"
+
+
+def patient_outcome(table: "Table") -> str | None:
+    """The header of the column that holds one outcome for each row, if the rows are not summaries."""
+    if table.has("n") or table.has("sd") or table.has("se"):
+        return None
+    for name in "events", "y":
+        if table.has(name):
+            return table.header(name)
+    return next(iter(unused_headers(table, OUTCOME_IN_WORDS)), None)
+
+
+def without_missing_codes(
+    table: "Table", header: str, stated: Sequence[float | str] | None, *, scores: bool
+) -> "Table":
+    """The table with those codes blank. With none stated, ask about any that stands apart from the other values."""
+    column = table.columns[header]
+    if stated is None:
+        values = table.numbers(header, allow_missing=True) if table.is_numeric(header) else np.empty(0)
+        codes = _likely_codes(values, counts=header == table.headers.get("events"))
+        if not (codes or scores) and re.fullmatch(OUTCOME_IN_WORDS, key(header)):
+            codes = _rare_third_code(values)
+        if codes:
+            listed = " and ".join(f"{code:g}" for code in codes)
+            raise Ambiguous(
+                f'{table.source}: in the column "{header}", is {listed} a code for a missing outcome? It stands apart '
+                "from the other values.",
+                {
+                    "a missing outcome": " ".join(f"--missing {code:g}" for code in codes),
+                    "a real value": "--missing none",
+                },
+            )
+        return table
+    wanted = set(map(_code, stated))
+    blank = {cell for cell in set(column) if _code(cell) in wanted}
+    return replace(
+        table, columns={**table.columns, header: ["" if cell in blank else cell for cell in column]}
+    )
+
+
+def with_event_as_one(
+    table: "Table", header: str, event: float | str | None, *, may_be_numbers: bool
+) -> tuple["Table", str | None]:
+    """The table with a two-valued outcome as 1 and 0, and the value that became 1.
+
+    `may_be_numbers` says that 1 and 2 are to be left alone.
+    """
+    column = table.columns[header]
+    spelt = {_code(cell): text_of(cell) for cell in dict.fromkeys(column) if not is_missing(cell)}
+    if event is None:
+        worded = len(spelt) == 2 and not any(map(is_number, spelt.values())) and truth_values(column) is None
+        numbered = set(spelt) in ({"1", "2"}, {"-1", "1"}) and not may_be_numbers
+        if not (worded or numbered):
+            return table, None
+        if (event := _affirmed(*spelt.values())) is None:
+            first, second = sorted(spelt.values())
+            readings = {f'counting "{each}"': f'--event "{each}"' for each in (first, second)}
+            raise Ambiguous(
+                f'{table.source}: the column "{header}" holds "{first}" and "{second}". Which is the event, whose '
+                "risk is better when higher or lower?",
+                readings | ({"scores": "--outcome continuous"} if numbered else {}),
+            )
+    if len(spelt) > 2:
+        raise InputError(
+            f'{table.source}: an event needs an outcome with two values, but the column "{header}" has '
+            f"{len(spelt):,}. Name any that stand for a missing outcome with --missing."
+        )
+    if _code(event) not in spelt:
+        advice = suggestion(text_of(event), spelt.values())
+        raise InputError(
+            f'{table.source}: the event "{text_of(event)}" is not in the column "{header}". {advice}'
+        )
+    coded: dict[Cell, Cell] = {
+        cell: "" if is_missing(cell) else float(_code(cell) == _code(event)) for cell in set(column)
+    }
+    headers = table.headers if header in table.headers.values() else {**table.headers, "y": header}
+    return replace(
+        table, columns={**table.columns, header: [coded[cell] for cell in column]}, headers=headers
+    ), spelt[_code(event)]
+
+
+def _code(cell: Cell) -> str:
+    """One spelling for -99, -99.0 and "-99,0", and for a word in any case."""
+    text = text_of(cell).replace("−", "-")
+    return (
+        f"{float(text.replace(',', '.')):.15g}" if re.fullmatch(r"-?\d+([.,]\d+)?", text) else label_key(text)
+    )
+
+
+def _affirmed(first: str, second: str) -> str | None:
+    """The one of two words that the other denies: "responder", beside "non-responder"."""
+    for word, other in (first, second), (second, first):
+        if re.fullmatch(rf"(?:no|non|not|un)[\s_-]*{re.escape(word)}", other, re.IGNORECASE):
+            return word
+    return None
+
+
+def _rare_third_code(values: Array) -> list[float]:
+    """The last of 0, 1, 2 or 1, 2, 3, if it is as rare beside the others as "unknown" is beside yes and no."""
+    levels, times = np.unique(values[~np.isnan(values)], return_counts=True)
+    coded = levels.tolist() in ([0, 1, 2], [1, 2, 3])
+    return [float(levels[2])] if coded and times[2] <= min(times.sum() / 10, times[:2].min() / 2) else []
+
+
+def _likely_codes(values: Array, *, counts: bool) -> list[float]:
+    """Customary codes that stand apart from the other values: far from them, alone below zero, or piled up."""
+    values = values[~np.isnan(values)]
+    coded = np.isin(values, _CODES)
+    rest = values[~coded]
+    if not rest.size:
+        return []
+    lowest, highest, enough = rest.min(), rest.max(), rest.size >= _FEWEST_TO_JUDGE
+    spread, commonest = highest - lowest, np.unique(rest[rest != 0], return_counts=True)[1].max(initial=0)
+    found = []
+    for code, times in zip(*np.unique(values[coded], return_counts=True), strict=True):
+        gap = max(lowest - code, code - highest)
+        if abs(code) < 10:
+            # One digit is a code only beside a few whole numbers, and a count may well reach it.
+            whole = enough and spread > 0 and bool(np.all(rest == np.round(rest)))
+            apart = whole and gap >= spread and not (counts and code > 0 and spread > 1)
+        else:
+            # One stay of 88 days is no code, unless it is out of all proportion.
+            far = gap >= (5 * spread if code in _OTHERS and code < 100 else spread)
+            piled = times >= 3 and (gap > spread / 4 or (abs(code) > 900 and times >= 3 * commonest))
+            apart = (gap > _NEAR and (far or piled)) or (gap <= 0 and piled)
+        if apart or (code < -1 and lowest >= 0 and enough):
+            found.append(float(code))
+    return found

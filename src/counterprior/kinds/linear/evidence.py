@@ -1,0 +1,106 @@
+"""The kind `linear`: normal observations of linear functions of named parameters."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from counterprior.analysis.evidence import Evidence
+from counterprior.analysis.likelihoods import require_suited
+from counterprior.analysis.question import Comparison, settle_comparison
+from counterprior.analysis.schema import Strict, validate
+from counterprior.analysis.spec import LikelihoodSpec, PriorSpec, Spec
+from counterprior.errors import InputError, located
+from counterprior.findings import Findings, Rank, wording
+from counterprior.inputs.files import Files
+from counterprior.models.base import Fit, Likelihood, Model, family_of
+from counterprior.models.linear import Linear
+from counterprior.priors.context import Context
+
+Matrix = list[list[float]]
+
+
+class LinearTable(Strict):
+    parameters: list[str]
+    design: Matrix
+    observed: list[float]
+    covariance: Matrix | list[float]
+
+
+class LinearEvidence(Evidence):
+    def __init__(self, spec: Spec, files: Files) -> None:
+        super().__init__(spec, files)
+        lists: dict[str, Any] = {
+            k: v.tolist() if isinstance(v, np.ndarray) else v for k, v in self.table.items()
+        }
+        self.stated = stated = validate(LinearTable, lists, "evidence")
+        with located("[evidence]"):
+            self.linear = Linear(stated.parameters, stated.design, stated.observed, stated.covariance)
+        self.comparison: Comparison = settle_comparison(self.question, "MD", ratio=False)
+        self.direction = self.comparison.direction
+        if self.question.baseline_risk is not None:
+            raise InputError("baseline_risk is for a trial's effect on events, not for a linear model.")
+
+    @property
+    def title(self) -> str:
+        return f"A linear model of {wording.counted(len(self.parameters), 'parameter')}"
+
+    @property
+    def parameters(self) -> Sequence[str]:
+        return self.linear.parameters
+
+    def context(self, parameter: str) -> Context:
+        return Context(parameter, better=self.direction)
+
+    def _vague(self) -> dict[str, str]:
+        """About zero, and 100 times as wide as the data could put the parameter, in its own units.
+
+        Nearly collinear columns, such as an intercept and the year, allow far more than the data's own size.
+        """
+        observations = self.linear.observations
+        size = np.hypot(self.linear.observed, np.linalg.norm(observations.root, axis=1)).max()
+        reach = np.abs(observations.design).max(axis=0)
+        fitted = np.hypot(*observations.least_squares(self.linear.observed))
+        sds = 100 * np.maximum(size / np.where(reach > 0, reach, 1), fitted)
+        return {name: f"normal(0, {sd:.2g})" for name, sd in zip(self.parameters, sds, strict=True)}
+
+    def default_community(self) -> dict[str, PriorSpec]:
+        return {"Vague": PriorSpec(on=dict(self._vague()), source="Default: far wider than the data")}
+
+    def default_priors(self, stated: Collection[str], likelihood: Likelihood) -> Mapping[str, str]:
+        return {name: text for name, text in self._vague().items() if family_of(name) not in stated}
+
+    def default_likelihoods(self) -> dict[str, LikelihoodSpec]:
+        return {"Normal": LikelihoodSpec(model="normal()", source="The covariance is taken as known")}
+
+    def model(self, likelihood: Likelihood) -> Model:
+        require_suited(likelihood, {"normal": ()}, "a linear model")
+        return self.linear
+
+    def headline(self, fit: Fit) -> Sequence[str]:
+        return self.parameters[:1]
+
+    def statements(self) -> Mapping[str, str]:
+        """The question is about the first derived quantity, or else the first parameter."""
+        name = next(iter(self.spec.quantities), self.parameters[0])
+        if self.direction is None and self.question.target is None:
+            return {}
+        return self.comparison.statements(name if name.isidentifier() else f"`{name}`")
+
+    def marks(self) -> Mapping[str, float]:
+        return {"No effect": 0.0} if self.spec.quantities else self.comparison.marks()
+
+    def describe(self, findings: Findings) -> None:
+        observations = self.linear.observations
+        count, rank = len(observations.design), observations.space.rank
+        words = f"{wording.counted(count, 'normal observation')} of "
+        words += wording.counted(len(self.parameters), "parameter")
+        words += f", with a design of rank {rank}" if observations.space.unseen else ""
+        row = {"read_as": words, "observations": count, "parameters": len(self.parameters), "rank": rank}
+        findings.add("evidence", [row])
+        findings.describe_method(f"The data were {words}. The posterior was computed exactly.")
+        if not self.spec.priors and not self.spec.community:
+            findings.say("No prior was given, so each parameter has a vague one.", Rank.DETAIL)
+
+
+load = LinearEvidence

@@ -1,0 +1,234 @@
+"""What a meta-analysis or a network supplies to an analysis."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from counterprior.analysis.evidence import Evidence
+from counterprior.analysis.likelihoods import require_suited
+from counterprior.analysis.question import Comparison, settle_comparison
+from counterprior.analysis.schema import validate
+from counterprior.analysis.spec import MAIN_PARAMETER, LikelihoodSpec, PriorSpec, Spec
+from counterprior.analysis.sweep import Sweep
+from counterprior.distributions.base import POSITIVE
+from counterprior.errors import InputError
+from counterprior.findings import Findings, Label, wording
+from counterprior.inputs.controls import plain_control, settle_control
+from counterprior.inputs.files import Files
+from counterprior.inputs.layouts import read_studies
+from counterprior.inputs.measures import RATIOS, read_measure
+from counterprior.inputs.table import read_table
+from counterprior.kinds.network.answers import add_absolute_effects, add_non_inferiority
+from counterprior.kinds.network.defaults import Defaults
+from counterprior.kinds.network.description import describe_network
+from counterprior.kinds.network.inconsistency import check_consistency
+from counterprior.kinds.network.keys import Keys
+from counterprior.kinds.network.labels import hidden, labels_of
+from counterprior.kinds.network.questions import confirm_analysis, confirm_priors, confirm_scale
+from counterprior.kinds.network.results import add_results
+from counterprior.kinds.network.sensitivity import compare_priors
+from counterprior.models.base import Fit, Likelihood, family_of
+from counterprior.models.network.design import Specification
+from counterprior.models.network.model import NetworkModel
+from counterprior.models.network.reading import arm_table, read_trials
+from counterprior.priors.context import Context, Unit
+from counterprior.priors.language import text_of
+
+# A prior of one of these families that names no parameter can only be meant for τ.
+_FOR_TAU = ("turner(", "rhodes(", "half_normal(", "half_cauchy(", "log_normal(", "exponential(")
+
+
+class NetworkEvidence(Evidence):
+    def __init__(self, spec: Spec, files: Files) -> None:
+        super().__init__(spec, files)
+        self.keys = keys = validate(Keys, self.table, "evidence")
+        stated = read_measure(keys.measure) if keys.measure else None
+        self.data = self.patients = self.studies = None
+        if keys.data is not None:
+            self.studies = read_studies(files.locate(keys.data), keys.columns, stated, keys.sheet)
+            self.data = arm_table(self.studies, stated)
+        self.measure = self.data.measure if self.data else stated or "MD"
+        if keys.patients is not None:
+            if self.measure not in ("MD", None):
+                raise InputError(
+                    f"patient-level trials are for continuous outcomes (measure MD), but the measure is {self.measure}."
+                )
+            self.patients = read_table(
+                files.locate(keys.patients), *(() if self.data else (keys.columns, keys.sheet))
+            )
+            self.confidential = True
+        self.tables = [table for table in (self.data.table if self.data else None, self.patients) if table]
+        self.ratio, self.pairwise = self.measure in RATIOS, self.kind == "meta"
+        confirm_scale(self)
+        self.comparison: Comparison = settle_comparison(self.question, self.measure or "MD", self.ratio)
+        self.direction = self.comparison.direction
+        self.usual = self.data.usual if self.data else "normal"
+        self._models: dict[str, NetworkModel] = {}
+        self.main = self.model(Likelihood(self.usual))
+        self.design, self.defaults = self.main.design, Defaults(self.main, self.measure, self.comparison)
+        confirm_analysis(self)
+        self.warnings += self.defaults.idle_settings(spec)
+
+    def model(self, likelihood: Likelihood) -> NetworkModel:
+        require_suited(
+            likelihood,
+            {"binomial": (), "poisson": (), "normal": ()} if self.data else {"normal": ()},
+            "studies",
+        )
+        if likelihood.name not in self._models:
+            keys = self.keys
+            trials = read_trials(self.data, likelihood.name, keys.covariates, self.patients)
+            if self.pairwise and len(trials.treatments) > 2:
+                raise InputError(
+                    f"{keys.data or keys.patients}: a pairwise meta-analysis compares two "
+                    "treatments, but these studies have "
+                    f"{wording.listing(trials.treatments)}. Analyse them as a network, or give the arms two names."
+                )
+            specification = Specification(
+                pairwise=self.pairwise,
+                # Every likelihood must state its effects against the same treatment.
+                reference=self.main.trials.treatments[self.design.reference]
+                if self._models
+                else self._reference(trials.treatments),
+                random=keys.effects == "random",
+                baseline_on=keys.baseline_on,
+                interactions=keys.interactions,
+                population=keys.population,
+                components=None if self.pairwise else keys.components,
+                ratio=self.ratio,
+                comparator=self.studies.comparator if self.studies else None,
+            )
+            self._models[likelihood.name] = NetworkModel(trials, specification)
+        return self._models[likelihood.name]
+
+    def _reference(self, names: Sequence[str]) -> str | None:
+        """The control, where the user or the layout says more than the names do."""
+        if stated := self.keys.reference or self.keys.control:
+            return self.studies.arm_called(stated) if self.studies else stated
+        found = settle_control(
+            names,
+            self.studies.comparator if self.studies else None,
+            stated=self.studies is not None and self.studies.roles_stated,
+            margin=self.question.margin is not None,
+            option="--reference {}",
+        )
+        return None if found is None or found == plain_control(names) else names[found]
+
+    @property
+    def reference_reason(self) -> str:
+        by_layout = self.design.specification.reference and not (self.keys.reference or self.keys.control)
+        return "the comparator in this layout" if by_layout else self.design.reference_reason
+
+    @property
+    def title(self) -> str:
+        trials = self.main.trials
+        studies = wording.counted(len(trials.studies), "study", "studies")
+        return (
+            f"Meta-analysis of {studies}"
+            if self.pairwise
+            else f"Network meta-analysis of {len(trials.treatments)} treatments in {studies}"
+        )
+
+    def subject(self) -> str:
+        names, others = self.main.trials.treatments, self.design.others
+        compared = names[others[0]] if len(others) == 1 else f"{len(others)} treatments"
+        return f"{compared[:1].upper()}{compared[1:]} against {names[self.design.reference]}"
+
+    @property
+    def parameters(self) -> Sequence[str]:
+        own = self.design.parameters
+        aliases = [name.replace("component[", "effect[", 1) for name in own]
+        aliases += [f"slope[{self.design.covariate_of['slope']}]"] if "slope" in own else []
+        tau = ["tau"] if self.design.specification.random else []
+        return list(dict.fromkeys(["effect", *tau, "baseline", *own, *aliases, *map(family_of, own)]))
+
+    def require_parameter(self, name: str) -> None:
+        if name == "tau" and name not in self.parameters:
+            raise InputError(
+                'a common-effect model has no tau. Remove that prior, or set effects = "random".'
+            )
+        if (
+            name == f"effect[{self.main.trials.treatments[self.design.reference]}]"
+            and name not in self.parameters
+        ):
+            raise InputError(
+                f"{name} is zero, since that treatment is the reference. Choose another reference."
+            )
+        super().require_parameter(name)
+
+    def context(self, parameter: str) -> Context:
+        if parameter == "tau":
+            return Context("tau", measure=self.measure, support=POSITIVE)
+        if family_of(parameter) not in ("effect", "component"):
+            return Context(parameter)
+        unit = (
+            Unit("events", "normal", 2)
+            if self.ratio
+            else Unit("patients", "normal", 2)
+            if self.measure == "SMD"
+            else None
+        )
+        return Context(
+            parameter, "log" if self.ratio else "identity", self.measure, better=self.direction, unit=unit
+        )
+
+    def default_community(self) -> dict[str, PriorSpec]:
+        return self.defaults.community()
+
+    def community(self, stated: dict[str, PriorSpec]) -> dict[str, PriorSpec]:
+        def routed(member: PriorSpec) -> PriorSpec:
+            on = dict(member.on)
+            if "tau" not in on and text_of(on.get(MAIN_PARAMETER, "")).startswith(_FOR_TAU):
+                on["tau"] = on.pop(MAIN_PARAMETER)
+            return member.model_copy(update={"on": on})
+
+        return {name: routed(member) for name, member in super().community(stated).items()}
+
+    def default_priors(self, stated: Collection[str], likelihood: Likelihood) -> Mapping[str, str]:
+        priors = Defaults(self.model(likelihood), self.measure, self.comparison).priors()
+        if "slope" in priors and any(family_of(name) == "slope" for name in stated):
+            del priors["slope"]
+        return {name: text for name, text in priors.items() if family_of(name) not in stated}
+
+    def default_likelihoods(self) -> dict[str, LikelihoodSpec]:
+        words = (
+            self.data.observed(self.usual).description
+            if self.data
+            else "normal likelihood of each patient's outcome"
+        )
+        return {
+            self.usual.capitalize(): LikelihoodSpec(model=f"{self.usual}()", source=f"Default: the {words}")
+        }
+
+    def reported(self, fit: Fit) -> Sequence[str]:
+        names = [name for name in fit.names if family_of(name) != "ratio"]
+        return [*names, *self.design.study_effects] if self.design.specification.random else names
+
+    def checked(self, fit: Fit) -> Sequence[str]:
+        slopes = [name for name in self.design.covariate_of if family_of(name) == "slope"]
+        comparisons = [name for name in self.design.comparisons if self.main.catalogue.row(name).any()]
+        return [*comparisons, *slopes, *["tau"] * self.design.specification.random]
+
+    def headline(self, fit: Fit) -> Sequence[str]:
+        return ["effect"] if self.pairwise else []
+
+    def labels(self) -> Mapping[str, Label]:
+        return labels_of(self.design, self.measure)
+
+    def statements(self) -> Mapping[str, str]:
+        if not self.pairwise:
+            return {}
+        return self.comparison.statements("ratio" if self.ratio else "effect")
+
+    def describe(self, findings: Findings) -> None:
+        for row in findings.rows("quantities"):
+            row["shown"] = not hidden(row["quantity"])
+        describe_network(self, findings)
+
+    def add_findings(self, sweep: Sweep, findings: Findings) -> None:
+        confirm_priors(self, sweep)
+        if not self.pairwise and self.comparison.margin is not None:
+            add_non_inferiority(self, sweep, findings)
+        add_results(self, sweep, findings)
+        add_absolute_effects(self, sweep, findings)
+        compare_priors(self, sweep, findings)
+        if self.keys.consistency != "none":
+            check_consistency(sweep, findings, everything=self.keys.consistency == "all")

@@ -1,0 +1,197 @@
+"""Which comparisons and ranks change with the prior, and what the priors themselves call for."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from counterprior.analysis.sweep import Case, Sweep
+from counterprior.checks.distance import centre_and_spread
+from counterprior.errors import InputError, NotAvailable
+from counterprior.findings import Findings, Rank, Row, wording
+from counterprior.kinds.network.results import fit_of, model_of
+from counterprior.models.base import family_of
+from counterprior.priors.heterogeneity import SOURCES
+
+if TYPE_CHECKING:
+    from counterprior.kinds.network.evidence import NetworkEvidence
+
+MOVED = 0.25  # posterior SDs by which a median must move to count
+WIDENED = 1.25  # the ratio of two intervals' widths that counts
+_MOVED_RANK = 0.5
+_CLEAR_RANK_GAP = 0.1  # in mean rank: below it, two treatments are tied
+
+
+def compare_priors(evidence: NetworkEvidence, sweep: Sweep, findings: Findings) -> None:
+    _comment_on_priors(evidence, sweep, findings)
+    if evidence.pairwise:
+        return
+    cases = [case for case in sweep.prior_cases if case.fit.accuracy.reliable]
+    if len(cases) > 1 and cases[0] is sweep.primary:
+        _compare_comparisons(sweep, cases, findings)
+        _compare_ranks(cases, findings)
+    for case in cases:
+        findings.add("reference_choice", _other_references(case))
+    if moved := findings.rows("reference_choice", flagged=True):
+        worst = max(moved, key=lambda row: row["shift"])
+        priors = wording.listing(
+            [f'"{name}"' for name in dict.fromkeys(row["prior"] for row in moved)], most=3
+        )
+        findings.say(
+            f"The choice of reference treatment matters under {priors}, since the prior "
+            "sits on effects against it: with "
+            f"{worst['reference']} as the reference, {findings.label(worst['quantity']).title} moves by "
+            f"{wording.number(worst['shift'], 2)} posterior SDs.",
+            Rank.CHECK,
+        )
+
+
+def _comment_on_priors(evidence: NetworkEvidence, sweep: Sweep, findings: Findings) -> None:
+    informative = []
+    for case in sweep.prior_cases:
+        effects = {
+            name: prior
+            for name, prior in case.priors.items()
+            if family_of(name) in ("effect", "component") and prior.proper
+        }
+        ours = case.prior in evidence.comparison.margin_priors() and case.prior not in sweep.spec.priors
+        if not ours and any(
+            centre_and_spread(each)[1] < 2 * evidence.defaults.unit for each in effects.values()
+        ):
+            informative.append(f'"{case.prior}"')
+        for name, prior in effects.items():
+            if prior.support[0] >= 0:
+                findings.warn(
+                    f'The prior "{case.prior}" allows {name} only one sign. If it was meant for the '
+                    "heterogeneity, put it on tau."
+                )
+        for recipe, source in SOURCES.items():
+            if f"{recipe}(" in case.definitions.get("tau", ""):
+                findings.describe_method(
+                    f"A prior on the between-study SD came from the table of {recipe.capitalize()} and others.",
+                    source,
+                )
+    if informative:
+        findings.warn(
+            f"{wording.listing(informative)} put{'' if informative[1:] else 's'} an informative "
+            "prior on a relative effect. NICE "
+            "wants a special justification for that: give its source, and show the results without it."
+        )
+    if all(model_of(case).trials.relative for case in sweep.cases) and any(
+        "baseline" in member.on for member in sweep.spec.priors.values()
+    ):
+        findings.warn(
+            "The prior on baseline was not used: these data are contrasts, which have no baselines."
+        )
+
+
+def _compare_comparisons(sweep: Sweep, cases: list[Case], findings: Findings) -> None:
+    certainty, names = sweep.question.certainty, [case.prior for case in cases]
+    by_case = [findings.rows("league", **case.tag) for case in cases]
+    rows = []
+    for same in zip(*by_case, strict=True):
+        chances, medians, lowers, uppers = (
+            np.array([row[key] for row in same]) for key in ("p_below", "median", "lower", "upper")
+        )
+        clear, widths = (
+            (chances >= certainty).astype(int) - (chances <= 1 - certainty),
+            np.maximum(uppers - lowers, 1e-300),
+        )
+        rows.append(
+            {
+                "likelihood": cases[0].likelihood,
+                "quantity": same[0]["quantity"],
+                "conclusion_changes": len(set(clear)) > 1,
+                "clear_under": "; ".join(name for name, side in zip(names, clear, strict=True) if side)
+                or None,
+                "shift": np.ptp(medians)
+                / max(same[0]["sd"] if np.isfinite(same[0]["sd"]) else widths[0] / 4, 1e-300),
+                "width_ratio": widths.max() / widths.min(),
+            }
+        )
+    findings.add("prior_dependence", rows)
+
+    def listed(chosen: list[Row]) -> str:
+        titles = wording.listing([findings.label(row["quantity"]).title for row in chosen], most=3)
+        return f"{len(chosen):,} of {wording.counted(len(rows), 'comparison')} ({titles})"
+
+    level = f"{wording.given(100 * certainty)}% certainty"
+    changed = [row for row in rows if row["conclusion_changes"]]
+    moved = sorted(
+        (row for row in rows if row["shift"] > MOVED or row["width_ratio"] > WIDENED),
+        key=lambda row: -row["width_ratio"] - row["shift"],
+    )
+    if changed:
+        sentence = f"The priors differ on {listed(changed)}: a difference is shown at {level} under some but not all."
+    else:
+        sentence = f"The {len(cases)} priors agree on which treatments differ, at {level}."
+    if moved:
+        sentence += f" The estimate or its interval changes noticeably for {listed(moved)}."
+    findings.say(sentence)
+
+
+def _compare_ranks(cases: list[Case], findings: Findings) -> None:
+    """Two treatments change places only if the priors put them clearly in opposite orders."""
+    labels = model_of(cases[0]).trials.treatments
+    by_case = [
+        {row["treatment"]: row["mean_rank"] for row in findings.rows("ranking", **case.tag)} for case in cases
+    ]
+    ranks = np.array([[means[label] for label in labels] for means in by_case])
+    gaps = ranks[:, :, None] - ranks[:, None, :]
+    swaps = (gaps.max(axis=0) > 0) & (gaps.min(axis=0) < 0) & (np.ptp(gaps, axis=0) > _CLEAR_RANK_GAP)
+    if not swaps.any():
+        most = int(np.ptp(ranks, axis=0).argmax())
+        if np.ptp(ranks[:, most]) < _MOVED_RANK:
+            findings.say("The order of the treatments is the same under every prior, apart from near ties.")
+        else:
+            span = f"{ranks[:, most].min():.1f} to {ranks[:, most].max():.1f}"
+            findings.say(f"The ranks depend on the prior: the mean rank of {labels[most]} runs from {span}.")
+        return
+    leaders = list(dict.fromkeys(ranks.argmin(axis=1).tolist()))
+    first = (
+        f"the first is {wording.listing([labels[index] for index in leaders], joiner='or')}"
+        if leaders[1:]
+        else f"{labels[leaders[0]]} is always first"
+    )
+    movers = [labels[index] for index in np.argsort(ranks[0]) if swaps[index].any()]
+    findings.say(f"The ranks of {wording.listing(movers, most=4)} change with the prior; {first}.")
+
+
+def _other_references(case: Case) -> Iterator[Row]:
+    """Refit against two other references: the next most studied treatment, and the most extreme."""
+    model, fit = model_of(case), fit_of(case)
+    design, priors = model.design, set(fit.posterior.assumed.effects)
+    if design.covariate_of or design.specification.components or len(design.others) < 2 or len(priors) > 1:
+        return
+    if (
+        not (prior := priors.pop()).proper
+        or "effect" not in case.priors
+        or abs(prior.median) > 1e-6 * centre_and_spread(prior)[1]
+    ):
+        return
+    names = list(design.comparisons)
+    centre, spread = centre_and_spread(fit.marginals(names))
+    sizes = np.hypot(centre, spread)[: len(design.others)]
+    # The prior's whole pull on any comparison is about this many SDs.
+    if len(sizes) * sizes.max() * spread.max() / centre_and_spread(prior)[1] ** 2 < MOVED / 2:
+        return
+    labels = model.trials.treatments
+    in_full = [f"effect[{labels[one]} vs {labels[other]}]" for one, other in design.comparisons.values()]
+    for index in dict.fromkeys([design.ranked[1], design.others[int(sizes.argmax())]]):
+        try:
+            refit = model.against(index).fit(
+                {name: each for name, each in case.priors.items() if not name.startswith("effect[")}
+            )
+        except (InputError, NotAvailable):
+            continue
+        if refit.accuracy.reliable:
+            moved, widths = centre_and_spread(refit.marginals(in_full))
+            shifts = np.maximum(np.abs(moved - centre), np.abs(widths - spread)) / spread
+            found = {
+                "quantity": names[shifts.argmax()],
+                "shift": shifts.max(),
+                "flagged": shifts.max() > MOVED,
+            }
+            yield {**case.tag, "reference": model.trials.treatments[index], **found}

@@ -1,0 +1,47 @@
+"""What `baseline_risk` leaves open in a trial."""
+
+from counterprior.analysis.sweep import Sweep
+from counterprior.errors import Ambiguous
+from counterprior.findings import Findings, wording
+from counterprior.kinds.trial.reading import Reading
+from counterprior.priors.language import parsed
+
+# A baseline within this share of the control arm's risk gives much the same difference.
+_ALIKE = 0.1
+_RISK_ON_TREATMENT = {
+    "OR": "expit(logit({0}) + effect)",
+    "RR": "{0} * ratio",
+    "HR": "1 - (1 - {0}) ** ratio",
+    "IRR": "1 - (1 - {0}) ** ratio",
+}
+
+
+def check_baseline_risk(reading: Reading, sweep: Sweep, findings: Findings) -> None:
+    if (baseline := sweep.question.baseline_risk) is None or not reading.ratio:
+        return
+    if reading.measure == "ratio":
+        findings.warn(
+            "For absolute effects the ratio was treated as a risk ratio. If it is another kind, set the measure."
+        )
+    fit = sweep.primary.fit
+    if "control" in fit and _uses_difference(sweep) and abs(fit["control"].median / baseline - 1) > _ALIKE:
+        stated = wording.given(baseline)
+        at_baseline = f"({_RISK_ON_TREATMENT[reading.measure].format(stated)} - {stated})"
+        raise Ambiguous(
+            'Whose is the "difference" in your formulas? The control arm\'s risk is not baseline_risk.',
+            {
+                "the trial's own patients": '"(treatment - control)" in its place',
+                f"patients at a risk of {stated}": f'"{at_baseline}" in its place',
+            },
+        )
+
+
+def _uses_difference(sweep: Sweep) -> bool:
+    question, utilities = sweep.question, (sweep.spec.decision or {}).get("utility", {})
+    texts = [
+        *question.probabilities,
+        question.conclusion,
+        *sweep.spec.quantities.values(),
+        *utilities.values(),
+    ]
+    return any("difference" in parsed(text).names for text in texts if isinstance(text, str))

@@ -1,0 +1,168 @@
+"""What it would take to change a trial's conclusion: the critical prior, and a map of all normal priors."""
+
+from functools import partial
+
+import numpy as np
+
+from counterprior.analysis.dials import Chart, map_cells
+from counterprior.analysis.sweep import Sweep
+from counterprior.checks.credibility import Credibility, credibility, equivalent_trial, solved_credibility
+from counterprior.checks.tipping import Map, against, scan_map
+from counterprior.distributions import Normal
+from counterprior.errors import InputError, NotAvailable
+from counterprior.findings import Findings, Label, Rank, Row, wording
+from counterprior.formulas import Formula
+from counterprior.kinds.trial.evidence import TrialEvidence
+from counterprior.kinds.trial.reading import Reading
+from counterprior.models.observed import NormalEstimate
+from counterprior.numerics.arrays import Array
+from counterprior.stages.slips import plain_threshold
+
+_CLOSED_FORM, _APPROXIMATE, _SOLVED = "closed form", "normal approximation", "solved"
+_LIMITS = {"sceptical": "scepticism limit", "advocacy": "advocacy limit"}
+_REFERENCES = (
+    "Matthews RAJ. Beyond 'significance': principles and practice of the Analysis of Credibility. Royal "
+    "Society Open Science 2018;5:171047.",
+    "Held L, Matthews R, Ott M, Pawel S. Reverse-Bayes methods for evidence assessment and research "
+    "synthesis. Research Synthesis Methods 2022;13:295-314.",
+)
+
+
+def challenge(sweep: Sweep, findings: Findings) -> None:
+    """Add the `credibility` and `prior_map` tables. With no direction of benefit, the estimate's is taken."""
+    evidence, case, certainty = sweep.evidence, sweep.primary, sweep.question.certainty
+    assert isinstance(evidence, TrialEvidence)
+    model, control = evidence.on_its_own(case)
+    reading, observed = evidence.reading, getattr(model, "observed", None)
+    y, se = (reading.y, reading.se) if observed is None else (float(observed.estimate), float(observed.se))
+    # A margin, or the conclusion's own threshold, takes the place of no effect: the sceptic is centred on it.
+    usual = evidence.direction, evidence.comparison.boundary
+    claim = _claim(sweep, reading) if sweep.question.conclusion else usual
+    side, boundary = claim or usual
+    own = side != usual[0] or not np.isclose(boundary, usual[1], rtol=1e-9, atol=0)
+    beyond = y - boundary
+    edge = np.exp(boundary) if reading.ratio else boundary
+    statement = f"{'ratio' if reading.ratio else 'effect'} {'<' if beyond < 0 else '>'} {edge:.12g}"
+    harm = side not in (None, "lower" if beyond < 0 else "higher")
+
+    def chance(prior: Normal) -> Array:
+        fit = model.fit({"effect": Normal(prior.location + boundary, prior.scale), **control})
+        return (fit["effect"].cdf(boundary) if beyond < 0 else fit["effect"].sf(boundary)) + (
+            0 if fit.accuracy.reliable else np.nan
+        )
+
+    # Matthews' formulas are what papers quote, but on sparse counts they can be out by a factor of two or more.
+    normal = type(observed) is NormalEstimate
+    methods = {_CLOSED_FORM if normal else _APPROXIMATE: partial(credibility, beyond, se, certainty)}
+    if not normal and beyond != 0:
+        methods[_SOLVED] = partial(solved_credibility, chance, beyond, se, certainty)
+    for method, find in methods.items():
+        shared = {"statement": statement, "method": method}
+        try:
+            found = find()
+            if found.challenge == "advocacy" and harm:
+                raise NotAvailable(
+                    f"The estimate lies {'outside the conclusion' if own else 'on the side of harm'}, so no "
+                    "fair-minded enthusiast is left convinced."
+                )
+        except (InputError, NotAvailable) as reason:
+            findings.add("credibility", [{**shared, "challenge": None, "limit": None, "note": str(reason)}])
+            continue
+        row = shared | _critical_prior(reading, found, boundary)
+        findings.add("credibility", [row])
+        sentence = _sentence(sweep, findings.label("effect"), row, boundary, harm=harm, own=own)
+        dial = _LIMITS[found.challenge] + f" ({method})" * (method == _APPROXIMATE)
+        tipped = {"prior": None, "likelihood": case.likelihood, "statement": statement, "dial": dial}
+        findings.add("tipping", [{**tipped, "value": row["limit"], "note": sentence}])
+        # Near the threshold, or with no effect in sight, the critical prior is too extreme to be worth a sentence.
+        extreme = np.log(1000) if reading.ratio else 1 if reading.measure == "RD" else np.inf
+        if claim and method != _APPROXIMATE and abs(found.limit + boundary) < extreme:
+            findings.say(sentence, Rank.DETAIL)
+        findings.describe_method(
+            "The prior that would change the result was found by Matthews' analysis of credibility.",
+            *_REFERENCES,
+        )
+    if "effect" in case.priors:
+        _add_map(sweep, findings, sweep.conclusion or sweep.formula(statement), y, se, boundary)
+
+
+def _claim(sweep: Sweep, reading: Reading) -> tuple[str, float] | None:
+    """The side and the boundary of a conclusion that is a plain threshold on the effect."""
+    found = plain_threshold(sweep.conclusion) if sweep.conclusion else None
+    if found is None or found[0] not in ("effect", "ratio" if reading.ratio else "difference"):
+        return None
+    name, below, bound = found
+    if name == "ratio" and bound <= 0:
+        return None
+    return "lower" if below else "higher", float(np.log(bound)) if name == "ratio" else bound
+
+
+def _critical_prior(reading: Reading, found: Credibility, boundary: float) -> Row:
+    prior, limit = found.prior, found.limit + boundary
+    mean = float(prior.mean) + boundary
+    lower, upper = sorted([2 * mean - limit, limit])
+    row: Row = {"challenge": found.challenge, "limit": limit, "mean": mean, "sd": prior.sd}
+    row |= {"lower": lower, "upper": upper, "variance_ratio": found.variance_ratio}
+    row |= {"credibility_ratio": found.credibility_ratio, "note": None}
+    if reading.measure == "OR" and reading.arms and found.challenge == "sceptical" and not boundary:
+        risk = sum(arm.events or 0 for arm in reading.arms) / sum(arm.size for arm in reading.arms)
+        events, others = equivalent_trial(float(prior.sd), risk)
+        row |= {"events_per_arm": events, "non_events_per_arm": others}
+    return row
+
+
+def _sentence(sweep: Sweep, label: Label, row: Row, boundary: float, *, harm: bool, own: bool) -> str:
+    good, bad = ("non-inferiority", "inferiority") if boundary else ("a benefit", "harm")
+    result = f"finding of {bad}" if harm else "result"
+    if own:
+        good, result = row["statement"], f"finding that {row['statement']}"
+    sure = f"who is {wording.given(100 * (2 * sweep.question.certainty - 1))}% sure of an effect from"
+    name = f"Matthews' {_LIMITS[row['challenge']]}"
+    if row["challenge"] == "sceptical":
+        return (
+            f"To overturn the trial's own {result} takes a sceptic {sure} "
+            f"{wording.interval(row['lower'], row['upper'], label)}, or of a narrower range ({name})."
+        )
+    null, limit = wording.amount(boundary, label), wording.amount(row["limit"], label)
+    return (
+        f"The trial alone does not establish {good if sweep.evidence.direction else row['statement']}. To "
+        f"rescue it takes an enthusiast {sure} {null} to {limit}, or from {null} to some nearer value ({name})."
+    )
+
+
+def _add_map(
+    sweep: Sweep, findings: Findings, conclusion: Formula, y: float, se: float, boundary: float
+) -> None:
+    case, certainty = sweep.primary, sweep.question.certainty
+    stated = {
+        other.prior: (float(prior.mean), float(prior.sd))
+        for other in sweep.prior_cases
+        if isinstance(prior := other.priors.get("effect"), Normal) and prior.proper
+    }
+    reach = max(abs(y) + 2 * se, *(1.1 * abs(mean) for mean, _ in stated.values()), 1.1 * abs(boundary))
+    narrowest, widest = se / 8, 16 * se
+
+    def scores(centres: Array, sds: Array) -> Array:
+        def chance(centre: Array, sd: Array) -> Array:
+            fit = case.model.fit({**case.priors, "effect": Normal(centre, sd)})
+            return sweep.probability(fit, conclusion) + (0 if fit.accuracy.reliable else np.nan)
+
+        return against(chance(centres, sds), certainty)
+
+    def over(columns: int, rows: int) -> Map:
+        return scan_map(scores, np.linspace(-reach, reach, columns), np.geomspace(narrowest, widest, rows))
+
+    # A statement about the arms as well needs joint draws, which a batch of priors cannot afford.
+    if not set(conclusion.names) - set(sweep.dials) <= {"effect", "ratio"} or len(conclusion.names) > 1:
+        return
+    try:
+        cells = map_cells(over(9, 8))
+    except (InputError, NotAvailable):
+        return
+    shared = {"likelihood": case.likelihood, "statement": conclusion.text}
+    findings.add("prior_map", ({**shared, "centre": x, "sd": sd, **cell} for x, sd, cell in cells))
+    label = findings.label("effect")
+    centre = Label(f"Centre of the prior: {label.title.lower()}", label.scale, label.percent)
+    width = Label("SD of the prior" + " on the log ratio" * (label.scale == "log"), percent=label.percent)
+    points = {name: point for name, point in stated.items() if narrowest <= point[1] <= widest}
+    findings.defer("prior_map", lambda: Chart(conclusion.text, centre, width, over(41, 29), points))

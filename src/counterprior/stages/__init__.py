@@ -1,0 +1,1 @@
+"""The steps of an analysis. Each adds tables, and edits no other's."""

@@ -1,0 +1,169 @@
+"""Everything that an analysis says about the priors that borrow."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from counterprior.analysis.ladder import vague_part
+from counterprior.analysis.sweep import Case, Sweep
+from counterprior.distributions import Distribution, Mixture
+from counterprior.errors import InputError, NotAvailable
+from counterprior.findings import Findings, Rank, Row, wording
+from counterprior.models.observed import NormalEstimate, Observed
+from counterprior.models.single_arm import SingleArm
+from counterprior.models.trial import TwoArmTrial
+from counterprior.priors.approximation import stand_in_error
+from counterprior.priors.context import Context
+from counterprior.priors.robustness import PowerPrior, RobustPrior
+from counterprior.stages.borrowing.as_designed import add_as_designed
+from counterprior.stages.borrowing.degrees import Borrower, add_degrees, posterior_weights
+from counterprior.stages.borrowing.sources import describe_sources
+from counterprior.stages.borrowing.worth import add_worth
+from counterprior.stages.estimates import SUMMARIES, summary_columns
+
+_MOST_PARTS_SHOWN = 4
+_LARGEST_STAND_IN_ERROR = 0.02
+_SCHMIDLI = "Schmidli H, et al. Biometrics 2014;70:1023-1032."
+
+
+def justify(sweep: Sweep, borrowing: Sequence[tuple[Case, str]], findings: Findings) -> None:
+    """Each case and parameter gets its worth. The first of them is also varied, and taken as a design."""
+    for case, parameter in borrowing:
+        prior, context = case.priors[parameter], sweep.context(parameter)
+        describe_sources(case.definitions[parameter], prior, context, findings)
+        _check_stand_in(case, parameter, findings)
+        observed = _observed(case, context, sweep)
+        applied = observed.admit(prior) if observed else prior
+        add_worth(case.tag, applied, context, observed, sweep.spec.ess_method, findings)
+        findings.add("prior_alone", [_prior_alone(sweep, case, parameter, applied)])
+        if isinstance(prior, Mixture) and len(prior.parts) > _MOST_PARTS_SHOWN:
+            _drop_fitted_parts(case, parameter, findings)
+        if isinstance(prior, PowerPrior | RobustPrior):
+            _add_weights(_borrower(sweep, case, parameter), prior, findings)
+    case, parameter = next((each for each in borrowing if each[0].priors[each[1]].proper), borrowing[0])
+    findings.say(_worth_sentence(findings.rows("borrowing", **case.tag, parameter=parameter)[0]), Rank.CHECK)
+    if not case.priors[parameter].proper:
+        return
+    borrower = _borrower(sweep, case, parameter)
+    add_degrees(borrower, findings)
+    findings.describe_method(
+        f'Borrowing under "{case.prior}" was varied by mixing its informative prior on {parameter} with the vague '
+        f"prior {borrower.prior.vague}, at weights from 0 to 1 and at several widths.",
+        _SCHMIDLI,
+    )
+    try:
+        add_as_designed(sweep, case, parameter, findings)
+    except NotAvailable as reason:
+        findings.add("scenarios", [{"note": f"Operating characteristics are not given: {reason}"}])
+
+
+def _check_stand_in(case: Case, parameter: str, findings: Findings) -> None:
+    """Warn when the data have taken the posterior further out than a fitted mixture follows the exact prior."""
+    prior = case.priors[parameter]
+    if not (isinstance(prior, Mixture) and parameter in case.fit):
+        return
+    if (error := stand_in_error(prior, case.fit[parameter])) > _LARGEST_STAND_IN_ERROR:
+        remedies = [
+            "give the vague part more width or weight"
+            if isinstance(prior, RobustPrior)
+            else "use robust() so that the prior can give way",
+            *["allow more parts"] * ("parts" in case.definitions[parameter]),
+        ]
+        findings.warn(
+            f'Under "{case.prior}", the data lie so far into the tail of the prior on {parameter} that the mixture '
+            f"which stands for it no longer follows it: probabilities may be out by {error:.1g}. Report the "
+            f"conflict, and {', or '.join(remedies)}."
+        )
+
+
+def _borrower(sweep: Sweep, case: Case, parameter: str) -> Borrower:
+    prior = case.priors[parameter]
+    if isinstance(prior, RobustPrior):
+        return Borrower(sweep, case, parameter, prior, stated=True)
+    vague = vague_part(prior, sweep.context(parameter))
+    return Borrower(sweep, case, parameter, RobustPrior(prior, vague, 0), stated=False)
+
+
+def _observed(case: Case, context: Context, sweep: Sweep) -> Observed | None:
+    model = case.model
+    if isinstance(model, SingleArm):
+        is_normal = context.unit is not None and context.unit.family == "normal"
+        return model.observed if isinstance(model.observed, NormalEstimate) == is_normal else None
+    if not isinstance(model, TwoArmTrial):
+        return None
+    if context.parameter == "effect":
+        reading = sweep.evidence.reading  # type: ignore[attr-defined]
+        return NormalEstimate(reading.y, reading.se)
+    return model.arms.control if context.parameter == "control" else model.arms.treatment
+
+
+def _prior_alone(sweep: Sweep, case: Case, parameter: str, prior: Distribution) -> Row:
+    """The estimate before the new data and, for a prior on what the conclusion is about, its probability."""
+    row: Row = {**case.tag, "quantity": parameter, "probability": None, "note": None}
+    if not prior.proper:
+        return row | dict.fromkeys(SUMMARIES) | {"note": "An improper prior gives no estimate."}
+    if sweep.conclusion is not None and parameter not in ("treatment", "control"):
+        with suppress(NotAvailable, InputError):
+            row["probability"] = sweep.probability(case.prior_fit, sweep.conclusion)
+    return row | summary_columns(prior, sweep.question.level)
+
+
+def _drop_fitted_parts(case: Case, parameter: str, findings: Findings) -> None:
+    """The many parts of a numerical stand-in mean nothing one by one, unlike parts that the user chose."""
+    if "mixture" not in (definition := case.definitions[parameter]) and "parts" not in definition:
+        own = (case.prior, parameter)
+        rows = findings.tables.pop("mixture_weights", [])
+        findings.add("mixture_weights", (row for row in rows if (row["prior"], row["parameter"]) != own))
+
+
+def _add_weights(borrower: Borrower, prior: Mixture, findings: Findings) -> None:
+    """What the data made of a robust prior's parts, or of a power prior's discount."""
+    tag, case = borrower.tag, borrower.case
+    if isinstance(prior, RobustPrior) and findings.rows("mixture_weights", **tag):
+        return
+    after = posterior_weights(borrower.fit, prior, case.fit, borrower.parameter)
+    if isinstance(prior, PowerPrior):
+        findings.add(
+            "discount",
+            [tag | {"prior_mean": prior.discount_prior.mean, "posterior_mean": after @ prior.discounts}],
+        )
+        return
+    findings.add(
+        "mixture_weights",
+        (
+            tag
+            | {"part": name, "distribution": format(part), "prior_weight": before, "posterior_weight": weight}
+            for name, part, before, weight in zip(prior.names, prior.parts, prior.weights, after, strict=True)
+        ),
+    )
+
+
+def _worth_sentence(row: Row) -> str:
+    start = f'The prior "{row["prior"]}" on {row["parameter"]}'
+    if row["ess_unit"] is None:
+        return f"{start} borrows earlier evidence."
+    # Where a trial's patients are not known, the unit is the trial itself.
+    relative = row["size"] == 1 and "trial" in row["ess_unit"]
+    unit, borrowed = "times as much as the trial" if relative else row["ess_unit"], row["borrowed"]
+    known = [value for value in (row["ess_moment"], row["ess_elir"]) if value is not None]
+    if not known:
+        worth = "has no effective sample size"
+    elif len(known) == 2 and abs(known[0] - known[1]) > 0.1 * max(known):
+        worth = (
+            f"is worth {wording.number(known[0], 2)} {unit} by its moments and {wording.number(known[1], 2)} by "
+            "ELIR"
+        )
+    else:
+        worth = f"is worth {wording.number(known[0], 2)} {unit}"
+    sentence = f"{start} {worth}" + (
+        f", beside the {row['size_of']}'s {wording.number(row['size'], 2)}."
+        if row["size"] and not relative
+        else "."
+    )
+    if borrowed is None or row["borrowed_max"] - borrowed < 0.01 * abs(borrowed) > abs(
+        borrowed - row["borrowed_mean"]
+    ):
+        return sentence
+    most = f"at most {wording.number(row['borrowed_max'], 2)} with any result"
+    if borrowed <= 0:
+        return f"{sentence} With these data it in effect lent nothing ({most})."
+    return f"{sentence} With these data it in effect lent {wording.number(borrowed, 2)} ({most})."

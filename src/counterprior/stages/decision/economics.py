@@ -1,0 +1,189 @@
+"""The tables `economics` and `acceptability`, for a utility that is net monetary benefit."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from counterprior import progress
+from counterprior.analysis.sweep import Case
+from counterprior.decision import Choice
+from counterprior.decision.economics import Step, acceptability, frontier
+from counterprior.decision.problem import Consequences
+from counterprior.distributions import WeightedDraws
+from counterprior.errors import InputError, suggestion
+from counterprior.findings import Findings, Rank, Row, wording
+from counterprior.numerics.arrays import Array
+from counterprior.stages.decision.choices import Choices
+from counterprior.stages.decision.dials import BEST_ACTION
+from counterprior.stages.decision.section import Decision
+
+_THRESHOLDS = 41
+_PLOTTED_DRAWS = 600
+
+
+def add_economics(decision: Decision, choices: Choices, findings: Findings) -> None:
+    if not choices:
+        return
+    sweep, table = decision.sweep, decision.table
+    problem = decision.problem(sweep.dials)
+    actions = next(iter(choices.values())).actions
+    comparator = table.comparator or actions[0]
+    if comparator not in actions:
+        raise InputError(
+            f'decision.comparator: there is no action "{comparator}". {suggestion(comparator, actions)}'
+        )
+    if not callable(table.cost) and (
+        free := [action for action in actions if action not in map(str, table.cost)]
+    ):
+        raise InputError(f'[decision.cost] has no cost for "{free[0]}". Give one, even if it is 0.')
+    base = actions.index(comparator)
+    thresholds = np.union1d(
+        np.linspace(0, table.curves_to or 2.5 * problem.worth, _THRESHOLDS), [problem.worth]
+    )
+    planes = {}
+    for case, choice in progress.track(choices.items(), "Working out cost-effectiveness"):
+        found = problem.consequences(case.fit)
+        steps = frontier(found.benefit @ found.weights, found.cost @ found.weights)
+        findings.add("economics", _rows(decision, case, choice, found, steps, base))
+        findings.add("acceptability", _curves(case, found, thresholds))
+        if not isinstance(table.willingness_to_pay, str):  # a dial is scanned with the other dials
+            findings.add("tipping", _switches(case, actions, steps))
+        if case in sweep.prior_cases:
+            planes[case.prior] = _plane(found, base, sweep.spec.seed)
+    findings.defer("plane", lambda: planes)
+    _say(decision, choices, findings)
+    findings.describe_method(
+        f"Net monetary benefit was {wording.given(problem.worth)} × effect − cost. Incremental cost-effectiveness "
+        "ratios are ratios of expected values. Uncertain inputs were drawn independently of the "
+        "posterior and of each other."
+    )
+
+
+def _rows(
+    decision: Decision, case: Case, choice: Choice, found: Consequences, steps: list[Step], base: int
+) -> Iterator[Row]:
+    worth, weights = decision.problem(case.dials).worth, found.weights
+    draws = {"cost": found.cost, "effect": found.benefit, "net_benefit": found.utilities(worth)}
+    for place, (action, step) in enumerate(zip(found.actions, steps, strict=True)):
+        row: Row = {
+            **case.tag,
+            "action": action,
+            "comparator": found.actions[base],
+            "willingness_to_pay": worth,
+            "effect_unit": decision.table.effect_unit,
+        }
+        for name, values in draws.items():
+            increment = values[place] - values[base]
+            lower, upper = WeightedDraws(increment, weights).interval(decision.sweep.question.level)
+            row |= {name: values[place] @ weights, f"incremental_{name}": increment @ weights}
+            row |= {f"incremental_{name}_lower": lower, f"incremental_{name}_upper": upper}
+        row |= _against_comparator(row["incremental_cost"], row["incremental_effect"])
+        against = None if step.against is None else found.actions[step.against]
+        yield row | {
+            "status": step.status,
+            "frontier_icer": step.icer,
+            "frontier_against": against,
+            "p_best": choice.p_best[place],
+        }
+
+
+def _against_comparator(cost: float, effect: float) -> Row:
+    """A negative ratio could mean either of two opposite things, so it is given in words."""
+    if cost * effect > 0:
+        return {"icer": cost / effect, "note": None if effect > 0 else "saved for each unit of effect lost"}
+    if cost == effect == 0:
+        return {"icer": None, "note": None}
+    return {
+        "icer": None,
+        "note": "dominates the comparator" if effect > 0 or cost < 0 else "dominated by the comparator",
+    }
+
+
+def _curves(case: Case, found: Consequences, thresholds: Array) -> Iterator[Row]:
+    effect, cost = found.benefit @ found.weights, found.cost @ found.weights
+    for threshold, chances, evpi in zip(thresholds, *acceptability(found, thresholds), strict=True):
+        best = np.argmax(threshold * effect - cost)
+        for place, action in enumerate(found.actions):
+            yield {
+                **case.tag,
+                "willingness_to_pay": threshold,
+                "action": action,
+                "p_best": chances[place],
+                "best": place == best,
+                "evpi": evpi,
+            }
+
+
+def _switches(case: Case, actions: tuple[str, ...], steps: list[Step]) -> Iterator[Row]:
+    """The best action changes exactly at the ICERs along the frontier."""
+    row = {**case.tag, "statement": BEST_ACTION, "dial": "willingness_to_pay", "from": 0.0, "to": np.inf}
+    switches = sorted(
+        (step.icer, actions[step.against], action)
+        for action, step in zip(actions, steps, strict=True)
+        if step.icer is not None and step.against is not None
+    )
+    for icer, below, above in switches:
+        yield row | {
+            "value": icer,
+            "below": below,
+            "above": above,
+            "note": f'Changes from "{below}" to "{above}".',
+        }
+    if not switches:
+        winner = next(
+            action for action, step in zip(actions, steps, strict=True) if step.status == "cheapest"
+        )
+        yield row | {"value": None, "below": winner, "above": winner, "note": f"Never changes: {winner}."}
+
+
+def _plane(found: Consequences, base: int, seed: int) -> dict[str, Any]:
+    """For each other action, some draws of its incremental effect and cost."""
+    chosen = np.random.default_rng(seed).choice(found.weights.size, _PLOTTED_DRAWS, p=found.weights)
+    effect, cost = found.benefit[:, chosen], found.cost[:, chosen]
+    return {
+        action: (effect[place] - effect[base], cost[place] - cost[base])
+        for place, action in enumerate(found.actions)
+        if place != base
+    }
+
+
+def _say(decision: Decision, choices: Choices, findings: Findings) -> None:
+    primary = decision.sweep.primary
+    if primary not in choices:
+        return
+    choice = choices[primary]
+    action, rival = _deciding_pair(choice, findings.rows("economics", **primary.tag))
+    increments = {}
+    for case in choices:
+        own, other = (findings.rows("economics", **case.tag, action=each)[0] for each in (action, rival))
+        increments[case] = own["cost"] - other["cost"], own["effect"] - other["effect"]
+    cost, effect = increments[primary]
+    spent = f"costs {wording.number(cost)} more" if cost >= 0 else f"saves {wording.number(-cost)}"
+    gained = f"{'gains' if effect >= 0 else 'loses'} {wording.number(abs(effect))}"
+    sentence = (
+        f'Against "{rival}", "{action}" {spent} and {gained} {decision.table.effect_unit or "in effect"}'
+    )
+    if cost > 0 and effect > 0:
+        ratios = [each[0] / each[1] for each in increments.values() if min(each) > 0]
+        spread = f" ({wording.number(min(ratios))} to {wording.number(max(ratios))} across the analyses)"
+        sentence += (
+            f": an ICER of {wording.number(cost / effect)}{spread * (len(increments) == len(ratios) > 1)}, at a "
+            f"willingness to pay of {wording.given(decision.problem(primary.dials).worth)}"
+        )
+    findings.say(
+        f"{sentence}. Perfect information would be worth {wording.number(choice.evpi)} a patient.",
+        Rank.DECISION,
+    )
+
+
+def _deciding_pair(choice: Choice, rows: list[Row]) -> tuple[str, str]:
+    """The step on the frontier up to the winner; else the step beyond it; else the winner and the runner-up.
+
+    An ICER against any other action, such as a dominated comparator, decides nothing.
+    """
+    steps = {row["action"]: row["frontier_against"] for row in rows if row["frontier_icer"] is not None}
+    if choice.winner in steps:
+        return choice.winner, steps[choice.winner]
+    beyond = (step for step in steps.items() if step[1] == choice.winner)
+    return next(beyond, (choice.winner, choice.actions[choice.second]))

@@ -1,0 +1,248 @@
+"""The `[decision]` section of an analysis file, and the problem that it states."""
+
+import math
+from collections.abc import Mapping, Sequence
+from operator import itemgetter
+from typing import Annotated, Any, Self
+
+from pydantic import Field, model_validator
+
+from counterprior import limits
+from counterprior.analysis.schema import Strict, validate
+from counterprior.analysis.spec import Probability
+from counterprior.analysis.sweep import Case, Dials, Sweep
+from counterprior.decision.problem import Amount, Amounts, Problem
+from counterprior.distributions import Distribution
+from counterprior.errors import InputError, located, suggestion
+from counterprior.formulas import Formula
+from counterprior.models.arms.model import ArmsModel
+from counterprior.models.base import family_of
+from counterprior.priors.context import Context
+from counterprior.priors.language import PriorLike, Recipe, parsed, resolve, text_of
+
+_WAYS = (
+    'Give [decision.utility] a formula for each action; or highest = "arm" (or lowest) for a family of '
+    "quantities; or [decision.effect] and [decision.cost] with willingness_to_pay."
+)
+
+
+class StageRules(Strict):
+    """A threshold is one for all stages, or a list with one for each."""
+
+    drop_below: Annotated[float, Field(ge=0, lt=1)] | list[Annotated[float, Field(ge=0, lt=1)]] | None = None
+    select_above: Probability | list[Annotated[float, Field(gt=0, le=1)]] | None = None
+    keep: list[str] = Field(default_factory=list)
+
+
+class Input(Strict):
+    distribution: Any
+    source: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, table: Any) -> Any:
+        return table if isinstance(table, dict) else {"distribution": table}
+
+
+class DecisionTable(Strict):
+    negligible: Annotated[float, Field(ge=0)] | None = None
+    utility: Any = None
+    highest: str | None = None
+    lowest: str | None = None
+    worth: float | str | None = None
+    cost: Any = None
+    effect: Any = None
+    willingness_to_pay: float | str | None = None
+    curves_to: Annotated[float, Field(gt=0)] | None = None
+    effect_unit: str | None = None
+    comparator: str | None = None
+    inputs: dict[str, Input] = Field(default_factory=dict)
+    define: dict[str, str] = Field(default_factory=dict)
+    stages: StageRules | None = None
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        ways = [key for key in ("utility", "highest", "lowest", "effect") if getattr(self, key) is not None]
+        if len(ways) > 1:
+            raise ValueError(f'"{ways[0]}" and "{ways[1]}" each state the utility. Keep one.')
+        if self.worth is not None and (self.utility is not None or self.effect is not None):
+            raise ValueError('"worth" goes with "highest" or "lowest", and not with formulas of your own.')
+        economic = [key for key in ("effect", "cost", "willingness_to_pay") if getattr(self, key) is not None]
+        wanted = {
+            "effect",
+            "willingness_to_pay",
+            "curves_to",
+            "comparator",
+            "effect_unit",
+        } & self.model_fields_set
+        if wanted and len(economic) < 3:
+            raise ValueError(
+                'net monetary benefit needs "effect", "cost" and "willingness_to_pay". Found '
+                f"{', '.join(sorted({*economic, *wanted}))}."
+            )
+        limits.require_within(
+            len(self.inputs) + len(self.define), limits.DECISION_INPUTS, "inputs and definitions"
+        )
+        return self
+
+
+class Decision:
+    """`problem(dials)` is the stated problem at those values of the dials.
+
+    `in_words` states its utility, `payoff` names that, and `best` is what the winner is called.
+    """
+
+    def __init__(self, sweep: Sweep) -> None:
+        self.sweep = sweep
+        self.table = table = validate(DecisionTable, sweep.spec.decision or {}, "decision")
+        if table.stages is not None and sweep.evidence.kind != "arms":
+            raise InputError('[decision.stages] is for kind = "arms", with a "stage" column.')
+        self._definitions = dict(sweep.quantities)
+        for name, text in table.define.items():
+            with located(f"decision.define.{name}"):
+                self._definitions[name] = self._definition(name, text)
+        for name in table.inputs:
+            with located(f"decision.inputs.{name}"):
+                self._require_unused(name)
+        self._resolved: dict[str, Distribution] = {}
+        stated = table.willingness_to_pay if table.effect is not None else table.worth
+        self._worth = sweep.formula(str(1 if stated is None else stated))
+        self._sign = 1
+        self._cost = {} if table.cost is None else self._amounts("cost", table.cost)
+        self._benefit, self.in_words = self._stated_benefit()
+        self.best, self.payoff = (
+            ("best", "utility") if table.effect is None else ("most cost-effective", "net benefit")
+        )
+
+    @property
+    def negligible(self) -> float | None:
+        """As stated; or for the arms of a trial, what the smallest meaningful benefit is worth."""
+        meaningful, table = self.sweep.question.meaningful, self.table
+        by_mean = self.sweep.evidence.kind == "arms" and table.utility is None and table.effect is None
+        if table.negligible is None and meaningful is not None and by_mean:
+            return abs(meaningful * self.problem(self.sweep.dials).worth)
+        return table.negligible
+
+    @property
+    def by_outcome_alone(self) -> bool:
+        return self.table.utility is None and self.table.cost is None
+
+    @property
+    def baseless(self) -> bool:
+        """Whether only the priors rank the arms of a trial: its events are all alike, and nothing has a cost."""
+        model = self.sweep.primary.model
+        return self.by_outcome_alone and isinstance(model, ArmsModel) and model.data.sameness is not None
+
+    def problem(self, dials: Dials) -> Problem:
+        key = "worth" if self.table.effect is None else "willingness_to_pay"
+        with located(f"decision.{key}"):
+            worth = float(self._worth.numbers(dials))
+            if not 0 <= worth < math.inf:
+                raise InputError(f"it is {worth:g}, but must be a number of zero or more.")
+        inputs = {
+            name: self._input(name, each.distribution, dials) for name, each in self.table.inputs.items()
+        }
+        known = {**dials, **self._definitions}
+        return Problem(self._benefit, self._cost, self._sign * worth, inputs, known, self.sweep.spec.seed)
+
+    def dials_in(self, case: Case) -> list[str]:
+        """The dials that the case's fit or its utilities depend on."""
+        used = self.problem(case.dials).consequences(case.fit).used
+        inputs = [
+            _formula_of(self.table.inputs[name].distribution) for name in used & self.table.inputs.keys()
+        ]
+        in_formulas = self.sweep.dials_in(case, self._worth, *inputs)
+        return [name for name in self.sweep.dials if name in used or name in in_formulas]
+
+    def _stated_benefit(self) -> tuple[Amounts, str]:
+        table, evidence = self.table, self.sweep.evidence
+        less_cost = ", less its cost" * (table.cost is not None)
+        if table.effect is not None:
+            return self._amounts("effect", table.effect), "its net monetary benefit"
+        if table.utility is not None:
+            return self._amounts("utility", table.utility), f"as stated for it{less_cost}"
+        family, end = table.highest or table.lowest, "highest" if table.highest else "lowest"
+        if family is None:
+            if evidence.kind != "arms":
+                raise InputError(f"[decision] states no utility. {_WAYS}")
+            if evidence.direction is None:
+                raise InputError(
+                    "to choose an arm, say whether a higher or a lower outcome is better: --better, or in a file "
+                    'better = "higher" under [question].'
+                )
+            family, end = "arm", "highest" if evidence.direction == "higher" else "lowest"
+        names = _family_names(self.sweep, family)
+        members = {
+            name[len(family) + 1 : -1]: itemgetter(name) for name in names if name.startswith(f"{family}[")
+        }
+        if len(members) < 2:
+            families = dict.fromkeys(family_of(name) for name in names if "[" in name)
+            raise InputError(
+                f'decision.{end}: there are no quantities "{family}[…]". {suggestion(family, families)}'
+            )
+        self._sign = 1 if end == "highest" else -1
+        label = evidence.labels().get(family)
+        noun = f"its {label.title.lower()}" if label and evidence.kind == "arms" else f"its {family}[…]"
+        scaled = noun if table.worth is None else f"{self._worth.text.removesuffix('.0')} × {noun}"
+        return members, f"{'minus ' * (self._sign < 0)}{scaled}{less_cost}"
+
+    def _amounts(self, key: str, stated: Any) -> Amounts:
+        if callable(stated):
+            amounts: Amounts = stated
+            return amounts
+        if not isinstance(stated, Mapping):
+            raise InputError(
+                f"decision.{key} should be a table with a formula for each action, but is {stated!r}."
+            )
+        limits.require_within(len(stated), limits.ACTIONS, "actions")
+        found: dict[str, Amount] = {}
+        for action, amount in stated.items():
+            with located(f"decision.{key}.{action}"):
+                if isinstance(amount, bool) or not (
+                    isinstance(amount, str | int | float) or callable(amount)
+                ):
+                    raise InputError(f"it should be a number or a formula in quotes, but is {amount!r}.")
+                found[str(action)] = parsed(amount) if isinstance(amount, str) else amount
+        return found
+
+    def _definition(self, name: str, text: str) -> Formula:
+        self._require_unused(name)
+        formula = parsed(text).substitute(self._definitions)
+        if later := [each for each in formula.names if each in self.table.define]:
+            raise InputError(f'it uses "{later[0]}" before that is defined. Put the definitions in order.')
+        return formula
+
+    def _require_unused(self, name: str) -> None:
+        if name in self._definitions or name in self.sweep.dials or name in self.sweep.primary.fit:
+            raise InputError(f'"{name}" already names a quantity or a dial. Choose another name.')
+
+    def _input(self, name: str, stated: PriorLike, dials: Dials) -> Distribution:
+        with located(f"decision.inputs.{name}"):
+            if not isinstance(stated, str | Recipe | Distribution):
+                raise InputError(
+                    'it should be a distribution in quotes, such as "gamma(mean=500, se=50)", but is '
+                    f"{stated!r}. A known value goes in the formulas, or under [dials]."
+                )
+            steady = not ((formula := _formula_of(stated)) and formula.names)
+            if steady and name in self._resolved:
+                return self._resolved[name]
+            found = resolve(stated, Context(name, dials=dials, files=self.sweep.evidence.files))
+            if not found.proper or found.batch_shape:
+                raise InputError("an input needs one proper distribution, since no data will update it.")
+            return self._resolved.setdefault(name, found) if steady else found
+
+
+def _family_names(sweep: Sweep, family: str) -> Sequence[str]:
+    """The fit's names. A network leaves its reference out of those, but that is an action too."""
+    fit = sweep.primary.fit
+    if sweep.evidence.kind not in ("meta", "network"):
+        return fit.names
+    from counterprior.kinds.network.evidence import NetworkEvidence
+
+    assert isinstance(sweep.evidence, NetworkEvidence)
+    names = [f"{family}[{treatment}]" for treatment in sweep.evidence.design.trials.treatments]
+    return names if all(name in fit for name in names) else fit.names
+
+
+def _formula_of(stated: PriorLike) -> Formula | None:
+    return None if isinstance(stated, Distribution) else parsed(text_of(stated))

@@ -1,0 +1,1 @@
+"""The operating characteristics of a trial, for a design and for an analysis that borrows."""

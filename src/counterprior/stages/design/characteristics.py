@@ -1,0 +1,226 @@
+"""The tables `design`, `operating_characteristics` and `boundary`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from counterprior.distributions import Beta, Distribution, Gamma, Mixture, Normal
+from counterprior.distributions.links import Link
+from counterprior.distributions.parts import leaves
+from counterprior.errors import InputError
+from counterprior.findings import Findings, Row
+from counterprior.numerics.arrays import Array, floats
+from counterprior.simulation.design.arms import Arm, CountedArm, Criterion, NormalArm
+from counterprior.simulation.design.boundary import Boundary, Design, normal_limits
+from counterprior.stages.design.planned import PlannedTrial
+
+_POINTS = 50
+# The default range of true values, in SDs of the difference between the prior's centre and the estimate.
+_REACH = 4.5
+# The most of a design prior's predictions that may lie past the counts that were enumerated.
+_LARGEST_NEGLECTED = 1e-3
+_NO_DESIGN_PRIORS = "The probability of success needs [design_priors]."
+
+
+@dataclass(frozen=True)
+class Scenarios:
+    """True values of the control arm, or of the single parameter, and the effects to pair with them.
+
+    Drift is measured from `centre`. Type I error is the largest chance of success at any of `nulls`.
+    """
+
+    values: Array
+    centre: float
+    nulls: Sequence[tuple[Link, float]]
+    target: float | None = None
+    treatment: Array | None = None
+    design_priors: Mapping[str, Distribution] = field(default_factory=dict)
+
+
+def null_effects(criteria: Sequence[Criterion]) -> list[tuple[Link, float]]:
+    """The thresholds of the most demanding criteria: no effect, a margin, or both margins of equivalence."""
+    strictest = max(criterion.certainty for criterion in criteria)
+    by_side = {
+        side: max((each.certainty for each in criteria if each.above == side), default=0)
+        for side in (True, False)
+    }
+    return [
+        (each.link, each.threshold)
+        for each in sorted(criteria, key=lambda each: -each.certainty)
+        if each.certainty == strictest or each.certainty == by_side[each.above] > 0.5
+    ]
+
+
+def centre_of(prior: Distribution) -> float:
+    """The value at which there is no drift: the median of the earlier evidence, without any vague part."""
+    while isinstance(prior, Mixture) and "informative" in prior.names:
+        prior = prior.parts[prior.names.index("informative")]
+    return float(prior.median)
+
+
+def is_informative(arm: Arm, size: float | None) -> bool:
+    """Whether an arm's prior is more than a reference prior: worth over two patients, or over one event."""
+    (_, prior), *others = leaves(arm.prior)
+    if others or not prior.proper:
+        return bool(others)
+    if isinstance(prior, Beta):
+        return bool(prior.a + prior.b > 2)
+    if isinstance(prior, Gamma):
+        return bool(prior.shape > 1)
+    assert isinstance(prior, Normal) and isinstance(arm, NormalArm)
+    return bool(prior.scale < 0.99 * arm.se * np.sqrt(size if size and size > 1 else 100))
+
+
+def default_values(trial: PlannedTrial, design: Design, scenarios: Scenarios) -> Array:
+    """From far below the prior's centre to far above it, and for one arm past the thresholds too."""
+    arm, centre = design.control or design.treatment, scenarios.centre
+    width = np.ptp(arm.prior.quantiles([0.25, 0.75])) / 1.35 if arm.prior.proper else 0
+    se = float(arm.standard_error(floats([centre]))[0])
+    reach = _REACH * np.hypot(min(width, 2 * se), se)
+    marks = [] if trial.two_arms else [*(null for _, null in scenarios.nulls), scenarios.target]
+    known = [centre, *(mark for mark in marks if mark is not None)]
+    lower, upper = trial.contexts[trial.parameters[-1]].support
+    first = max(min(known) - reach, lower + 0.1 * (min(known) - lower) if np.isfinite(lower) else -np.inf)
+    last = min(max(known) + reach, upper - 0.1 * (upper - max(known)) if np.isfinite(upper) else np.inf)
+    return np.linspace(first, last, _POINTS)
+
+
+def describe_scenarios(trial: PlannedTrial, scenarios: Scenarios, findings: Findings) -> None:
+    label = trial.labels[trial.parameters[-1]]
+    truth = replace(label, title=f"True {label.title[0].lower()}{label.title[1:]}")
+    findings.add_labels({"truth": truth, "design_effect": trial.labels["effect"]})
+    link, null = scenarios.nulls[0]
+    findings.add(
+        "scenarios",
+        [
+            {
+                "read_as": trial.in_words(),
+                "arms": len(trial.arms),
+                "counts": isinstance(trial.arms[trial.parameters[0]], CountedArm),
+                "centre": scenarios.centre,
+                "null": null,
+                "null_link": link.name,
+                "link": trial.link.name,
+                "nulls": len(scenarios.nulls),
+                "target": scenarios.target,
+            }
+        ],
+    )
+    findings.describe_method(
+        "Operating characteristics were computed exactly, by summing or integrating over every possible result, "
+        "without simulation. Bias is that of the posterior mean.",
+        "Weber S, Li Y, Seaman JW, Kakizume T, Schmidli H. Journal of Statistical Software 2021;100(19).",
+    )
+
+
+def add_characteristics(
+    name: str, design: Design, trial: PlannedTrial, scenarios: Scenarios, findings: Findings
+) -> None:
+    """Each true value's row, the boundary, and one row that sums the design up."""
+    compute = _two_arms if trial.two_arms else _one_arm
+    columns, summary, boundary = compute(design, trial, scenarios)
+    columns = {"truth": scenarios.values, "drift": scenarios.values - scenarios.centre, **columns}
+    rows = [
+        {"prior": name, **dict(zip(columns, row, strict=True))} for row in zip(*columns.values(), strict=True)
+    ]
+    findings.add("operating_characteristics", ({**row, "note": _gap(row, scenarios)} for row in rows))
+    findings.add("design", [{"prior": name, **summary, **_average_success(design, scenarios)}])
+    ends = zip(boundary.control, boundary.lowest, boundary.highest, strict=True)
+    findings.add(
+        "boundary", ({"prior": name, "control": control, **_interval(*pair)} for control, *pair in ends)
+    )
+
+
+def _one_arm(
+    design: Design, trial: PlannedTrial, scenarios: Scenarios
+) -> tuple[dict[str, Array], Row, Boundary]:
+    values, nulls = scenarios.values, [null for _, null in scenarios.nulls]
+    every = np.concatenate([values, nulls, [] if scenarios.target is None else [scenarios.target]])
+    boundary = design.boundary([every])
+    chances, at_null, at_target = np.split(
+        design.chance_of_success(every, None, boundary), np.cumsum([len(values), len(nulls)])
+    )
+    bias, variance = design.treatment.estimate_moments(values, trial.link)
+    summary = {"type1_error": at_null.max(), "power": at_target[0] if len(at_target) else None}
+    return {"p_success": chances, "bias": bias, "rmse": np.sqrt(bias**2 + variance)}, summary, boundary
+
+
+def _two_arms(
+    design: Design, trial: PlannedTrial, scenarios: Scenarios
+) -> tuple[dict[str, Array], Row, Boundary]:
+    assert design.control is not None
+    # The centre rides along as a last value.
+    control = np.append(scenarios.values, scenarios.centre)
+    if scenarios.treatment is not None:
+        order = np.argsort(scenarios.values)
+        at_centre = np.interp(
+            scenarios.centre, scenarios.values[order], scenarios.treatment[order], np.nan, np.nan
+        )
+        wanted = np.append(scenarios.treatment, at_centre)
+    else:
+        wanted = trial.link.shift(control, np.nan if scenarios.target is None else scenarios.target)
+    treatments = np.stack(
+        [wanted, *(link.shift(control, null) if null else control for link, null in scenarios.nulls)]
+    )
+    possible = trial.is_possible(treatments)
+    treatments = np.where(possible, treatments, control)
+    boundary = design.boundary([treatments.ravel()], [control])
+    power, *errors = np.where(
+        possible, [design.chance_of_success(row, control, boundary) for row in treatments], np.nan
+    )
+    error = np.fmax.reduce(errors)
+    first, second = (
+        arm.estimate_moments(truth[:-1], trial.link)
+        for arm, truth in ((design.treatment, treatments[1]), (design.control, control))
+    )
+    bias = np.where(possible[1, :-1], first[0] - second[0], np.nan)
+    columns = {
+        "treatment": np.where(possible[0], wanted, np.nan)[:-1],
+        "type1_error": error[:-1],
+        "power": power[:-1],
+        "bias": bias,
+        "rmse": np.sqrt(bias**2 + first[1] + second[1]),
+    }
+    worst = np.argmax(np.nan_to_num(error, nan=-1))
+    summary = {
+        "type1_error": error[-1],
+        "power": power[-1],
+        "max_type1_error": error[worst],
+        "max_type1_error_at": control[worst] if np.isfinite(error[worst]) else None,
+        "min_power": np.fmin.reduce(power),
+    }
+    if isinstance(design.control, NormalArm):
+        boundary = Boundary(scenarios.values, *normal_limits(design, scenarios.values))
+    return columns, summary, boundary
+
+
+def _average_success(design: Design, scenarios: Scenarios) -> Row:
+    if not scenarios.design_priors:
+        return {"probability_of_success": None, "note": _NO_DESIGN_PRIORS}
+    priors = list(scenarios.design_priors.values())
+    neglected = sum(
+        1 - arm.chances(prior, arm.most(prior)).sum()
+        for arm, prior in zip((design.treatment, design.control), priors, strict=False)
+        if isinstance(arm, CountedArm)
+    )
+    if neglected > _LARGEST_NEGLECTED:
+        raise InputError(
+            "a design prior's tail reaches more events than can be enumerated. Use a narrower one."
+        )
+    note = f"Counts with a chance of {neglected:.1g} in all were left out." if neglected > 1e-6 else None
+    chance = design.chance_of_success(priors[0], priors[1] if design.control else None)
+    return {"probability_of_success": chance[0], "note": note}
+
+
+def _interval(lowest: float, highest: float) -> Row:
+    if lowest > highest or lowest == np.inf:
+        return {"lowest": None, "highest": None, "note": "No result is a success."}
+    return {"lowest": lowest, "highest": highest, "note": None}
+
+
+def _gap(row: Row, scenarios: Scenarios) -> str | None:
+    asked = scenarios.target is not None or scenarios.treatment is not None
+    if np.isnan(row.get("type1_error", 0)) or (asked and np.isnan(row.get("power", 0))):
+        return "The effect would take the treatment arm outside its range here."
+    return None if asked or "power" not in row else "Power needs a target in [truth]."

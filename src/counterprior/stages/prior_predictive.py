@@ -1,0 +1,55 @@
+"""Prior predictive checks: the data that each prior expects, beside the data that were seen."""
+
+from contextlib import suppress
+from functools import partial
+
+import numpy as np
+
+from counterprior.analysis.sweep import Case, Sweep
+from counterprior.checks.predictive import PredictiveCheck, Statistic, predictive_checks
+from counterprior.errors import NotAvailable
+from counterprior.findings import Findings
+from counterprior.models.base import Outcomes, Simulates
+from counterprior.numerics.arrays import Array
+
+_MOST_SINGLE_OBSERVATIONS = 4
+_DRAWS = 2048
+_SUMMARIES: dict[str, Statistic] = {
+    "Smallest": partial(np.min, axis=1),
+    "Average": lambda data: data.mean(axis=1),
+    "Largest": partial(np.max, axis=1),
+}
+
+
+def predict(sweep: Sweep, findings: Findings) -> None:
+    model = sweep.primary.model
+    if not isinstance(model, Simulates):
+        return
+    outcomes = model.outcomes
+    for case in sweep.prior_cases:
+        # An improper prior predicts nothing.
+        with suppress(NotAvailable):
+            checks = _check(case, model, outcomes, np.random.default_rng(sweep.spec.seed))
+            shared = {**case.tag, "outcome": outcomes.title, "scale": outcomes.scale}
+            findings.add(
+                "prior_predictive",
+                (shared | {"statistic": name, **vars(check)} for name, check in checks.items()),
+            )
+
+
+def _check(
+    case: Case, model: Simulates, outcomes: Outcomes, rng: np.random.Generator
+) -> dict[str, PredictiveCheck]:
+    draws, used = case.prior_fit.draws(_DRAWS, rng), 0
+
+    def simulate(count: int) -> Array:
+        nonlocal used
+        chosen, used = np.arange(used, used + count) % _DRAWS, used + count
+        return model.simulate({name: values[chosen] for name, values in draws.items()}, rng)
+
+    statistics = _SUMMARIES
+    if outcomes.values.size <= _MOST_SINGLE_OBSERVATIONS:
+        statistics = {
+            label: partial(np.take, indices=index, axis=1) for index, label in enumerate(outcomes.labels)
+        }
+    return predictive_checks(outcomes.values, simulate, statistics)

@@ -16,7 +16,7 @@ from counterprior.models.arms.likelihoods import BetaBinomialLikelihood, Student
 from counterprior.models.arms.model import ArmsModel
 from counterprior.numerics.convergence import effective_size
 
-DATA = Path(__file__).parents[1] / "tests" / "decision" / "data"
+DATA = Path(__file__).parents[1] / "tests" / "kinds" / "arms" / "data"
 EFFECTIVE_SAMPLE, ITERATIONS = 10_000, 20_000
 
 STUDENT_T = """model {

@@ -9,38 +9,27 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from counterprior import registry
 from counterprior.errors import Ambiguous, InputError, NotAvailable
 from counterprior.version import __version__
 
 if TYPE_CHECKING:
     from counterprior.api.result import Result
 
-# Imported when first used, so that a command pays only for what it needs.
-_MODULES = {
-    "trial": "trial",
-    "single_arm": "single_arm",
-    "meta": "network",
-    "network": "network",
-    "linear": "linear",
-    "arms": "arms",
-    "draws": "draws",
-    "run": "run",
-    "example": "example",
-    "prior": "prior",
-    "design": "design",
-    "calibrate": "calibrate",
-    "load": "result",
-    "Result": "result",
-}
 _PACKAGES = ("priors", "distributions", "models", "checks", "decision", "borrowing")
 
 __all__ = ["Ambiguous", "InputError", "NotAvailable", "Result", "__version__"]
-__all__ += _MODULES
+__all__ += [name.replace("-", "_") for name in (*registry.KINDS, *registry.FUNCTIONS)]
 
 
 def __getattr__(name: str) -> Any:
-    if name in _MODULES:
-        return getattr(import_module(f"{__name__}.api.{_MODULES[name]}"), name)
+    """Each function is imported when it is first used, so that a command pays only for what it needs."""
+    if (kind := name.replace("_", "-")) in registry.KINDS:
+        return import_module(f"{__name__}.api.functions").function_for(kind)
+    if name in registry.FUNCTIONS:
+        return registry.FUNCTIONS[name].load()
+    if name == "Result":
+        return import_module(f"{__name__}.api.result").Result
     if name in _PACKAGES:
         return import_module(f"{__name__}.{name}")
     raise AttributeError(f"counterprior has no {name!r}")

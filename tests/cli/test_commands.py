@@ -227,7 +227,7 @@ def test_ctrl_c_ends_a_run_cleanly(monkeypatch, capsys):
     def interrupted(*_, **__):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("counterprior.api.options.analyse", interrupted)
+    monkeypatch.setattr("counterprior.api.functions.analyse", interrupted)
     monkeypatch.setattr("gc.freeze", lambda: None)
     monkeypatch.setattr(sys, "argv", ["counterprior", "trial", RESULT])
     with pytest.raises(SystemExit, match="130"):

@@ -11,6 +11,7 @@ from counterprior.analysis.spec import LikelihoodSpec
 from counterprior.analysis.sweep import Sweep
 from counterprior.findings import Findings, Label, wording
 from counterprior.models.observed import Binomial, NormalEstimate, Observed, Poisson
+from counterprior.options import Option
 from counterprior.priors.context import Context, Unit
 
 Size = Annotated[float, Field(gt=0, le=1e12)]
@@ -21,11 +22,20 @@ _FEW_DEGREES = 26
 
 
 class Arm(Strict):
-    events: Annotated[float, Field(ge=0, le=1e12)] | None = None
-    n: Size | None = None
-    exposure: Size | None = None
-    mean: float | None = None
-    sd: Annotated[float, Field(gt=0)] | None = None
+    events: Annotated[
+        float | None,
+        Field(ge=0, le=1e12),
+        Option(
+            'The number of events, with n or exposure; or both, as "6/30".',
+            positional=True,
+            accepts=float | str,
+            typed=str,
+        ),
+    ] = None
+    n: Annotated[Size | None, Option("The number of patients.", positional=True)] = None
+    exposure: Annotated[Size | None, Option("The time at risk, for a rate.")] = None
+    mean: Annotated[float | None, Option("The observed mean, with sd and n.")] = None
+    sd: Annotated[float | None, Field(gt=0), Option("The SD between patients.")] = None
 
     @model_validator(mode="after")
     def _one_form(self) -> Self:

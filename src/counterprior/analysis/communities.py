@@ -4,7 +4,8 @@ from collections.abc import Callable
 from functools import partial
 
 from counterprior.analysis.evidence import Evidence
-from counterprior.analysis.spec import MAIN_PARAMETER, PriorSpec
+from counterprior.analysis.shorthand import MAIN_PARAMETER
+from counterprior.analysis.spec import PriorSpec
 from counterprior.errors import InputError, located
 from counterprior.priors.language import read_call
 

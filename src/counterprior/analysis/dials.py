@@ -7,7 +7,8 @@ from functools import lru_cache
 import numpy as np
 
 from counterprior import progress
-from counterprior.analysis.sweep import Case, Sweep
+from counterprior.analysis.case import Case
+from counterprior.analysis.sweep import Sweep
 from counterprior.checks.tipping import UNKNOWN, Map, Scan, dial_values, scan, scan_map
 from counterprior.errors import InputError, NotAvailable
 from counterprior.findings import Label, Row, wording

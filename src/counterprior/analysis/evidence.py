@@ -1,13 +1,12 @@
 """What a kind of evidence supplies to an analysis."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
-from importlib import import_module
-from typing import TYPE_CHECKING, ClassVar
+from typing import Any, ClassVar
 
+from counterprior.analysis.case import Case
 from counterprior.analysis.question import ANY_BENEFIT, NON_INFERIORITY, Comparison
+from counterprior.analysis.schema import Strict
 from counterprior.analysis.spec import LikelihoodSpec, PriorSpec, Spec
 from counterprior.errors import InputError, suggestion
 from counterprior.findings import Findings, Label
@@ -16,19 +15,14 @@ from counterprior.models.base import Fit, Likelihood, Model, family_of
 from counterprior.numerics.arrays import Array
 from counterprior.priors.context import Context, Direction
 
-if TYPE_CHECKING:
-    from counterprior.analysis.sweep import Case, Sweep
 
-# Each kind is a module of `analysis.kinds` with a function `load(spec, files) -> Evidence`.
-KINDS = {
-    "trial": "trial",
-    "single-arm": "single_arm",
-    "meta": "network",
-    "network": "network",
-    "linear": "linear",
-    "arms": "arms",
-    "draws": "draws",
-}
+class Keys(Strict):
+    """A kind's `[evidence]` table. Fields with an `Option` are also flags and keywords, and this is their help."""
+
+    @classmethod
+    def from_arguments(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """The table for the arguments of a function or a command, which may take forms that a file does not."""
+        return given
 
 
 class Evidence(ABC):
@@ -41,10 +35,10 @@ class Evidence(ABC):
     # Named communities besides "default" and "ladder": name -> function of the evidence and the arguments.
     communities: ClassVar[Mapping[str, Callable[..., dict[str, PriorSpec]]]] = {}
 
-    def __init__(self, spec: Spec, files: Files) -> None:
+    def __init__(self, keys: Any, spec: Spec, files: Files) -> None:
         self.spec, self.files, self.question = spec, files, spec.question
         self.kind: str = spec.evidence["kind"]
-        self.table = {key: value for key, value in spec.evidence.items() if key != "kind"}
+        self.keys = keys
         self.direction: Direction | None = spec.question.better
         self.warnings: list[str] = []
 
@@ -132,7 +126,7 @@ class Evidence(ABC):
     def describe(self, findings: Findings) -> None:
         """Add the `evidence` table, which echoes what was read."""
 
-    def add_findings(self, sweep: Sweep, findings: Findings) -> None:  # noqa: B027
+    def add_findings(self, sweep: Any, findings: Findings) -> None:  # noqa: B027
         """Add what is particular to this kind. It runs after the checks."""
 
     def require_parameter(self, name: str) -> None:
@@ -140,12 +134,3 @@ class Evidence(ABC):
             raise InputError(
                 f'there is no parameter "{name}" to put a prior on. {suggestion(name, self.parameters)}'
             )
-
-
-def load_evidence(spec: Spec, files: Files) -> Evidence:
-    kind = spec.evidence.get("kind")
-    if not isinstance(kind, str) or kind not in KINDS:
-        found = 'needs "kind".' if kind is None else f"has no kind {kind!r}."
-        raise InputError(f"[evidence] {found} {suggestion(str(kind or ''), KINDS)}")
-    evidence: Evidence = import_module(f"counterprior.analysis.kinds.{KINDS[kind]}").load(spec, files)
-    return evidence

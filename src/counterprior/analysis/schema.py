@@ -3,15 +3,18 @@
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Annotated, Any, TypeVar, get_args
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from counterprior import limits
 from counterprior.errors import InputError, suggestion
 
 FORMAT = 1
+
+Probability = Annotated[float, Field(gt=0, lt=1)]
+ONE_OR_MANY = BeforeValidator(lambda given: [given] if isinstance(given, str | int | float) else given)
 
 
 class Strict(BaseModel):

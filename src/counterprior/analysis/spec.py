@@ -1,30 +1,70 @@
 """The analysis file."""
 
-from typing import Annotated, Any, Literal, Self
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from counterprior import limits
-from counterprior.analysis.schema import FORMAT, Strict
+from counterprior.analysis.decision_spec import GROUP, DecisionTable
+from counterprior.analysis.schema import FORMAT, Probability, Strict
+from counterprior.analysis.shorthand import MAIN_PARAMETER, named_members, typed_dials, typed_priors
 from counterprior.distributions import Distribution
+from counterprior.options import Option, definitions, named
 from counterprior.priors.language import PriorLike, Recipe
 
-Probability = Annotated[float, Field(gt=0, lt=1)]
 
-# Stands for the parameter of a prior that was given without naming one.
-MAIN_PARAMETER = "main"
+def _asked(text: str, **more: Any) -> Option:
+    return Option(text, group="Question", **more)
+
+
+def _assumed(text: str, **more: Any) -> Option:
+    return Option(text, group="Priors and likelihoods", **more)
+
+
+def _table(name: str) -> Option:
+    return Option(f"The keys of an analysis file's [{name}].", accepts=Mapping[str, Any], python_only=True)
 
 
 class Question(Strict):
-    better: Literal["lower", "higher"] | None = None
-    meaningful: float | None = None
-    target: float | None = None
-    margin: float | None = None
-    baseline_risk: Probability | None = None
-    level: Probability = 0.95
-    probabilities: list[str] = Field(default_factory=list)
-    conclusion: str | None = None
-    certainty: Probability = 0.975
+    holds_options: ClassVar[bool] = True
+
+    better: Annotated[Literal["lower", "higher"] | None, _asked("Which direction is a benefit.")] = None
+    meaningful: Annotated[
+        float | None, _asked("The smallest benefit that matters, as reported: 0.85 for a ratio.")
+    ] = None
+    target: Annotated[float | None, _asked("The effect that the trial was designed to detect.")] = None
+    margin: Annotated[
+        float | None, _asked("Test non-inferiority: the largest acceptable harm, as reported.")
+    ] = None
+    baseline_risk: Annotated[
+        Probability | None, _asked("The risk without treatment, such as 0.15, for absolute effects.")
+    ] = None
+    probabilities: Annotated[
+        list[str],
+        _asked('Statements whose probability you want: "0.85 < ratio < 1".', flags=("--probability",)),
+    ] = Field(default_factory=list)
+    conclusion: Annotated[str | None, _asked("The statement to test; any benefit unless given.")] = None
+    certainty: Annotated[
+        Probability, _asked("The probability at which the conclusion holds; 0.975 unless given.")
+    ] = 0.975
+    level: Annotated[Probability, _asked("The level of credible intervals; 0.95 unless given.")] = 0.95
+
+
+class CheckSettings(Strict):
+    holds_options: ClassVar[bool] = True
+
+    run: bool = True
+    distance: Annotated[
+        Literal["cjs", "hellinger"],
+        _assumed("The distance of power-scaling; cumulative Jensen-Shannon unless given."),
+    ] = "cjs"
+
+
+class BorrowingSettings(Strict):
+    """`priors` names those that borrow, where their formulas do not show it. An empty list turns the stage off."""
+
+    priors: list[str] | None = None
 
 
 class Dial(Strict):
@@ -83,23 +123,53 @@ class LikelihoodSpec(Strict):
         return {"model": table} if isinstance(table, str) else table
 
 
+_PRIORS = _assumed(
+    '"Name: normal(0, 1)", or "Name: tau = half_normal(0.5); effect = flat()". Give several for a community; the '
+    "first is the primary. In Python, a mapping from names to priors or to tables by parameter.",
+    flags=("--prior",),
+    accepts=Mapping[str, PriorLike | Mapping[str, Any]] | Sequence[PriorLike] | PriorLike,
+    convert=named_members,
+    parse=typed_priors,
+)
+_LIKELIHOODS = _assumed(
+    '"Name: student_t(df=4)". Give several to compare them; the first is the primary.',
+    flags=("--likelihood",),
+    accepts=Mapping[str, str | Mapping[str, str]] | Sequence[str] | str,
+    convert=named_members,
+    parse=lambda texts: {name: {"model": text} for name, text in named(texts).items()},
+)
+_DIALS = _assumed(
+    'A number that formulas may use, swept for tipping points: "a0 = 0.5 from 0 to 1".',
+    flags=("--dial",),
+    accepts=Mapping[str, Mapping[str, Any]],
+    parse=typed_dials,
+)
+_QUANTITIES = Option(
+    'A derived quantity: "cost = 2000 * risk".', flags=("--quantity",), parse=definitions, group=GROUP
+)
+
+
 class Spec(Strict):
-    """`evidence`, `decision`, `checks` and `borrowing` are validated by the code that reads them."""
+    """`evidence` is validated by its kind."""
 
     format: int = FORMAT
-    title: str | None = None
-    seed: Annotated[int, Field(ge=0)] = 0
-    community: str | None = None
-    ess_method: Literal["moment", "morita", "elir"] = "moment"
     evidence: dict[str, Any]
-    question: Question = Field(default_factory=Question)
-    dials: dict[str, Dial] = Field(default_factory=dict)
-    priors: dict[str, PriorSpec] = Field(default_factory=dict)
-    likelihoods: dict[str, LikelihoodSpec] = Field(default_factory=dict)
-    quantities: dict[str, str] = Field(default_factory=dict)
-    decision: dict[str, Any] | None = None
-    checks: dict[str, Any] = Field(default_factory=dict)
-    borrowing: dict[str, Any] = Field(default_factory=dict)
+    question: Annotated[Question, _table("question")] = Field(default_factory=Question)
+    title: Annotated[str | None, _asked("The title of the report.")] = None
+    priors: Annotated[dict[str, PriorSpec], _PRIORS] = Field(default_factory=dict)
+    community: Annotated[
+        str | None, _assumed("Add a ready community: default, zampieri or \"ladder('earlier.csv')\".")
+    ] = None
+    likelihoods: Annotated[dict[str, LikelihoodSpec], _LIKELIHOODS] = Field(default_factory=dict)
+    dials: Annotated[dict[str, Dial], _DIALS] = Field(default_factory=dict)
+    ess_method: Annotated[
+        Literal["moment", "morita", "elir"], _assumed("How a prior's worth is counted.")
+    ] = "moment"
+    seed: Annotated[int, Field(ge=0), _assumed("The seed of any simulation; 0 unless given.")] = 0
+    checks: Annotated[CheckSettings, _table("checks")] = Field(default_factory=CheckSettings)
+    quantities: Annotated[dict[str, str], _QUANTITIES] = Field(default_factory=dict)
+    decision: Annotated[DecisionTable | None, _table("decision")] = None
+    borrowing: Annotated[BorrowingSettings, _table("borrowing")] = Field(default_factory=BorrowingSettings)
 
     @model_validator(mode="after")
     def _within_limits(self) -> Self:

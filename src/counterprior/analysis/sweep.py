@@ -1,12 +1,15 @@
 """Fit every prior under every likelihood."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import product
-from typing import Any, TypeVar
+from typing import Any, Generic
+
+from typing_extensions import TypeVar
 
 from counterprior import progress
+from counterprior.analysis.case import AnyModel, Case, Dials
 from counterprior.analysis.communities import gather_community
 from counterprior.analysis.evidence import Evidence
 from counterprior.analysis.likelihoods import read_likelihood
@@ -14,46 +17,21 @@ from counterprior.distributions import Distribution
 from counterprior.errors import InputError, NotAvailable, located
 from counterprior.formulas import Formula
 from counterprior.models import derived
-from counterprior.models.base import Fit, Likelihood, Model, Priors
+from counterprior.models.base import Fit, Likelihood
 from counterprior.numerics.arrays import Array, floats
 from counterprior.priors.context import Context
 from counterprior.priors.language import PriorLike, parsed, resolve, text_of
 
-Dials = Mapping[str, Any]
-Kind = TypeVar("Kind")
+AnyEvidence = TypeVar("AnyEvidence", bound=Evidence, default=Evidence, covariant=True)
 
 
-@dataclass(frozen=True, eq=False)
-class Case:
-    """One prior under one likelihood. `priors` includes the defaults and the likelihood's own."""
+class Sweep(Generic[AnyEvidence, AnyModel]):
+    """`cases` holds all priors under the primary likelihood, then under the next; `primary` is the first.
 
-    prior: str
-    likelihood: str
-    definitions: Mapping[str, str]
-    priors: Priors
-    model: Model
-    fit: Fit
-    dials: Dials
+    A kind's own stages take a `Sweep[ItsEvidence, ItsModel]`.
+    """
 
-    @property
-    def tag(self) -> dict[str, str]:
-        """The columns that say which case a row belongs to."""
-        return {"prior": self.prior, "likelihood": self.likelihood}
-
-    def model_as(self, kind: type[Kind]) -> Kind:
-        """The model, for code that runs on one kind of evidence only."""
-        assert isinstance(self.model, kind)
-        return self.model
-
-    @cached_property
-    def prior_fit(self) -> Fit:
-        return self.model.prior_fit(self.priors)
-
-
-class Sweep:
-    """`cases` holds all priors under the primary likelihood, then under the next; `primary` is the first."""
-
-    def __init__(self, evidence: Evidence) -> None:
+    def __init__(self, evidence: AnyEvidence) -> None:
         self.evidence, self.spec, self.question = evidence, evidence.spec, evidence.question
         self.dials: Dials = {name: floats(dial.value) for name, dial in self.spec.dials.items()}
         self.community = gather_community(evidence)
@@ -62,9 +40,9 @@ class Sweep:
         for name, text in self.spec.quantities.items():
             with located(f'quantity "{name}"'):
                 self.quantities[name] = self.formula(text)
-        self._models: dict[str, tuple[Likelihood, Model]] = {}
+        self._models: dict[str, tuple[Likelihood, Any]] = {}
         self._resolved: dict[tuple[str, str], Distribution] = {}
-        self.cases: list[Case] = []
+        self.cases: list[Case[AnyModel]] = []
         self.unavailable: dict[tuple[str, str], str] = {}
         for likelihood, prior in progress.track(list(product(self.likelihoods, self.community)), "Fitting"):
             try:
@@ -77,12 +55,12 @@ class Sweep:
         self._require_distinct_names()
 
     @property
-    def prior_cases(self) -> list[Case]:
+    def prior_cases(self) -> list[Case[AnyModel]]:
         """Every prior, with the likelihood held at the primary."""
         return [case for case in self.cases if case.likelihood == self.primary.likelihood]
 
     @property
-    def likelihood_cases(self) -> list[Case]:
+    def likelihood_cases(self) -> list[Case[AnyModel]]:
         """Every likelihood, with the prior held at the primary."""
         return [case for case in self.cases if case.prior == self.primary.prior]
 
@@ -120,14 +98,14 @@ class Sweep:
         used = {name for formula in (*map(parsed, texts), *formulas) if formula for name in formula.names}
         return [name for name in self.dials if name in used]
 
-    def refit(self, case: Case, dials: Dials) -> Case:
+    def refit(self, case: Case[AnyModel], dials: Dials) -> Case[AnyModel]:
         """The case with some dials moved. Their values may be arrays if the model is one that `Batches`."""
         moved = {**self.dials, **{name: floats(value) for name, value in dials.items()}}
         if not dials.keys() & set(self.dials_in(case)):
             return replace(case, dials=moved)
         return self._case(case.prior, case.likelihood, moved)
 
-    def _case(self, prior: str, likelihood: str, dials: Dials) -> Case:
+    def _case(self, prior: str, likelihood: str, dials: Dials) -> Case[AnyModel]:
         with located(f'likelihood "{likelihood}"'):
             form, model = self._model(likelihood, dials)
         stated = self.community[prior].on
@@ -144,7 +122,7 @@ class Sweep:
         with located(f'prior "{prior}"'):
             return Case(prior, likelihood, definitions, priors, model, model.fit(priors), dials)
 
-    def _model(self, name: str, dials: Dials) -> tuple[Likelihood, Model]:
+    def _model(self, name: str, dials: Dials) -> tuple[Likelihood, Any]:
         text = self.likelihoods[name].model
         steady = self._is_steady(text, dials)
         if steady and name in self._models:

@@ -4,35 +4,60 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from counterprior.analysis.schema import read_toml
 from counterprior.api.result import Place, Result
+from counterprior.checks.power_scaling import Distance
 from counterprior.commands.calibrate import run
 from counterprior.errors import InputError, located
 from counterprior.inputs.files import Files
+from counterprior.options import Option, definitions, publish
 from counterprior.report.files import check_folder
 from counterprior.simulation.calibration.running import Workers
 
 
+def _typed_truth(stated: list[str]) -> dict[str, list[float] | str] | str:
+    def levels(text: str) -> list[float] | str:
+        try:
+            return [float(level) for level in text.split(",")]
+        except ValueError:
+            return text
+
+    return (
+        "prior" if stated == ["prior"] else {name: levels(text) for name, text in definitions(stated).items()}
+    )
+
+
+_TRUTH = Option(
+    'True values, as "effect=0", "effect=0,0.2" or "effect=normal(0, 1)"; or "prior".', parse=_typed_truth
+)
+
+
+@publish
 def calibrate(
-    source: Place | Mapping[str, Any],
+    source: Annotated[
+        Place | Mapping[str, Any],
+        Option("A calibration file, or an analysis file to start from.", positional=True),
+    ],
     *,
-    truth: Mapping[str, float | str | Sequence[float]] | str | None = None,
-    replicates: int | None = None,
-    false_alarm: float | None = None,
-    distance: str | None = None,
-    seed: int | None = None,
-    workers: int | None = None,
-    scheduler: str | None = None,
-    executor: Executor | None = None,
-    checkpoints: Place | None = None,
+    truth: Annotated[Mapping[str, float | str | Sequence[float]] | str | None, _TRUTH] = None,
+    replicates: Annotated[int | None, Option("Data sets for each scenario: 2,000 unless given.")] = None,
+    false_alarm: Annotated[
+        float | None, Option("The false-alarm rate of the thresholds: 0.1 unless given.")
+    ] = None,
+    distance: Annotated[Distance | None, Option("The distance for power-scaling.")] = None,
+    seed: Annotated[int | None, Option("The seed of the simulation.")] = None,
+    workers: Annotated[int | None, Option("Local processes: all cores unless given.")] = None,
+    scheduler: Annotated[str | None, Option("The address of a Dask scheduler to send the work to.")] = None,
+    executor: Annotated[Executor | None, Option("An executor to send the work to.", python_only=True)] = None,
+    checkpoints: Annotated[
+        Place | None, Option("The folder that holds progress, so that a run resumes.")
+    ] = None,
 ) -> Result:
     """Simulate from a calibration file or an analysis file, or from the same tables as a dictionary.
 
-    The options up to `seed` replace the file's keys. The work goes to `executor`, or to the Dask cluster at
-    `scheduler`, or to `workers` local processes (all cores unless given); the digits are the same. An
-    interrupted run resumes from the progress that it left in the folder `checkpoints`, or in the user's cache.
+    The options up to `seed` replace the file's keys. The digits are the same wherever the work goes.
     """
     if workers is not None and workers < 1:
         raise InputError(f"workers must be at least 1, but is {workers}.")
@@ -60,7 +85,3 @@ def calibrate(
         return Result(
             run.calibrate(document, files, text, Workers(workers, scheduler, executor), folder), files=files
         )
-
-
-def run_document(document: dict[str, Any], files: Files, text: str | None = None) -> Result:
-    return Result(run.calibrate(document, files, text, Workers(), None), files=files)

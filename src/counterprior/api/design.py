@@ -2,16 +2,22 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from counterprior.analysis.schema import read_toml
 from counterprior.api.result import Place, Result
-from counterprior.commands.design.run import assess_design
+from counterprior.api.run import run_document
 from counterprior.errors import located
 from counterprior.inputs.files import Files
+from counterprior.options import Option, publish
+
+_SOURCE = Option(
+    "A design (.toml). Start from: counterprior example historical-design --copy FOLDER", positional=True
+)
 
 
-def design(source: Place | Mapping[str, Any]) -> Result:
+@publish
+def design(source: Annotated[Place | Mapping[str, Any], _SOURCE]) -> Result:
     """Type I error, power, bias and probability of success, from a design file or its tables as a dictionary.
 
     >>> plan = {"design": {"outcome": "binary", "n": 40}, "priors": {"Earlier": "beta(4, 12)"}}
@@ -20,12 +26,8 @@ def design(source: Place | Mapping[str, Any]) -> Result:
     [0.043, 0.043]
     """
     if isinstance(source, Mapping):
-        return run_document(dict(source), Files())
+        return run_document(dict(source), Files(), kind="design")
     path = Path(source)
     document, text = read_toml(path)
     with located(str(path)):
-        return run_document(document, Files.beside(path), text)
-
-
-def run_document(document: dict[str, Any], files: Files, text: str | None = None) -> Result:
-    return Result(assess_design(document, files, text), files=files)
+        return run_document(document, Files.beside(path), text, "design")

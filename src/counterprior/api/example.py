@@ -1,9 +1,9 @@
 """The examples that ship with the package."""
 
 import os
-from importlib import import_module
 from pathlib import Path
 
+from counterprior import registry
 from counterprior.api.result import Place, Result
 from counterprior.errors import InputError, suggestion
 
@@ -21,7 +21,7 @@ def example(name: str) -> Result:
     """Run a shipped example, such as "paragon-hf"."""
     path = _main_file(name)
     function = _FUNCTIONS[path.name]
-    result: Result = getattr(import_module(f"counterprior.api.{function}"), function)(path)
+    result: Result = registry.FUNCTIONS[function].load()(path)
     return result
 
 

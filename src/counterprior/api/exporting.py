@@ -19,7 +19,8 @@ from counterprior.report.spreadsheets import Sheet, csv_bytes, xlsx_bytes
 from counterprior.version import __version__
 
 if TYPE_CHECKING:
-    from counterprior.analysis.sweep import Case, Sweep
+    from counterprior.analysis.case import Case
+    from counterprior.analysis.sweep import Sweep
     from counterprior.api.result import Result
 
 Columns = Mapping[str, Array]

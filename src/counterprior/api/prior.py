@@ -1,50 +1,79 @@
 """Build a prior, and see what it claims."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 
 from counterprior.analysis.schema import read_toml
-from counterprior.api.options import data_name, named_members
+from counterprior.analysis.shorthand import named_members
+from counterprior.api.functions import data_name
 from counterprior.api.result import Result
-from counterprior.commands.prior.run import describe_priors
+from counterprior.api.run import run_document
 from counterprior.errors import InputError, located
 from counterprior.inputs.files import Files
+from counterprior.options import Data, Option, named, publish
 from counterprior.priors.language import PriorLike
 
 _WORKBOOK_SUFFIXES = (".xlsx", ".xls", ".ods")
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *_WORKBOOK_SUFFIXES)
 
 
+_SOURCE = Option(
+    '"sceptical(0.81)" or "Name: beta(2, 8)"; or a .csv, .xlsx or .toml file.',
+    positional=True,
+    parse=lambda texts: texts[0] if len(texts) == 1 and not texts[0].rstrip().endswith(")") else named(texts),
+)
+Subject = Literal["ratio", "difference", "probability", "log-odds", "rate", "cost", "heterogeneity", "value"]
+_of_tables = partial(Option, group="Tables of judgements or inputs")
+_of_regression = partial(Option, group="Regression")
+
+
+@publish
 def prior(
-    source: PriorLike | Sequence[PriorLike] | Mapping[str, PriorLike] | Any = None,
+    source: Annotated[PriorLike | Sequence[PriorLike] | Data | None, _SOURCE] = None,
     *,
-    on: str | None = None,
-    thresholds: Sequence[float] | None = None,
-    level: float | None = None,
-    sd: float | None = None,
-    around: float | None = None,
-    tau: float | None = None,
-    ess_method: str | None = None,
-    family: str | None = None,
-    lower: float | None = None,
-    upper: float | None = None,
-    draws: int | None = None,
-    sheet: str | None = None,
-    predictors: int | None = None,
-    design: Any = None,
-    outcome: str | None = None,
-    sigma: float | str | None = None,
-    observations: int | None = None,
-    wanted_r2: float | None = None,
-    title: str | None = None,
-    seed: int | None = None,
+    on: Annotated[Subject | None, Option("What the prior is about, unless its recipe implies it.")] = None,
+    thresholds: Annotated[
+        list[float] | None, Option("Values, as reported, for tail probabilities.", flags=("--threshold",))
+    ] = None,
+    level: Annotated[float | None, Option("The level of intervals; 0.95 unless given.")] = None,
+    sd: Annotated[
+        float | None, Option("The SD of one patient's outcome, to value the prior in patients.")
+    ] = None,
+    around: Annotated[
+        float | None, Option("The ratio about which heterogeneity is shown; 1 unless given.")
+    ] = None,
+    tau: Annotated[float | None, Option("Show the range of true ratios at this between-study SD.")] = None,
+    ess_method: Annotated[Literal["moment", "morita", "elir"] | None, Option("How worth is counted.")] = None,
+    title: Annotated[str | None, Option("The title of the report.")] = None,
+    seed: Annotated[int | None, Option("The seed of any simulation; 0 unless given.")] = None,
+    family: Annotated[str | None, _of_tables("best, normal, student_t, gamma, log_normal or beta.")] = None,
+    lower: Annotated[
+        float | None, _of_tables("The lowest value that the experts' quantity can take.")
+    ] = None,
+    upper: Annotated[float | None, _of_tables("The highest.")] = None,
+    draws: Annotated[int | None, _of_tables("Draws of each published input; 1,000 unless given.")] = None,
+    sheet: Annotated[str | None, _of_tables("The sheet of a workbook.")] = None,
+    predictors: Annotated[
+        int | None, _of_regression("The number of uncorrelated standardised predictors.")
+    ] = None,
+    design: Annotated[Data | None, _of_regression("A table with a column for each predictor.")] = None,
+    outcome: Annotated[
+        Literal["normal", "logistic"] | None, _of_regression("The kind of regression.")
+    ] = None,
+    sigma: Annotated[
+        float | str | None, _of_regression('The residual SD, or its prior: "exponential(1)".')
+    ] = None,
+    observations: Annotated[
+        int | None, _of_regression("The sample size, for a horseshoe; 100 unless given.")
+    ] = None,
+    wanted_r2: Annotated[
+        float | None, _of_regression("Find the coefficient SD that gives this R².", flags=("--wanted-r2",))
+    ] = None,
 ) -> Result:
     """Describe one prior or several, a table of experts' judgements or of published inputs, or a .toml file.
-
-    `on` is the subject: ratio, difference, probability, log-odds, rate, cost, heterogeneity or value. With
-    `predictors` or `design`, the priors are on the coefficients of a regression. docs/guides/priors.md has the rest.
 
     >>> prior("sceptical(0.81)").summary[0][:60]
     '"sceptical(0.81)" puts the ratio at 1.00, with a 95% chance '
@@ -78,10 +107,10 @@ def prior(
             raise InputError(f"{path} holds its own settings. Put the other options in it.")
         document, text = read_toml(path)
         with located(str(path)):
-            return run_document(document, Files.beside(path), text)
+            return run_document(document, Files.beside(path), text, "prior")
     else:
         document["priors"] = named_members(source)
-    result = run_document(document, files)
+    result = run_document(document, files, kind="prior")
     _refuse_idle(document | regression | of_tables, result, path)
     return result
 
@@ -112,10 +141,6 @@ def _refuse_idle(given: dict[str, Any], result: Result, path: Path | None) -> No
         for option in options:
             if given[option] is not None and not used:
                 raise InputError(f'"{option}" has no effect here: it is for {purpose}. Leave it out.')
-
-
-def run_document(document: dict[str, Any], files: Files, text: str | None = None) -> Result:
-    return Result(describe_priors(document, files, text), files=files)
 
 
 def _holds_judgements(source: Any, sheet: str | None) -> bool:

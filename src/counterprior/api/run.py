@@ -1,24 +1,25 @@
 """Run an analysis file, or repeat the analysis that a report holds."""
 
 from collections.abc import Mapping
-from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
+from counterprior import registry
 from counterprior.analysis.schema import parse_toml, read_toml
 from counterprior.api.result import Place, Result
 from counterprior.commands.run import analyse
 from counterprior.errors import InputError, located
 from counterprior.inputs.files import Files
 from counterprior.inputs.text import file_sha256
+from counterprior.options import Option, publish
 from counterprior.version import __version__
 
-# Results of these kinds come from a command with a file of its own: `run_document` in its module runs one.
-_COMMANDS = {"design": "design", "calibration": "calibrate", "prior": "prior"}
 _OTHER_FILES = {"design": "design", "experts": "prior", "inputs": "prior", "regression": "prior"}
+_SOURCE = Option("An analysis (.toml); or a report (.html, .json) to repeat and compare.", positional=True)
 
 
-def run(source: Place | Mapping[str, Any]) -> Result:
+@publish
+def run(source: Annotated[Place | Mapping[str, Any], _SOURCE]) -> Result:
     """Run an analysis file, or the same tables as a dictionary.
 
     Given a report (.html) or a result (.json), repeat its analysis and say whether the figures still agree.
@@ -37,7 +38,10 @@ def run(source: Place | Mapping[str, Any]) -> Result:
         return run_document(document, Files.beside(path), text)
 
 
-def run_document(document: dict[str, Any], files: Files, text: str | None = None) -> Result:
+def run_document(document: dict[str, Any], files: Files, text: str | None = None, kind: str = "") -> Result:
+    """Run an analysis file's tables, or those of the program whose results are of this `kind`."""
+    if kind in registry.PROGRAMS:
+        return Result(registry.PROGRAMS[kind].load().run(document, files, text), files=files)
     sweep, findings = analyse(document, files, text)
     return Result(findings, sweep)
 
@@ -57,14 +61,13 @@ def _repeat(path: Path) -> Result:
         if version != __version__
         else None
     )
-    runner = import_module(f"counterprior.api.{_COMMANDS.get(stored.kind, 'run')}").run_document
     with located(str(path)):
         if not isinstance(text, str) or not isinstance(data, dict):
             raise InputError("it holds no analysis to repeat.")
         require_repeatable(text)
         files.stand_ins = {name: _recover(name, record, path.parent) for name, record in data.items()}
         try:
-            result: Result = runner(parse_toml(text, "its analysis"), files, text)
+            result = run_document(parse_toml(text, "its analysis"), files, text, stored.kind)
         except InputError as error:
             if not other_version:
                 raise

@@ -3,13 +3,14 @@
 from typing import Any
 
 from counterprior import progress
-from counterprior.analysis.evidence import load_evidence
 from counterprior.analysis.provenance import provenance
 from counterprior.analysis.schema import validate
 from counterprior.analysis.spec import Spec
 from counterprior.analysis.sweep import Sweep
+from counterprior.commands.kind import load_evidence
 from counterprior.findings import Findings
 from counterprior.inputs.files import Files
+from counterprior.registry import kind_named
 from counterprior.stages.assumptions import describe_assumptions
 from counterprior.stages.borrowing.stage import borrow
 from counterprior.stages.checks import check
@@ -49,7 +50,7 @@ def analyse(document: dict[str, Any], files: Files, text: str | None = None) -> 
     findings = Findings(sweep.spec.title or evidence.title, evidence.kind, opening=evidence.opening())
     findings.add_labels(evidence.labels())
     evidence.describe(findings)
-    for stage in STAGES:
+    for stage in (*STAGES, *kind_named(evidence.kind).stages):
         stage(sweep, findings)
     evidence.add_findings(sweep, findings)
     findings.warnings[:] = dict.fromkeys([*evidence.warnings, *findings.warnings])

@@ -1,4 +1,4 @@
-"""What an analysis found: sentences, tidy tables and plot data. Reports read nothing else."""
+"""The findings of one analysis, as its stages gather them."""
 
 import math
 from collections.abc import Callable, Iterable, Mapping
@@ -8,6 +8,9 @@ from functools import cache
 from typing import Any, Literal
 
 import numpy as np
+
+from counterprior.findings.table import Table
+from counterprior.findings.tables.core import QUANTITIES
 
 RESULT_FORMAT = 1
 
@@ -71,25 +74,40 @@ class Findings:
             self.methods.append(sentence)
         self.references.extend(work for work in references if work not in self.references)
 
-    def add(self, table: str, rows: Iterable[Mapping[str, Any]]) -> None:
+    def add(self, table: Table | str, rows: Iterable[Mapping[str, Any]]) -> None:
         """Append rows. NumPy scalars become Python's, and NaN becomes None: not available."""
-        if plain := [{key: _plain(value) for key, value in row.items()} for row in rows]:
-            self.tables.setdefault(table, []).extend(plain)
+        plain = [{key: _plain(value) for key, value in row.items()} for row in rows]
+        if isinstance(table, str):
+            if plain:
+                self.tables.setdefault(table, []).extend(plain)
+            return
+        table.require_declared(set().union(*plain))
+        self.adopt(table, plain)
 
-    def rows(self, table: str, **equal: Any) -> list[Row]:
+    def adopt(self, table: Table, rows: list[Row]) -> None:
+        """Append many rows without copying them. They hold Python's own values, in the first row's columns."""
+        if not rows:
+            return
+        table.require_declared(rows[0])
+        for row in rows if "status" in table.columns else ():
+            if "status" not in row:
+                row["status"] = table.status_of(row)
+        self.tables.setdefault(table.name, []).extend(rows)
+
+    def rows(self, table: Table | str, **equal: Any) -> list[Row]:
         """The rows of a table, if there is one, whose columns have the given values."""
-        rows = list(self.tables.get(table, []))
+        rows = list(self.tables.get(table if isinstance(table, str) else table.name, []))
         for key, value in equal.items():
             rows = [row for row in rows if row.get(key) == value]
         return rows
 
     def label(self, quantity: str) -> Label:
         """The label in the `quantities` table, or else the quantity's own name."""
-        found = self._labels(len(self.tables.get("quantities", []))).get(quantity)
+        found = self._labels(len(self.tables.get(QUANTITIES.name, []))).get(quantity)
         return found or Label(quantity)
 
     def add_labels(self, labels: Mapping[str, Label]) -> None:
-        self.add("quantities", ({"quantity": name, **vars(label)} for name, label in labels.items()))
+        self.add(QUANTITIES, ({"quantity": name, **vars(label)} for name, label in labels.items()))
 
     def defer(self, name: str, compute: Callable[[], Any]) -> None:
         """Offer plot data, which is computed once, and only if a figure asks for it."""
@@ -121,7 +139,7 @@ class Findings:
         self._labels: Callable[[int], dict[str, Label]] = cache(
             lambda _: {
                 row["quantity"]: Label(row["title"], row["scale"], row["percent"], row["shown"])
-                for row in self.rows("quantities")
+                for row in self.rows(QUANTITIES)
             }
         )
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from counterprior.analysis.sweep import Case, Sweep
+from counterprior.analysis.case import Case
+from counterprior.analysis.sweep import Sweep
 from counterprior.distributions import Distribution, Flat, Mixture
 from counterprior.errors import NotAvailable
 from counterprior.findings import Findings, Rank, Row, wording

@@ -7,8 +7,8 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 
 from counterprior import progress
-from counterprior.analysis.schema import Strict, validate
-from counterprior.analysis.sweep import Case, Sweep
+from counterprior.analysis.case import Case
+from counterprior.analysis.sweep import Sweep
 from counterprior.checks import Check, Refits, Subject, conflict, run_checks
 from counterprior.checks.miss_risk import outside_if_unbounded
 from counterprior.checks.power_scaling import POWERS, Distance, Scaling, sensitivities
@@ -62,15 +62,8 @@ class FittedElsewhere(Protocol):
         """For each of `names` that is only another scale of a variable with a stated prior, that variable."""
 
 
-class Settings(Strict):
-    """The `[checks]` table."""
-
-    run: bool = True
-    distance: Distance = "cjs"
-
-
 def check(sweep: Sweep, findings: Findings) -> None:
-    settings = validate(Settings, sweep.spec.checks, "checks")
+    settings = sweep.spec.checks
     if not settings.run:
         return
     for case in progress.track(sweep.cases, "Checking"):

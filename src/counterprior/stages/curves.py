@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from counterprior.analysis.sweep import Case, Sweep
+from counterprior.analysis.case import Case
+from counterprior.analysis.sweep import Sweep
 from counterprior.distributions import Distribution, WeightedDraws
 from counterprior.errors import NotAvailable
 from counterprior.findings import Findings

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from counterprior.analysis.sweep import Case, Sweep
+from counterprior.analysis.case import Case
+from counterprior.analysis.sweep import Sweep
 from counterprior.distributions import Distribution, WeightedDraws
 from counterprior.errors import NotAvailable, located
 from counterprior.findings import Findings, Row

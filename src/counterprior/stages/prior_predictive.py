@@ -5,7 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from counterprior.analysis.sweep import Case, Sweep
+from counterprior.analysis.case import Case
+from counterprior.analysis.sweep import Sweep
 from counterprior.checks.predictive import PredictiveCheck, Statistic, predictive_checks
 from counterprior.errors import NotAvailable
 from counterprior.findings import Findings

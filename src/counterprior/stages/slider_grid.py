@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from counterprior import progress
+from counterprior.analysis.case import Case
 from counterprior.analysis.question import ANY_BENEFIT, Comparison
-from counterprior.analysis.sweep import Case, Sweep
+from counterprior.analysis.sweep import Sweep
 from counterprior.errors import InputError, NotAvailable
 from counterprior.findings import Findings
 from counterprior.formulas import Formula

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from counterprior.analysis.sweep import Case, Sweep
+from counterprior.analysis.case import Case
+from counterprior.analysis.sweep import Sweep
 from counterprior.distributions import Beta, Distribution, Gamma, Normal
 from counterprior.errors import NotAvailable
 from counterprior.findings import Findings, Label

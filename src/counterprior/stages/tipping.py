@@ -3,6 +3,7 @@
 from functools import partial
 from itertools import combinations
 
+from counterprior.analysis.case import Case
 from counterprior.analysis.dials import (
     Chart,
     Curves,
@@ -13,7 +14,7 @@ from counterprior.analysis.dials import (
     span_of,
     tipping_rows,
 )
-from counterprior.analysis.sweep import Case, Sweep
+from counterprior.analysis.sweep import Sweep
 from counterprior.checks.tipping import Map, Scan, against
 from counterprior.findings import Findings, Label, Rank, Row, wording
 from counterprior.formulas import Formula

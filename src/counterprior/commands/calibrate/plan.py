@@ -7,8 +7,8 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from counterprior.analysis.schema import Strict
-from counterprior.analysis.spec import Probability, Spec
+from counterprior.analysis.schema import Probability, Strict
+from counterprior.analysis.spec import Spec
 from counterprior.checks.power_scaling import Distance
 from counterprior.errors import InputError, located, suggestion
 from counterprior.formulas import Formula

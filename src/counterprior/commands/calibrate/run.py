@@ -14,7 +14,7 @@ from counterprior.findings import Findings
 from counterprior.inputs.files import Files
 from counterprior.simulation.calibration.running import Checkpoints, Workers, run_study
 from counterprior.simulation.calibration.scenario import Scoring
-from counterprior.stages.checks import DISTANCE_NAMES, REFERENCES, Settings
+from counterprior.stages.checks import DISTANCE_NAMES, REFERENCES
 
 _TRUTHS = {
     None: (
@@ -24,9 +24,15 @@ _TRUTHS = {
     "prior": "True values were drawn from the prior, so a miss is chance alone and no check can foresee it.",
 }
 
+_ALL_CORES = Workers()
+
 
 def calibrate(
-    document: dict[str, Any], files: Files, text: str | None, workers: Workers, folder: Path | None
+    document: dict[str, Any],
+    files: Files,
+    text: str | None,
+    workers: Workers = _ALL_CORES,
+    folder: Path | None = None,
 ) -> Findings:
     """`text` is the file, when `document` is just that. Progress is kept in `folder`, or the user's cache."""
     if "analysis" in document:
@@ -34,7 +40,7 @@ def calibrate(
     plan = validate(Plan, document)
     findings = Findings(plan.title or "Do the checks catch wrong answers in this design?", "calibration")
     scenarios = scenarios_of(plan, files, findings)
-    distance = plan.distance or validate(Settings, plan.checks, "checks").distance
+    distance = plan.distance or plan.checks.distance
     scoring = Scoring(plan.seed, plan.question.level, plan.decision_certainty, distance)
     findings.provenance |= provenance(document, files, text, plan.seed) | {"level": plan.question.level}
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "counterprior")

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from counterprior import limits, progress
-from counterprior.analysis.evidence import load_evidence
+from counterprior.analysis.case import Case
 from counterprior.analysis.spec import Dial, LikelihoodSpec
-from counterprior.analysis.sweep import Case, Sweep
+from counterprior.analysis.sweep import Sweep
 from counterprior.checks import Refits
 from counterprior.commands.calibrate.plan import Plan, combinations, contrast_of, crossed, evidence_of
+from counterprior.commands.kind import load_evidence
 from counterprior.distributions import Distribution, Flat, Normal
 from counterprior.errors import InputError, located, suggestion
 from counterprior.findings import Findings

@@ -10,7 +10,8 @@ from counterprior import progress
 from counterprior.analysis.ladder import NO_BORROWING, ladder, reference_prior
 from counterprior.analysis.provenance import provenance
 from counterprior.analysis.schema import validate
-from counterprior.analysis.spec import MAIN_PARAMETER, PriorSpec
+from counterprior.analysis.shorthand import MAIN_PARAMETER
+from counterprior.analysis.spec import PriorSpec
 from counterprior.commands.design.spec import DesignSpec
 from counterprior.distributions import Beta, Distribution, Gamma
 from counterprior.distributions.parts import leaves

@@ -5,8 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from counterprior import limits
-from counterprior.analysis.schema import FORMAT, Strict
-from counterprior.analysis.spec import Probability
+from counterprior.analysis.schema import FORMAT, Probability, Strict
 
 Positive = Annotated[float, Field(gt=0)]
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from counterprior.analysis.sweep import Case, Sweep
+from counterprior.analysis.case import Case
+from counterprior.analysis.sweep import Sweep
 from counterprior.decision import Problem
 from counterprior.findings import Findings, Label, Rank, Row, wording
 from counterprior.models.arms.observations import Observations

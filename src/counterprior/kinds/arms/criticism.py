@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from counterprior.analysis.sweep import Case, Sweep
+from counterprior.analysis.case import Case
+from counterprior.analysis.sweep import Sweep
 from counterprior.checks.predictive import predictive_checks, residual_envelope
 from counterprior.findings import Findings, Rank, wording
 from counterprior.kinds.arms.defaults import REASONS

@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 
 from counterprior.analysis.evidence import Evidence
-from counterprior.analysis.schema import validate
 from counterprior.analysis.spec import LikelihoodSpec, PriorSpec, Spec
 from counterprior.analysis.sweep import Sweep
 from counterprior.findings import Findings, Label, Rank, Row, wording
@@ -14,8 +13,9 @@ from counterprior.inputs.files import Files
 from counterprior.kinds.arms import defaults, priors, question
 from counterprior.kinds.arms.comparisons import compare_arms, say_non_inferiority
 from counterprior.kinds.arms.criticism import criticise
+from counterprior.kinds.arms.keys import ArmsKeys
 from counterprior.kinds.arms.likelihoods import OUTCOME_WORDS, arm_likelihood, build_model
-from counterprior.kinds.arms.loading import ArmsTable, load_trial
+from counterprior.kinds.arms.loading import load_trial
 from counterprior.models.arms.model import SUPPORTS, ArmsModel
 from counterprior.models.base import Fit, Likelihood, Model
 from counterprior.priors.context import Context, Unit
@@ -30,10 +30,11 @@ _NUISANCE_TITLES = {
 
 
 class ArmsEvidence(Evidence):
-    def __init__(self, spec: Spec, files: Files) -> None:
-        super().__init__(spec, files)
-        self.stated = validate(ArmsTable, self.table, "evidence")
-        loaded = load_trial(self.stated, spec, files)
+    keys: ArmsKeys
+
+    def __init__(self, keys: ArmsKeys, spec: Spec, files: Files) -> None:
+        super().__init__(keys, spec, files)
+        loaded = load_trial(self.keys, spec, files)
         self.data, self.control, self.confidential = loaded.data, loaded.control, loaded.confidential
         self.warnings += loaded.notes
         self._event = loaded.event
@@ -44,7 +45,7 @@ class ArmsEvidence(Evidence):
 
     @property
     def title(self) -> str:
-        return f"{len(self.arms)} arms: {Path(self.stated.data).name}"
+        return f"{len(self.arms)} arms: {Path(self.keys.data).name}"
 
     @property
     def parameters(self) -> Sequence[str]:
@@ -126,7 +127,7 @@ class ArmsEvidence(Evidence):
             f"{wording.counted(len(data.rows), 'row')}{', summed within clusters' * summed}. Each arm had its own "
             f"{_NOUNS[data.outcome].lower()}, and the arms shared any nuisance parameter."
         )
-        if self.stated.cumulative:
+        if self.keys.cumulative:
             findings.describe_method(
                 "The rows held cumulative totals, from which each stage's own were found."
             )

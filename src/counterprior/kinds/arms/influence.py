@@ -1,6 +1,6 @@
 """The table `influential`: the patients or clusters that most move the decision."""
 
-from counterprior.analysis.sweep import Case
+from counterprior.analysis.case import Case
 from counterprior.decision.influence import Deletion, influence
 from counterprior.findings import Findings, Rank, Row, wording
 from counterprior.models.arms.model import ArmsModel

@@ -4,14 +4,15 @@ from collections.abc import Iterator
 from functools import partial
 
 from counterprior import progress
-from counterprior.analysis.sweep import Case
+from counterprior.analysis.case import Case
+from counterprior.analysis.decision_spec import StageRules
 from counterprior.decision.stages import Interim, Rules, follow
 from counterprior.errors import InputError, NotAvailable, suggestion
 from counterprior.findings import Findings, Rank, Row, wording
 from counterprior.models.arms.model import ArmsModel
 from counterprior.models.arms.observations import Observations
 from counterprior.models.base import Fit
-from counterprior.stages.decision.section import Decision, StageRules
+from counterprior.stages.decision.section import Decision
 
 CAUTION = (
     "The estimate of an arm selected for doing well is optimistic, and following one trial is not an "

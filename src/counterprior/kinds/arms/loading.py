@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from counterprior.analysis.likelihoods import read_likelihood
-from counterprior.analysis.schema import Strict
 from counterprior.analysis.spec import Spec
 from counterprior.errors import Ambiguous, InputError, located, suggestion
 from counterprior.inputs.controls import find_arm, plain_control, which_control
@@ -14,6 +13,7 @@ from counterprior.inputs.files import Files
 from counterprior.inputs.table import Table, read_table
 from counterprior.inputs.tabular.cells import text_of
 from counterprior.inputs.tabular.names import key
+from counterprior.kinds.arms.keys import ArmsKeys
 from counterprior.kinds.arms.likelihoods import SUITED
 from counterprior.kinds.arms.reading import codes, frequencies, patients, unused
 from counterprior.kinds.arms.reading.cumulative import may_be_cumulative
@@ -22,18 +22,6 @@ from counterprior.models.arms.observations import Observations, Outcome
 from counterprior.numerics.arrays import floats
 
 _TIME = r"(?:interim)?analysis(?:no|number)?|(?:data)?cut(?:off)?|date|year|quarter|month|week|day|period"
-
-
-class ArmsTable(Strict):
-    data: str
-    outcome: Outcome | None = None
-    control: str | None = None
-    columns: dict[str, str] | None = None
-    sheet: str | None = None
-    cumulative: bool | None = None
-    event: float | str | None = None
-    missing: list[float | str] | None = None
-    ignore: list[str] | None = None
 
 
 @dataclass(frozen=True)
@@ -47,7 +35,7 @@ class Loaded:
     event: str | None  # the word or code that was counted
 
 
-def load_trial(stated: ArmsTable, spec: Spec, files: Files) -> Loaded:
+def load_trial(stated: ArmsKeys, spec: Spec, files: Files) -> Loaded:
     table = read_table(files.locate(stated.data), stated.columns, stated.sheet)
     table = _without(table, [_ignored(table, name) for name in stated.ignore or ()])
     if not table.has("arm"):
@@ -75,7 +63,11 @@ def load_trial(stated: ArmsTable, spec: Spec, files: Files) -> Loaded:
     if stated.cumulative is None:
         _ask_about_totals(table, data)
     # Utilities that the user wrote name the arms themselves.
-    if place is None and len(names) == 2 and not {"utility", "effect"} & set(spec.decision or ()):
+    if (
+        place is None
+        and len(names) == 2
+        and not (spec.decision and {"utility", "effect"} & spec.decision.model_fields_set)
+    ):
         raise which_control(*names)
     unused.ask_about_time_at_risk(table, data)
     if not table.has("cluster"):
@@ -107,7 +99,7 @@ def _without(table: Table, dropped: list[str]) -> Table:
     )
 
 
-def _with_one_outcome(table: Table, stated: ArmsTable) -> Table:
+def _with_one_outcome(table: Table, stated: ArmsKeys) -> Table:
     """A table with both events and a measurement keeps the one that was asked for."""
     measured = next((name for name in ("y", "mean") if name in table.headers), None)
     if measured is None or "events" not in table.headers:
@@ -129,7 +121,7 @@ def _with_one_outcome(table: Table, stated: ArmsTable) -> Table:
     return _without(table, [table.headers[measured if "events" in chosen else "events"]])
 
 
-def _decoded(table: Table, stated: ArmsTable, spec: Spec) -> tuple[Table, str | None]:
+def _decoded(table: Table, stated: ArmsKeys, spec: Spec) -> tuple[Table, str | None]:
     header = codes.patient_outcome(table)
     if header is None:
         for option in "event", "missing":

@@ -1,6 +1,8 @@
-"""Evidence that is someone's fitted model: its posterior draws, and what is known of its priors."""
+"""The kind `draws`: someone's fitted model, by its posterior draws and what is known of its priors."""
 
-from counterprior.kinds.draws.evidence import DrawsEvidence as load
-from counterprior.kinds.draws.loading import InMemory
+from counterprior.commands.kind import Kind
+from counterprior.kinds.draws.evidence import DrawsEvidence
+from counterprior.kinds.draws.keys import DrawsKeys
+from counterprior.kinds.draws.sections import sections
 
-__all__ = ["InMemory", "load"]
+DRAWS = Kind(DrawsKeys, DrawsEvidence, sections=sections)

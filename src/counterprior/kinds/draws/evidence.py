@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 
 from counterprior.analysis.evidence import Evidence
-from counterprior.analysis.schema import validate
-from counterprior.analysis.spec import MAIN_PARAMETER, LikelihoodSpec, PriorSpec, Spec
+from counterprior.analysis.shorthand import MAIN_PARAMETER
+from counterprior.analysis.spec import LikelihoodSpec, PriorSpec, Spec
 from counterprior.analysis.sweep import Sweep
 from counterprior.distributions import Distribution
 from counterprior.errors import Ambiguous, InputError, located, suggestion
@@ -14,7 +14,8 @@ from counterprior.inputs.draws.terms import bracketed
 from counterprior.inputs.files import Files
 from counterprior.kinds.draws.description import describe_draws
 from counterprior.kinds.draws.effect import settle_effect
-from counterprior.kinds.draws.loading import Keys, build_model, listed, load_draws
+from counterprior.kinds.draws.keys import DrawsKeys
+from counterprior.kinds.draws.loading import build_model, listed, load_draws
 from counterprior.kinds.draws.precision import add_probability_errors
 from counterprior.kinds.draws.scales import Scales
 from counterprior.kinds.draws.scaling import add_scaling
@@ -33,24 +34,25 @@ class DrawsEvidence(Evidence):
 
     confidential = True
 
-    def __init__(self, spec: Spec, files: Files) -> None:
-        super().__init__(spec, files)
-        self._keys = validate(Keys, self.table, "evidence")
+    keys: DrawsKeys
+
+    def __init__(self, keys: DrawsKeys, spec: Spec, files: Files) -> None:
+        super().__init__(keys, spec, files)
         _refuse_unused(spec)
-        loaded = load_draws(self._keys, files, spec.seed)
+        loaded = load_draws(self.keys, files, spec.seed)
         self._saved = loaded.saved
         self.warnings += self._saved.notes
         self._warn_of_lower_levels()
         self._chosen = list(
             dict.fromkeys(
                 name
-                for text in listed(self._keys.variables)
+                for text in listed(self.keys.variables)
                 if text not in spec.quantities  # which are always reported
                 for name in self._matching(text)
             )
         )
-        self._scales = Scales(self._saved, self._keys.scales)
-        for name in self._keys.scales:
+        self._scales = Scales(self._saved, self.keys.scales)
+        for name in self.keys.scales:
             if not (self._saved.members(name) or name in spec.quantities):
                 raise InputError(f'scales: there is no "{name}" among the draws. {self._nearest(name)}')
         self._effect = settle_effect(
@@ -59,14 +61,14 @@ class DrawsEvidence(Evidence):
         if self._effect:
             self.comparison, self.direction = self._effect.comparison, self._effect.comparison.direction
         self._require_clear_priors()
-        self._stated: dict[str, PriorLike] = {**loaded.priors, **self._keys.fitted_priors}
+        self._stated: dict[str, PriorLike] = {**loaded.priors, **self.keys.fitted_priors}
         self._first_is_fitted = self._is_first_fitted()
         if self._first_is_fitted:
             self._stated |= next(iter(spec.priors.values())).on
         with located("the priors of the fit"):
             fitted = self._resolved(self._stated)
-            self._model = build_model(loaded, fitted, self._keys)
-        claimed = [key for key in fitted if key not in loaded.priors or key in self._keys.fitted_priors]
+            self._model = build_model(loaded, fitted, self.keys)
+        claimed = [key for key in fitted if key not in loaded.priors or key in self.keys.fitted_priors]
         require_fitted(self._saved, {key: fitted[key] for key in claimed})
 
     @property
@@ -152,11 +154,11 @@ class DrawsEvidence(Evidence):
 
     def _effect_names(self) -> Sequence[str]:
         """What may be the effect: the first of `variables`, or the one that a conclusion or a scale singles out."""
-        for first in listed(self._keys.variables)[:1]:
+        for first in listed(self.keys.variables)[:1]:
             return [first] if first in self.spec.quantities else self._matching(first)
         with located("conclusion"):
             concluded = parsed(self.question.conclusion).names if self.question.conclusion else ()
-        for named in concluded, self._keys.scales:
+        for named in concluded, self.keys.scales:
             found = [name for name in named if name in self._saved.rows or name in self.spec.quantities]
             if len(found) == 1:
                 return found
@@ -177,8 +179,8 @@ class DrawsEvidence(Evidence):
         if (
             density
             and len(density.parameters) > 1
-            and self._keys.prior_terms is None
-            and not self._keys.objects.model
+            and self.keys.prior_terms is None
+            and not self.keys.objects.model
         ):
             arrays = [name for name in density.parameters if len(self._saved.members(name)) > 1]
             if arrays:
@@ -222,7 +224,7 @@ class DrawsEvidence(Evidence):
     def _require_clear_priors(self) -> None:
         """Every prior is on a variable, and on one whose scale is known if that matters."""
         tables = {f'prior "{name}"': member.on for name, member in self.spec.priors.items()}
-        for place, table in {"the priors of the fit": self._keys.fitted_priors, **tables}.items():
+        for place, table in {"the priors of the fit": self.keys.fitted_priors, **tables}.items():
             with located(place):
                 for key, prior in table.items():
                     self.require_parameter(key)
@@ -230,7 +232,7 @@ class DrawsEvidence(Evidence):
 
     def _is_first_fitted(self) -> bool:
         """Whether the first of `[priors]` is the fit's own: it is named so, or the saved log prior shows it."""
-        if not self.spec.priors or self._keys.fitted_priors:
+        if not self.spec.priors or self.keys.fitted_priors:
             return False
         name, member = next(iter(self.spec.priors.items()))
         if name == AS_FITTED:

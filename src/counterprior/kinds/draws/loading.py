@@ -1,51 +1,19 @@
-"""The keys of `[evidence]` for draws, and the model that they make."""
+"""From the `[evidence]` of a fit to its draws and their model."""
 
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
-from pydantic import Field
-
-from counterprior.analysis.schema import Strict
-from counterprior.distributions import Distribution
 from counterprior.errors import InputError, located
 from counterprior.inputs.draws import SavedDraws, read_draws
 from counterprior.inputs.draws.reading import expand, paths_in
 from counterprior.inputs.files import Files
-from counterprior.kinds.draws.scales import Scale
+from counterprior.kinds.draws.keys import DrawsKeys
 from counterprior.models.base import Priors
 from counterprior.models.draws import DrawsModel
-from counterprior.models.draws.function import FunctionDensity, LogPosterior
+from counterprior.models.draws.function import FunctionDensity
 from counterprior.models.draws.matching import Density
 from counterprior.models.draws.pymc_model import PyMCDensity
 from counterprior.models.draws.recorded import recorded_densities
-from counterprior.priors.language import Recipe
-
-Terms = str | list[str] | dict[str, str | list[str]] | None
-
-
-@dataclass(frozen=True)
-class InMemory:
-    """What only Python can give. `arrays` are further keywords of `read_draws`."""
-
-    draws: Any = None
-    arrays: Mapping[str, Any] = field(default_factory=dict)
-    prior_draws: Any = None
-    model: Any = None
-    log_density: LogPosterior | None = None
-    refit: Callable[[Priors], Any] | None = None
-
-
-class Keys(Strict):
-    files: str | list[str] = Field(default_factory=list)
-    prior_terms: Terms = None
-    likelihood_terms: Terms = None
-    variables: str | list[str] = Field(default_factory=list)
-    fitted_priors: dict[str, str | Recipe | Distribution] = Field(default_factory=dict)
-    scales: dict[str, Scale] = Field(default_factory=dict)
-    prior_files: str | list[str] = Field(default_factory=list)
-    objects: InMemory = InMemory()
 
 
 @dataclass(frozen=True)
@@ -57,7 +25,7 @@ class Loaded:
     density: Density | None = None
 
 
-def load_draws(keys: Keys, files: Files, seed: int) -> Loaded:
+def load_draws(keys: DrawsKeys, files: Files, seed: int) -> Loaded:
     given = keys.objects
     if given.draws is None and not keys.files:
         raise InputError('[evidence] needs "files": the sampler\'s output, such as ["chain_*.csv"].')
@@ -83,7 +51,7 @@ def load_draws(keys: Keys, files: Files, seed: int) -> Loaded:
     return replace(loaded, saved=replace(loaded.saved, prior_draws=prior))
 
 
-def build_model(loaded: Loaded, fitted: Priors, keys: Keys) -> DrawsModel:
+def build_model(loaded: Loaded, fitted: Priors, keys: DrawsKeys) -> DrawsModel:
     given, density = keys.objects, loaded.density
     if given.log_density is not None:
         density = FunctionDensity(loaded.saved, given.log_density, fitted)

@@ -2,7 +2,8 @@
 
 from typing import cast
 
-from counterprior.analysis.sweep import Case, Sweep
+from counterprior.analysis.case import Case
+from counterprior.analysis.sweep import Sweep
 from counterprior.findings import Findings, wording
 from counterprior.formulas import Formula
 from counterprior.models import derived

@@ -50,7 +50,7 @@ def _add_pareto_k(sweep: Sweep, model: DrawsModel, findings: Findings) -> dict[s
     """Put k beside each sensitivity in the `checks` table, and return the primary prior's rows."""
     if "checks" not in findings.tables:
         return {}
-    powers = POWERS[sweep.spec.checks.get("distance", "cjs")]
+    powers = POWERS[sweep.spec.checks.distance]
     shapes: dict[tuple[str, str], float | None] = {}
     for case in sweep.cases:
         for component in COMPONENTS:

@@ -5,7 +5,8 @@ from typing import Any, cast
 
 import numpy as np
 
-from counterprior.analysis.sweep import Case, Sweep
+from counterprior.analysis.case import Case
+from counterprior.analysis.sweep import Sweep
 from counterprior.distributions import WeightedDraws
 from counterprior.findings import Findings
 from counterprior.models.draws import DrawsModel

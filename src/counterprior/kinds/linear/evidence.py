@@ -1,41 +1,61 @@
-"""The kind `linear`: normal observations of linear functions of named parameters."""
+"""What a linear model supplies to an analysis."""
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import field_validator
 
-from counterprior.analysis.evidence import Evidence
+from counterprior.analysis.evidence import Evidence, Keys
 from counterprior.analysis.likelihoods import require_suited
 from counterprior.analysis.question import Comparison, settle_comparison
-from counterprior.analysis.schema import Strict, validate
 from counterprior.analysis.spec import LikelihoodSpec, PriorSpec, Spec
 from counterprior.errors import InputError, located
 from counterprior.findings import Findings, Rank, wording
 from counterprior.inputs.files import Files
 from counterprior.models.base import Fit, Likelihood, Model, family_of
 from counterprior.models.linear import Linear
+from counterprior.models.linear.observations import numbers
+from counterprior.options import Option
 from counterprior.priors.context import Context
 
 Matrix = list[list[float]]
 
 
-class LinearTable(Strict):
-    parameters: list[str]
-    design: Matrix
-    observed: list[float]
-    covariance: Matrix | list[float]
+def _array(text: str) -> Option:
+    return Option(text, positional=True, accepts=ArrayLike)
+
+
+class LinearKeys(Keys):
+    """Analyse observed ~ Normal(design @ parameters, covariance)."""
+
+    parameters: Annotated[list[str], Option("The names of the parameters.", positional=True, convert=list)]
+    design: Annotated[Matrix, _array("A row for each observation, and a column for each parameter.")]
+    observed: Annotated[list[float], _array("The observations.")]
+    covariance: Annotated[
+        Matrix | list[float], _array("Their covariance; or their variances, if independent.")
+    ]
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _from_numpy(cls, given: Any) -> Any:
+        return given.tolist() if isinstance(given, np.ndarray) else given
+
+    @classmethod
+    def from_arguments(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return {
+            key: each if key == "parameters" else numbers(each, key).tolist() for key, each in given.items()
+        }
 
 
 class LinearEvidence(Evidence):
-    def __init__(self, spec: Spec, files: Files) -> None:
-        super().__init__(spec, files)
-        lists: dict[str, Any] = {
-            k: v.tolist() if isinstance(v, np.ndarray) else v for k, v in self.table.items()
-        }
-        self.stated = stated = validate(LinearTable, lists, "evidence")
+    keys: LinearKeys
+
+    def __init__(self, keys: LinearKeys, spec: Spec, files: Files) -> None:
+        super().__init__(keys, spec, files)
         with located("[evidence]"):
-            self.linear = Linear(stated.parameters, stated.design, stated.observed, stated.covariance)
+            self.linear = Linear(keys.parameters, keys.design, keys.observed, keys.covariance)
         self.comparison: Comparison = settle_comparison(self.question, "MD", ratio=False)
         self.direction = self.comparison.direction
         if self.question.baseline_risk is not None:
@@ -101,6 +121,3 @@ class LinearEvidence(Evidence):
         findings.describe_method(f"The data were {words}. The posterior was computed exactly.")
         if not self.spec.priors and not self.spec.community:
             findings.say("No prior was given, so each parameter has a vague one.", Rank.DETAIL)
-
-
-load = LinearEvidence

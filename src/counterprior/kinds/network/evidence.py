@@ -5,8 +5,8 @@ from collections.abc import Collection, Mapping, Sequence
 from counterprior.analysis.evidence import Evidence
 from counterprior.analysis.likelihoods import require_suited
 from counterprior.analysis.question import Comparison, settle_comparison
-from counterprior.analysis.schema import validate
-from counterprior.analysis.spec import MAIN_PARAMETER, LikelihoodSpec, PriorSpec, Spec
+from counterprior.analysis.shorthand import MAIN_PARAMETER
+from counterprior.analysis.spec import LikelihoodSpec, PriorSpec, Spec
 from counterprior.analysis.sweep import Sweep
 from counterprior.distributions.base import POSITIVE
 from counterprior.errors import InputError
@@ -20,7 +20,7 @@ from counterprior.kinds.network.answers import add_absolute_effects, add_non_inf
 from counterprior.kinds.network.defaults import Defaults
 from counterprior.kinds.network.description import describe_network
 from counterprior.kinds.network.inconsistency import check_consistency
-from counterprior.kinds.network.keys import Keys
+from counterprior.kinds.network.keys import NetworkKeys
 from counterprior.kinds.network.labels import hidden, labels_of
 from counterprior.kinds.network.questions import confirm_analysis, confirm_priors, confirm_scale
 from counterprior.kinds.network.results import add_results
@@ -37,9 +37,10 @@ _FOR_TAU = ("turner(", "rhodes(", "half_normal(", "half_cauchy(", "log_normal(",
 
 
 class NetworkEvidence(Evidence):
-    def __init__(self, spec: Spec, files: Files) -> None:
-        super().__init__(spec, files)
-        self.keys = keys = validate(Keys, self.table, "evidence")
+    keys: NetworkKeys
+
+    def __init__(self, keys: NetworkKeys, spec: Spec, files: Files) -> None:
+        super().__init__(keys, spec, files)
         stated = read_measure(keys.measure) if keys.measure else None
         self.data = self.patients = self.studies = None
         if keys.data is not None:

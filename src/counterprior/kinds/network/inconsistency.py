@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from counterprior import progress
-from counterprior.analysis.sweep import Case, Sweep
+from counterprior.analysis.case import Case
+from counterprior.analysis.sweep import Sweep
 from counterprior.errors import InputError, NotAvailable
 from counterprior.findings import Findings, Rank, Row, wording
 from counterprior.kinds.network.results import deviance_columns, fit_of, model_of, summaries, trust

@@ -1,51 +1,103 @@
-"""The `[evidence]` table of a meta-analysis or a network."""
+"""The `[evidence]` of a meta-analysis or a network."""
 
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
-from counterprior.analysis.schema import Strict
+from counterprior.analysis.evidence import Keys
+from counterprior.analysis.schema import ONE_OR_MANY
+from counterprior.errors import InputError
+from counterprior.options import COLUMNS, SHEET, Data, Option
+
+_DATA = (
+    "The studies, as CSV, Excel or a data frame: a row for each arm (study, treatment, events, n), a row for each "
+    "study (study, y, se), or another tool's layout."
+)
+_Name = Annotated[str, BeforeValidator(lambda name: str(name) if isinstance(name, int) else name)]
 
 
-class Keys(Strict):
-    data: str | None = None
-    patients: str | None = None
-    columns: dict[str, str] = Field(default_factory=dict)
-    sheet: str | None = None
-    measure: str | None = None
-    effects: Literal["random", "common", "fixed"] = "random"
-    reference: str | None = None
-    control: str | None = None  # another word for reference
-    baseline_on: Literal["centre", "first"] = "centre"
-    covariates: list[str] = Field(default_factory=list)
-    interactions: Literal["shared", "specific"] = "shared"
-    population: dict[str, float] = Field(default_factory=dict)
-    components: str | None = None
-    consistency: Literal["usual", "all", "none"] = "usual"
+def _population(texts: list[str]) -> dict[str, float]:
+    try:
+        return {name.strip(): float(value) for name, _, value in (text.rpartition("=") for text in texts)}
+    except ValueError as error:
+        raise InputError(f'it takes "covariate = number": {error}.') from None
 
-    @field_validator("covariates", mode="before")
-    @classmethod
-    def _one_or_many(cls, names: Any) -> Any:
-        return [names] if isinstance(names, str) else names
 
-    @field_validator("components", mode="before")
-    @classmethod
-    def _plus_if_true(cls, separator: Any) -> Any:
-        return ("+" if separator else None) if isinstance(separator, bool) else separator
+class NetworkKeys(Keys):
+    """Compare any number of treatments under several priors, as NICE asks."""
 
-    @field_validator("reference", "control", mode="before")
-    @classmethod
-    def _number_as_name(cls, name: Any) -> Any:
-        return str(name) if isinstance(name, int) else name
+    data: Annotated[str | None, Option(_DATA, positional=True, accepts=Data)] = None
+    measure: Annotated[
+        str | None, Option("OR, RR, HR, IRR, RD, MD or SMD. Counts give OR, and means MD, unless you say.")
+    ] = None
+    effects: Annotated[Literal["random", "common", "fixed"], Option("Random unless given.")] = "random"
+    reference: Annotated[
+        _Name | None,
+        Option("The treatment to compare with, unless its name or the layout shows the control."),
+    ] = None
+    control: Annotated[_Name | None, Option("Another word for reference.")] = None
+    baseline_on: Annotated[
+        Literal["centre", "first"],
+        Option("Where a study's baseline prior sits. TSD 2 puts it on the first row."),
+    ] = "centre"
+    covariates: Annotated[
+        list[str],
+        ONE_OR_MANY,
+        Option("Columns that may modify the effect.", flags=("--covariate", "--covariates")),
+    ] = Field(default_factory=list)
+    interactions: Annotated[
+        Literal["shared", "specific"], Option("Whether a network's treatments share each covariate's slope.")
+    ] = "shared"
+    population: Annotated[
+        dict[str, float],
+        Option('A covariate\'s value in the population of interest: "age = 65".', parse=_population),
+    ] = Field(default_factory=dict)
+    components: Annotated[
+        str | None,
+        BeforeValidator(lambda mark: ("+" if mark else None) if isinstance(mark, bool) else mark),
+        Option(
+            'Let the parts of a network\'s treatments, such as "A + B", add up.',
+            accepts=bool | str,
+            typed=bool,
+        ),
+    ] = None
+    patients: Annotated[
+        str | None,
+        Option(
+            "Patient-level trials of a continuous outcome: study, treatment, y and the covariates.",
+            accepts=Data,
+        ),
+    ] = None
+    consistency: Annotated[
+        Literal["usual", "all", "none"],
+        Option("Node-splits and leave-one-out. The usual ones stop early in a very large network."),
+    ] = "usual"
+    columns: Annotated[dict[str, str], COLUMNS] = Field(default_factory=dict)
+    sheet: Annotated[str | None, SHEET] = None
 
     @model_validator(mode="after")
-    def _one_control(self) -> Self:
+    def _complete(self) -> Self:
         if None not in (self.reference, self.control) and self.reference != self.control:
             raise ValueError('"reference" and "control" are one option, but name two treatments. Give one.')
-        return self
-
-    @model_validator(mode="after")
-    def _has_data(self) -> Self:
         if self.data is None and self.patients is None:
             raise ValueError('give "data", the table of studies.')
         return self
+
+    @classmethod
+    def from_arguments(cls, given: dict[str, Any]) -> dict[str, Any]:
+        # Not refused in an analysis file, which keeps the key when a workbook's cells are saved beside it as CSV.
+        source = given.get("data") or given.get("patients") or ""
+        if "sheet" in given and source.lower().endswith((".csv", ".tsv", ".txt")):
+            raise InputError("sheet chooses in a workbook, and these studies are not in one. Remove it.")
+        return given
+
+
+class MetaKeys(NetworkKeys):
+    """Pool studies of two treatments, under several priors on their heterogeneity.
+
+    >>> import counterprior
+    >>> studies = {"study": ["A", "B", "C"], "y": [-0.42, -0.34, 0.15], "se": [0.92, 0.25, 0.14]}
+    >>> result = counterprior.meta(studies, measure="OR", priors={"Half-normal": {"tau": "half_normal(0.5)"}})
+    >>> round(float(result.fit()["tau"].median), 2)
+    0.3
+    """

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from counterprior import progress
-from counterprior.analysis.sweep import Case, Sweep
+from counterprior.analysis.case import Case
+from counterprior.analysis.sweep import Sweep
 from counterprior.distributions import Distribution, Normal
 from counterprior.findings import Findings, Rank, Row, wording
 from counterprior.models.base import Accuracy

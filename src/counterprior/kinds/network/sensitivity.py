@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from counterprior.analysis.sweep import Case, Sweep
+from counterprior.analysis.case import Case
+from counterprior.analysis.sweep import Sweep
 from counterprior.checks.distance import centre_and_spread
 from counterprior.errors import InputError, NotAvailable
 from counterprior.findings import Findings, Rank, Row, wording

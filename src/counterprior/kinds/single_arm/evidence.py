@@ -1,18 +1,21 @@
-"""The kind `single-arm`: one proportion, rate or mean."""
+"""What one arm supplies to an analysis."""
 
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
 from counterprior.analysis.arm import Arm, uncertain_sd_likelihood, vague_normal
-from counterprior.analysis.evidence import Evidence
+from counterprior.analysis.case import Case
+from counterprior.analysis.evidence import Evidence, Keys
 from counterprior.analysis.likelihoods import require_suited
-from counterprior.analysis.schema import validate
 from counterprior.analysis.spec import LikelihoodSpec, PriorSpec, Spec
-from counterprior.analysis.sweep import Case, Sweep
+from counterprior.analysis.sweep import Sweep
 from counterprior.errors import InputError
 from counterprior.findings import Findings, Label, Rank, wording
 from counterprior.inputs.files import Files
+from counterprior.inputs.pasted import read_count
 from counterprior.models.base import Likelihood, Model
 from counterprior.models.observed import Binomial, NormalEstimate, Observed, Poisson, StudentEstimate
 from counterprior.models.single_arm import SingleArm
@@ -21,10 +24,26 @@ from counterprior.priors.context import Context
 from counterprior.stages.rare_events import say_flat_prior_pull
 
 
+class SingleArmKeys(Arm, Keys):
+    """Analyse one proportion, rate or mean: events and n, events and exposure, or mean, sd and n."""
+
+    @classmethod
+    def from_arguments(cls, given: dict[str, Any]) -> dict[str, Any]:
+        if not isinstance(text := given.get("events"), str):
+            return given
+        with suppress(ValueError):
+            return given | {"events": float(text)}
+        if "n" in given:
+            raise InputError(f'"{text}" already gives the events and the patients. Leave out n.')
+        return given | dict(zip(("events", "n"), read_count(text), strict=True))
+
+
 class SingleArmEvidence(Evidence):
-    def __init__(self, spec: Spec, files: Files) -> None:
-        super().__init__(spec, files)
-        self.arm = validate(Arm, self.table, "evidence")
+    keys: SingleArmKeys
+
+    def __init__(self, keys: SingleArmKeys, spec: Spec, files: Files) -> None:
+        super().__init__(keys, spec, files)
+        self.arm = keys
         self.observed = self.arm.observed
         self.name = self.observed.parameter
         stated = {"Meaningful": self.question.meaningful, "Target": self.question.target}
@@ -138,6 +157,3 @@ def _large_sample(observed: Observed) -> NormalEstimate:
     if variance == 0:
         raise InputError("normal() has no standard error when no patient, or every patient, has an event.")
     return NormalEstimate(estimate, np.sqrt(variance), observed.support)
-
-
-load = SingleArmEvidence

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from counterprior.analysis.sweep import Case, Sweep
+from counterprior.analysis.case import Case
+from counterprior.analysis.sweep import Sweep
 from counterprior.distributions import Distribution, Normal
 from counterprior.distributions.links import MEASURE_LINKS
 from counterprior.findings import Findings, Rank, Row, wording

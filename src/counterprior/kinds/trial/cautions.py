@@ -37,11 +37,11 @@ def check_baseline_risk(reading: Reading, sweep: Sweep, findings: Findings) -> N
 
 
 def _uses_difference(sweep: Sweep) -> bool:
-    question, utilities = sweep.question, (sweep.spec.decision or {}).get("utility", {})
+    question, utilities = sweep.question, sweep.spec.decision and sweep.spec.decision.utility
     texts = [
         *question.probabilities,
         question.conclusion,
         *sweep.spec.quantities.values(),
-        *utilities.values(),
+        *(utilities.values() if isinstance(utilities, dict) else ()),
     ]
     return any("difference" in parsed(text).names for text in texts if isinstance(text, str))

@@ -7,7 +7,8 @@ from statistics import NormalDist
 from typing import Any
 
 from counterprior.analysis.arm import Arm
-from counterprior.analysis.spec import MAIN_PARAMETER, Spec
+from counterprior.analysis.shorthand import MAIN_PARAMETER
+from counterprior.analysis.spec import Spec
 from counterprior.errors import Ambiguous
 from counterprior.inputs.estimates import OFF_CENTRE_WARNED, Estimate, off_centre
 from counterprior.inputs.pasted import Counts, favours_treatment
@@ -150,7 +151,7 @@ def _sized(spec: Spec) -> Iterator[str]:
     for name, prior in spec.priors.items():
         if any(prior.on.get(key, "flat()") != "flat()" for key in ("effect", MAIN_PARAMETER)):
             yield f'the prior "{name}"'
-    utilities = (spec.decision or {}).get("utility")
+    utilities = spec.decision and spec.decision.utility
     for text in _texts([question.conclusion, question.probabilities, spec.quantities, utilities]):
         if re.search(r"\b(?:ratio|effect)\b", re.sub(_SIGN_ONLY, "", text)):
             yield f'"{text}"'

@@ -7,16 +7,18 @@ from typing import ClassVar
 import numpy as np
 
 from counterprior.analysis.arm import uncertain_sd_likelihood, warn_of_uncertain_sds
+from counterprior.analysis.case import Case
 from counterprior.analysis.evidence import Evidence
 from counterprior.analysis.likelihoods import require_suited
 from counterprior.analysis.question import Comparison, settle_comparison
 from counterprior.analysis.spec import LikelihoodSpec, PriorSpec, Spec
-from counterprior.analysis.sweep import Case, Sweep
+from counterprior.analysis.sweep import Sweep
 from counterprior.errors import InputError, NotAvailable
 from counterprior.findings import Findings, Label, wording
 from counterprior.inputs.files import Files
 from counterprior.kinds.trial import answers, communities
 from counterprior.kinds.trial.cautions import check_baseline_risk
+from counterprior.kinds.trial.keys import TrialKeys
 from counterprior.kinds.trial.reading import read_trial
 from counterprior.models.base import Fit, Likelihood, Model, Priors
 from counterprior.models.observed import NormalEstimate, StudentEstimate
@@ -34,9 +36,11 @@ class TrialEvidence(Evidence):
         "zampieri": lambda evidence: communities.zampieri_community(evidence.reading, evidence.question)
     }
 
-    def __init__(self, spec: Spec, files: Files) -> None:
-        super().__init__(spec, files)
-        self.reading = reading = read_trial(self.table, spec)
+    keys: TrialKeys
+
+    def __init__(self, keys: TrialKeys, spec: Spec, files: Files) -> None:
+        super().__init__(keys, spec, files)
+        self.reading = reading = read_trial(keys, spec)
         self.comparison: Comparison = settle_comparison(self.question, reading.measure, reading.ratio)
         self.comparison.confirm_direction(reading.y, reading.se)
         self.direction = self.comparison.direction
@@ -208,7 +212,7 @@ class TrialEvidence(Evidence):
             "estimate": reading.y,
             "se": reading.se,
         }
-        row |= {"se_from": reading.se_from, "text": self.table.get("result"), "n": reading.n}
+        row |= {"se_from": reading.se_from, "text": self.keys.result, "n": reading.n}
         if reading.arms:
             words = (
                 f"{reading.arms[0].in_words()} on treatment, against {reading.arms[1].in_words()} on control"

@@ -3,19 +3,18 @@
 import math
 import re
 from dataclasses import dataclass, replace
-from typing import Annotated, Any
 
 import numpy as np
-from pydantic import Field
 
-from counterprior.analysis.arm import Arm, Size
-from counterprior.analysis.schema import Strict, validate
+from counterprior.analysis.arm import Arm
+from counterprior.analysis.schema import validate
 from counterprior.analysis.spec import Spec
 from counterprior.errors import InputError, located
 from counterprior.inputs import pasted
 from counterprior.inputs.controls import plain_control, which_control
 from counterprior.inputs.measures import NAMES
 from counterprior.kinds.trial import doubts
+from counterprior.kinds.trial.keys import TrialKeys
 from counterprior.models.trial.summary import is_ratio
 from counterprior.numerics.contrasts import contrast_of_counts, standardised_difference
 
@@ -25,20 +24,6 @@ _FORMS = (
     "give result; or measure with estimate, lower and upper; or measure with se and estimate (a difference) or "
     "log_estimate (a ratio); or treatment and control."
 )
-
-
-class _Keys(Strict):
-    result: str | None = None
-    measure: str | None = None
-    estimate: float | None = None
-    lower: float | None = None
-    upper: float | None = None
-    level: Annotated[float, Field(gt=0, lt=1)] = 0.95
-    log_estimate: float | None = None
-    se: Annotated[float, Field(gt=0)] | None = None
-    n: Size | None = None
-    treatment: Arm | None = None
-    control: Arm | None = None
 
 
 @dataclass(frozen=True)
@@ -69,15 +54,12 @@ class Reading:
         return _contrast(self.measure, self.arms, correction) if self.arms else (self.y, self.se)
 
 
-def read_trial(table: dict[str, Any], spec: Spec) -> Reading:
+def read_trial(keys: TrialKeys, spec: Spec) -> Reading:
     """The trial's result. What `spec` asks of it decides whether a doubt about its scale is worth a question."""
-    table = dict(table)
-    control = table.pop("control") if "result" in table and isinstance(table.get("control"), str) else None
-    keys = validate(_Keys, table, "evidence")
-    given = keys.model_fields_set - {"measure", "n"}
+    given = keys.model_fields_set - {"measure", "n", "control_name"}
     measure = pasted.read_measure(keys.measure) if keys.measure else None
     if keys.result is not None and len(given) == 1:
-        reading = _from_text(keys.result, measure, control, keys.n, spec)
+        reading = _from_text(keys.result, measure, keys.control_name, keys.n, spec)
     elif keys.treatment and keys.control and len(given) == 2:
         reading = _from_arms(measure, (keys.treatment, keys.control), keys.n, spec)
     else:
@@ -107,7 +89,7 @@ def _from_text(text: str, measure: str | None, control: str | None, n: float | N
     return replace(reading, names=found.names, warnings=warnings)
 
 
-def _stated_estimate(keys: _Keys, measure: str | None, given: set[str]) -> pasted.Estimate:
+def _stated_estimate(keys: TrialKeys, measure: str | None, given: set[str]) -> pasted.Estimate:
     if "level" in given and given & {"result", "se", "treatment", "control"}:
         raise InputError(
             "the interval's level goes with lower and upper, and would have no effect here. Leave it out; "

@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
+from counterprior.analysis.case import Case
 from counterprior.analysis.ladder import NO_BORROWING, reference_prior
-from counterprior.analysis.sweep import Case, Sweep
+from counterprior.analysis.sweep import Sweep
 from counterprior.distributions import Flat
 from counterprior.distributions.links import CLOGLOG, IDENTITY
 from counterprior.errors import InputError, NotAvailable

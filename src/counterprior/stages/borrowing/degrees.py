@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from counterprior import progress
+from counterprior.analysis.case import Case
 from counterprior.analysis.dials import Chart, tipping_rows
-from counterprior.analysis.sweep import Case, Sweep
+from counterprior.analysis.sweep import Sweep
 from counterprior.checks.tipping import Map, Scan, against, scan
 from counterprior.distributions import Distribution, Mixture
 from counterprior.errors import InputError, NotAvailable

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
+from counterprior.analysis.case import Case
 from counterprior.analysis.ladder import vague_part
-from counterprior.analysis.sweep import Case, Sweep
+from counterprior.analysis.sweep import Sweep
 from counterprior.distributions import Distribution, Mixture
 from counterprior.errors import InputError, NotAvailable
 from counterprior.findings import Findings, Rank, Row, wording

@@ -1,8 +1,8 @@
 """The stage that justifies borrowing. It runs when a prior borrows, and costs nothing otherwise."""
 
+from counterprior.analysis.case import Case
 from counterprior.analysis.ladder import NO_BORROWING
-from counterprior.analysis.schema import Strict, validate
-from counterprior.analysis.sweep import Case, Sweep
+from counterprior.analysis.sweep import Sweep
 from counterprior.distributions import Distribution
 from counterprior.distributions.parts import BorrowedMixture
 from counterprior.errors import InputError, suggestion
@@ -14,14 +14,8 @@ _RECIPES = {"historical", "pooled", "robust", "biased", "normalised_power"}
 _RECIPES_OF_A_PRIMARY = {"discount", "published"}
 
 
-class Settings(Strict):
-    """`priors` names those that borrow, where their formulas do not show it. An empty list turns the stage off."""
-
-    priors: list[str] | None = None
-
-
 def borrow(sweep: Sweep, findings: Findings) -> None:
-    named = validate(Settings, sweep.spec.borrowing, "borrowing").priors if sweep.spec.borrowing else None
+    named = sweep.spec.borrowing.priors
     for name in named or ():
         if name not in sweep.community:
             raise InputError(

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from counterprior import progress
-from counterprior.analysis.sweep import Case
+from counterprior.analysis.case import Case
 from counterprior.decision import Choice, Comparison, Scenario
 from counterprior.errors import NotAvailable, located
 from counterprior.findings import Findings, Row

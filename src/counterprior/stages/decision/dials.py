@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from counterprior import progress
+from counterprior.analysis.case import Case
 from counterprior.analysis.dials import Chart, Score, dial_title, map_dials, scan_dial, tipping_rows
-from counterprior.analysis.sweep import Case, Sweep
+from counterprior.analysis.sweep import Sweep
 from counterprior.checks.tipping import UNKNOWN, Map, Scan
 from counterprior.findings import Findings, Label, Rank, Row, wording
 from counterprior.numerics.arrays import Array, floats

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from counterprior import progress
-from counterprior.analysis.sweep import Case
+from counterprior.analysis.case import Case
 from counterprior.decision import Choice
 from counterprior.decision.economics import Step, acceptability, frontier
 from counterprior.decision.problem import Consequences

@@ -3,14 +3,12 @@
 import math
 from collections.abc import Mapping, Sequence
 from operator import itemgetter
-from typing import Annotated, Any, Self
-
-from pydantic import Field, model_validator
+from typing import Any
 
 from counterprior import limits
-from counterprior.analysis.schema import Strict, validate
-from counterprior.analysis.spec import Probability
-from counterprior.analysis.sweep import Case, Dials, Sweep
+from counterprior.analysis.case import Case, Dials
+from counterprior.analysis.decision_spec import DecisionTable
+from counterprior.analysis.sweep import Sweep
 from counterprior.decision.problem import Amount, Amounts, Problem
 from counterprior.distributions import Distribution
 from counterprior.errors import InputError, located, suggestion
@@ -26,66 +24,6 @@ _WAYS = (
 )
 
 
-class StageRules(Strict):
-    """A threshold is one for all stages, or a list with one for each."""
-
-    drop_below: Annotated[float, Field(ge=0, lt=1)] | list[Annotated[float, Field(ge=0, lt=1)]] | None = None
-    select_above: Probability | list[Annotated[float, Field(gt=0, le=1)]] | None = None
-    keep: list[str] = Field(default_factory=list)
-
-
-class Input(Strict):
-    distribution: Any
-    source: str | None = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_text(cls, table: Any) -> Any:
-        return table if isinstance(table, dict) else {"distribution": table}
-
-
-class DecisionTable(Strict):
-    negligible: Annotated[float, Field(ge=0)] | None = None
-    utility: Any = None
-    highest: str | None = None
-    lowest: str | None = None
-    worth: float | str | None = None
-    cost: Any = None
-    effect: Any = None
-    willingness_to_pay: float | str | None = None
-    curves_to: Annotated[float, Field(gt=0)] | None = None
-    effect_unit: str | None = None
-    comparator: str | None = None
-    inputs: dict[str, Input] = Field(default_factory=dict)
-    define: dict[str, str] = Field(default_factory=dict)
-    stages: StageRules | None = None
-
-    @model_validator(mode="after")
-    def _one_way(self) -> Self:
-        ways = [key for key in ("utility", "highest", "lowest", "effect") if getattr(self, key) is not None]
-        if len(ways) > 1:
-            raise ValueError(f'"{ways[0]}" and "{ways[1]}" each state the utility. Keep one.')
-        if self.worth is not None and (self.utility is not None or self.effect is not None):
-            raise ValueError('"worth" goes with "highest" or "lowest", and not with formulas of your own.')
-        economic = [key for key in ("effect", "cost", "willingness_to_pay") if getattr(self, key) is not None]
-        wanted = {
-            "effect",
-            "willingness_to_pay",
-            "curves_to",
-            "comparator",
-            "effect_unit",
-        } & self.model_fields_set
-        if wanted and len(economic) < 3:
-            raise ValueError(
-                'net monetary benefit needs "effect", "cost" and "willingness_to_pay". Found '
-                f"{', '.join(sorted({*economic, *wanted}))}."
-            )
-        limits.require_within(
-            len(self.inputs) + len(self.define), limits.DECISION_INPUTS, "inputs and definitions"
-        )
-        return self
-
-
 class Decision:
     """`problem(dials)` is the stated problem at those values of the dials.
 
@@ -94,7 +32,7 @@ class Decision:
 
     def __init__(self, sweep: Sweep) -> None:
         self.sweep = sweep
-        self.table = table = validate(DecisionTable, sweep.spec.decision or {}, "decision")
+        self.table = table = sweep.spec.decision or DecisionTable()
         if table.stages is not None and sweep.evidence.kind != "arms":
             raise InputError('[decision.stages] is for kind = "arms", with a "stage" column.')
         self._definitions = dict(sweep.quantities)

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from counterprior.commands.design.spec import Layout, PlannedArm
 from counterprior.distributions import Distribution, Flat, Normal
 from counterprior.distributions.base import POSITIVE, UNIT
 from counterprior.distributions.links import IDENTITY, MEASURE_LINKS, Link
@@ -22,6 +21,7 @@ from counterprior.priors.approximation import WORKING_ERROR, conjugate_stand_in
 from counterprior.priors.context import Context, Unit
 from counterprior.simulation.design.arms import Arm, BinaryArm, Criterion, NormalArm, RateArm
 from counterprior.simulation.design.boundary import Design
+from counterprior.stages.design.layout import Layout, PlannedArm
 
 _PARAMETERS = {"binary": "risk", "count": "rate", "normal": "mean"}
 _MEASURES = {"binary": ("RD", "OR", "RR"), "count": ("IRR",), "normal": ("MD",)}

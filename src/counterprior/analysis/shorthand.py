@@ -1,0 +1,52 @@
+"""Priors and dials as a command line or a Python call gives them, turned into an analysis file's tables."""
+
+import re
+from typing import Any
+
+from counterprior.distributions import Distribution
+from counterprior.errors import InputError
+from counterprior.options import distinct, named
+from counterprior.priors.language import Recipe, text_of
+
+# Stands for the parameter of a prior that was given without naming one.
+MAIN_PARAMETER = "main"
+
+_ON_PARAMETER = re.compile(r"\s*(?P<parameter>[\w.]+(?:\[.*?\])?)\s*[=~]\s*(?P<prior>\w+\s*\(.*)", re.DOTALL)
+_OUTSIDE_QUOTES = r"""(?:'[^']*'|"[^"]*"|[^;])+"""
+_DIAL = re.compile(r"\s*(\w+)\s*=\s*(\S+)\s+from\s+(\S+)\s+to\s+(\S+)\s*")
+
+
+def named_members(given: Any) -> Any:
+    """A lone prior or likelihood, or a list of them, named by its text."""
+    members = [given] if isinstance(given, str | Recipe | Distribution) else given
+    if not isinstance(members, list | tuple):
+        return members
+    return {format(each) if isinstance(each, Distribution) else text_of(each): each for each in members}
+
+
+def typed_priors(texts: list[str]) -> dict[str, dict[str, str]]:
+    return {name: _prior_table(text) for name, text in named(texts).items()}
+
+
+def _prior_table(text: str) -> dict[str, str]:
+    pairs = []
+    for part in filter(str.strip, re.findall(_OUTSIDE_QUOTES, text)):
+        key, _, source = part.partition("=")
+        if key.strip() in ("source", "note"):
+            pairs.append((key.strip(), source.strip().strip("'\"")))
+        elif match := _ON_PARAMETER.fullmatch(part):
+            pairs.append((match["parameter"], match["prior"].strip()))
+        else:
+            pairs.append((MAIN_PARAMETER, part.strip()))
+    return distinct(pairs)
+
+
+def typed_dials(texts: list[str]) -> dict[str, dict[str, float]]:
+    dials = {}
+    for text in texts:
+        try:
+            name, *numbers = match.groups() if (match := _DIAL.fullmatch(text)) else ()
+            dials[name] = dict(zip(("value", "from", "to"), map(float, numbers), strict=True))
+        except ValueError:
+            raise InputError(f'it takes "name = 0.5 from 0 to 1", but was given "{text}".') from None
+    return dials

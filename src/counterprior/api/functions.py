@@ -1,0 +1,60 @@
+"""The function of a kind of evidence, made from its keys and those of every analysis."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from functools import cache
+from os import PathLike, fspath
+from typing import Any
+
+from counterprior.analysis.spec import Spec
+from counterprior.api.result import Result
+from counterprior.commands.kind import Kind
+from counterprior.commands.run import analyse
+from counterprior.errors import InputError, suggestion
+from counterprior.inputs.files import Files
+from counterprior.options import Argument, Data, arguments_of, publish
+from counterprior.registry import kind_named
+
+
+@cache
+def function_for(name: str) -> Callable[..., Result]:
+    kind: Kind = kind_named(name)
+    shared = [each for each in arguments_of(Spec) if not each.option.opt_in or each.name in kind.also]
+    arguments = {each.name: each for each in (*arguments_of(kind.keys, "evidence"), *shared)}
+
+    def function(*values: Any, **keywords: Any) -> Result:
+        for key in keywords.keys() - arguments.keys():
+            raise InputError(f'there is no option "{key}". {suggestion(key, arguments)}')
+        given = inspect.signature(function).bind(*values, **keywords).arguments
+        files = Files()
+        document = _document({arguments[key].path: (arguments[key], given[key]) for key in given}, files)
+        document["evidence"] = {"kind": name, **kind.keys.from_arguments(document["evidence"])}
+        sweep, findings = analyse(document, files)
+        return Result(findings, sweep)
+
+    function.__name__ = function.__qualname__ = name.replace("-", "_")
+    function.__module__, function.__doc__ = "counterprior", kind.keys.__doc__
+    return publish(function, list(arguments.values()))
+
+
+def _document(given: Mapping[tuple[str, ...], tuple[Argument, Any]], files: Files) -> dict[str, Any]:
+    """The tables of the analysis file that some arguments stand for. A key overrides its table's."""
+    document: dict[str, Any] = {"evidence": {}}
+    for path in sorted(given, key=len):
+        (argument, value), table = given[path], document
+        if value is None:
+            continue
+        if argument.option.accepts is Data:
+            value = data_name(value, files, f"{argument.name}.csv")
+        for step in path[:-1]:
+            table[step] = table = dict(table.get(step, {}))
+        table[path[-1]] = argument.option.convert(value) if argument.option.convert else value
+    return document
+
+
+def data_name(data: Any, files: Files, name: str = "data.csv") -> str:
+    """What an analysis file calls `data`: its path, or `name`, under which `files` then holds the frame."""
+    if isinstance(data, str | PathLike):
+        return str(fspath(data))
+    files.stand_ins[name] = data
+    return name

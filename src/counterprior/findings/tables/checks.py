@@ -1,0 +1,1 @@
+"""The tables of the checks and of tipping points."""

@@ -1,0 +1,6 @@
+"""The kind `single-arm`: one proportion, rate or mean."""
+
+from counterprior.commands.kind import Kind
+from counterprior.kinds.single_arm.evidence import SingleArmEvidence, SingleArmKeys
+
+SINGLE_ARM = Kind(SingleArmKeys, SingleArmEvidence)

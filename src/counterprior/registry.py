@@ -1,0 +1,75 @@
+"""Every kind of evidence and every other program, by name. Each is imported only when it is used."""
+
+from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import Any
+
+from counterprior.errors import InputError, suggestion
+
+
+@dataclass(frozen=True)
+class Entry:
+    """`target` is "module:name". `purpose` is its line in the list of commands; without one it has no command."""
+
+    target: str
+    purpose: str | None = None
+
+    def load(self) -> Any:
+        return resolve_name(self.target)
+
+
+# Each target is a `commands.kind.Kind`.
+KINDS = {
+    "trial": Entry(
+        "counterprior.kinds.trial:TRIAL", "Re-analyse a two-arm trial under a community of priors."
+    ),
+    "single-arm": Entry("counterprior.kinds.single_arm:SINGLE_ARM", "Analyse one proportion, rate or mean."),
+    "meta": Entry(
+        "counterprior.kinds.network:META",
+        "Pool studies of two treatments, under several priors on their heterogeneity.",
+    ),
+    "network": Entry(
+        "counterprior.kinds.network:NETWORK",
+        "Compare many treatments, with the prior sensitivity analysis that NICE asks for.",
+    ),
+    "arms": Entry(
+        "counterprior.kinds.arms:ARMS",
+        "See whether a trial's best arm stays best under other likelihoods and priors.",
+    ),
+    "draws": Entry(
+        "counterprior.kinds.draws:DRAWS",
+        "Check any fitted model from its draws: Stan, brms, PyMC, NumPyro or JAGS.",
+    ),
+    "linear": Entry("counterprior.kinds.linear:LINEAR"),
+}
+# The public functions that are not a kind's.
+FUNCTIONS = {
+    "run": Entry("counterprior.api.run:run", "Run an analysis file, or repeat the analysis in a report."),
+    "prior": Entry(
+        "counterprior.api.prior:prior",
+        "See what a prior claims, or fit one to experts' judgements or published inputs.",
+    ),
+    "design": Entry(
+        "counterprior.api.design:design", "Find the type I error and power of a planned trial that borrows."
+    ),
+    "calibrate": Entry(
+        "counterprior.api.calibrate:calibrate",
+        "Measure by simulation whether the checks catch wrong answers in a design.",
+    ),
+    "example": Entry("counterprior.api.example:example", "List the shipped examples, or run one."),
+    "load": Entry("counterprior.api.result:load"),
+}
+# Programs with a file of their own, by the `kind` of their results. Each target is a `commands.kind.Program`.
+PROGRAMS = {
+    "design": Entry("counterprior.commands.design:DESIGN"),
+    "calibration": Entry("counterprior.commands.calibrate:CALIBRATE"),
+    "prior": Entry("counterprior.commands.prior:PRIOR"),
+}
+
+
+def kind_named(name: object) -> Any:
+    """The `Kind` that an analysis file's `[evidence]` names."""
+    if not isinstance(name, str) or name not in KINDS:
+        found = 'needs "kind".' if name is None else f"has no kind {name!r}."
+        raise InputError(f"[evidence] {found} {suggestion(str(name or ''), KINDS)}")
+    return KINDS[name].load()

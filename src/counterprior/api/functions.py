@@ -39,7 +39,7 @@ def function_for(name: str) -> Callable[..., Result]:
 
 def _document(given: Mapping[tuple[str, ...], tuple[Argument, Any]], files: Files) -> dict[str, Any]:
     """The tables of the analysis file that some arguments stand for. A key overrides its table's."""
-    document: dict[str, Any] = {"evidence": {}}
+    document: dict[str, Any] = {"evidence": {}, "question": {}}
     for path in sorted(given, key=len):
         (argument, value), table = given[path], document
         if value is None:

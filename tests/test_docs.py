@@ -2,6 +2,7 @@
 
 import glob
 import re
+import runpy
 import shlex
 from pathlib import Path
 
@@ -53,3 +54,8 @@ def test_every_limit_is_stated():
     text = (ROOT / "docs" / "limits.md").read_text(encoding="utf-8")
     values = {name: value for name, value in vars(limits).items() if name.isupper()}
     assert [name for name, value in values.items() if not re.search(rf"`{name}` \| {value:,} ", text)] == []
+
+
+def test_the_page_of_tables_is_that_of_the_declarations():
+    script = runpy.run_path(str(ROOT / "scripts" / "make_tables_page.py"))
+    assert script["PAGE"].read_text(encoding="utf-8") == script["page"](), "run scripts/make_tables_page.py"

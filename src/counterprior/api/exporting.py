@@ -1,27 +1,23 @@
 """Joint posterior draws under each prior, for a cost-effectiveness model or for ArviZ."""
 
-from __future__ import annotations
-
 import io
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from counterprior import limits, progress
+from counterprior.analysis.case import Case
+from counterprior.analysis.sweep import Sweep
 from counterprior.errors import InputError
+from counterprior.findings import Findings
 from counterprior.numerics.arrays import Array
 from counterprior.report.files import check_file, check_outputs, explained, write_files
 from counterprior.report.format import printable
 from counterprior.report.spreadsheets import Sheet, csv_bytes, xlsx_bytes
 from counterprior.version import __version__
-
-if TYPE_CHECKING:
-    from counterprior.analysis.case import Case
-    from counterprior.analysis.sweep import Sweep
-    from counterprior.api.result import Result
 
 Columns = Mapping[str, Array]
 
@@ -35,18 +31,18 @@ def check_draws_file(path: Path, count: int | None) -> Path:
     return check_file(path, (".csv", ".xlsx", ".nc"))
 
 
-def save_draws(result: Result, path: Path, count: int = 4000) -> None:
+def save_draws(sweep: Sweep | None, findings: Findings, path: Path, count: int) -> None:
     """Equally weighted draws in random order, on the analysis scale; each row is one joint draw.
 
     CSV has `prior` and `likelihood` columns, Excel a sheet for each, and NetCDF a group for each, of which
     the primary is "posterior". A fit that is not reliable is left out, with a warning.
     """
-    path, sweep = check_draws_file(path, count), result.sweep
-    check_outputs([path], result.files.paths)
+    path = check_draws_file(path, count)
     if sweep is None:
         raise InputError(
             "this result holds no fits to draw from. Only an analysis of data has them, once it is run."
         )
+    check_outputs([path], sweep.evidence.files.paths)
     if not sweep.primary.fit.accuracy.reliable:
         raise InputError(
             f"the primary fit is not reliable, so its draws are not exported. {sweep.primary.fit.accuracy.note}"
@@ -56,19 +52,17 @@ def save_draws(result: Result, path: Path, count: int = 4000) -> None:
         if case.fit.accuracy.reliable:
             drawn[case] = _columns(sweep, case, count)
         else:
-            result.findings.warn(
-                f'{path.name} has no draws under "{case.prior}", since that fit is not reliable.'
-            )
+            findings.warn(f'{path.name} has no draws under "{case.prior}", since that fit is not reliable.')
     titles = {
         case: case.prior if len(sweep.likelihoods) == 1 else f"{case.prior}, {case.likelihood}"
         for case in drawn
     }
     with explained(path):
-        write_files({path: _file_of(result, drawn, titles, path.suffix.lower(), count)})
+        write_files({path: _file_of(findings, drawn, titles, path.suffix.lower(), count)})
 
 
 def _file_of(
-    result: Result, drawn: Mapping[Case, Columns], titles: Mapping[Case, str], suffix: str, count: int
+    findings: Findings, drawn: Mapping[Case, Columns], titles: Mapping[Case, str], suffix: str, count: int
 ) -> bytes:
     names = list(dict.fromkeys(name for columns in drawn.values() for name in columns))
 
@@ -81,7 +75,7 @@ def _file_of(
         return csv_bytes(Sheet(["prior", "likelihood", "draw", *names], stacked))
     if suffix == ".xlsx":
         sheets = {titles[case]: Sheet(["draw", *names], rows(case)) for case in drawn}
-        labels = [(name, result.findings.label(name)) for name in names]
+        labels = [(name, findings.label(name)) for name in names]
         key = Sheet(
             ["column", "meaning", "scale"], [[name, label.title, label.scale] for name, label in labels]
         )

@@ -118,13 +118,14 @@ class Result:
         """Write joint posterior draws under each prior and likelihood: .csv, .xlsx, or .nc for ArviZ."""
         from counterprior.api.exporting import save_draws
 
-        save_draws(self, Path(path), count)
+        save_draws(self.sweep, self.findings, Path(path), count)
 
     def save_analysis(self, path: Place) -> None:
         """Write the analysis file that repeats this analysis, with the used columns of any data frame beside it."""
-        from counterprior.api.saving import save_analysis
+        from counterprior.api.saving import analysis_files
+        from counterprior.report.files import write_files
 
-        save_analysis(self, Path(path))
+        write_files(analysis_files(self.provenance, self.files, Path(path)), self.files.paths)
 
     def as_json(self) -> dict[str, Any]:
         return self.findings.as_json()

@@ -1,27 +1,24 @@
 """Write the analysis file that repeats a result."""
 
 from pathlib import Path
+from typing import Any
 
 from counterprior.analysis.provenance import PYTHON_OBJECT, analysis_text, relative_path, renamed
 from counterprior.analysis.schema import parse_toml
-from counterprior.api.result import Result
 from counterprior.distributions.base import NO_FORMULA
 from counterprior.errors import InputError
 from counterprior.inputs.embedded import used_part
-from counterprior.report.files import check_file, write_files
+from counterprior.inputs.files import Files
+from counterprior.report.files import check_file
 
 
-def save_analysis(result: Result, path: Path) -> None:
-    write_files(analysis_files(result, path), result.files.paths)
-
-
-def analysis_files(result: Result, path: Path) -> dict[Path, bytes]:
+def analysis_files(provenance: dict[str, Any], files: Files, path: Path) -> dict[Path, bytes]:
     """The analysis file, and beside it the used part of each table that has no file of its own.
 
     Paths in the file are relative to it, so they are rewritten for where it is saved.
     """
-    path, files = check_file(path, (".toml",)), result.files
-    text, records = result.provenance["analysis"], result.provenance.get("data", {})
+    path = check_file(path, (".toml",))
+    text, records = provenance["analysis"], provenance.get("data", {})
     require_repeatable(text)
     sources = {files.short_names.get(name, name): source for name, source in files.used.items()}
     contents: dict[Path, bytes] = {}

@@ -132,5 +132,5 @@ def _check_against(result: "Result", output: Output) -> None:
     if output.save_analysis:
         from counterprior.api.saving import analysis_files
 
-        files += analysis_files(result, output.save_analysis)
+        files += analysis_files(result.provenance, result.files, output.save_analysis)
     check_outputs(files, result.files.paths)

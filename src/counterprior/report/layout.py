@@ -87,9 +87,13 @@ def lay_out(
     parts = [Part(part, _share(part, width)) for part in _split(columns, table.groups, width)]
     kept = max(1, most_rows // max(len(rows), 1))
     left = {id(column) for part in parts[kept:] for column in part.columns} - set(map(id, parts[0].columns))
-    cuts = [f"{len(rows):,} of {total:,} rows"] * (total > len(rows))
-    cuts += [f"{len(columns) - len(left)} of {len(columns)} columns"] * bool(left)
-    note = table.note + f" The first {' and '.join(cuts)}; the Excel and JSON results hold all." * bool(cuts)
+    cuts = [f"{len(rows):,} of {total:,} rows"] if total > len(rows) else []
+    cuts += [f"{len(columns) - len(left)} of {len(columns)} columns"] if left else []
+    note = (
+        f"{table.note} The first {' and '.join(cuts)}; the Excel and JSON results hold all."
+        if cuts
+        else table.note
+    )
     return Layout(
         parts[:kept],
         clean(note.strip()),

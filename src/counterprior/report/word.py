@@ -167,15 +167,17 @@ def _table_xml(part: Part, ruled: Sequence[bool]) -> str:
         cells = (
             f'<w:tc><w:tcPr><w:tcW w:w="{width}" w:type="dxa"/><w:tcBorders>{border}</w:tcBorders>'
             f'<w:vAlign w:val="{"bottom" if header else "top"}"/></w:tcPr>'
-            f'<w:p><w:pPr><w:pStyle w:val="TableText"/>{"<w:keepNext/>" * with_next}'
+            f'<w:p><w:pPr><w:pStyle w:val="TableText"/>{"<w:keepNext/>" if with_next else ""}'
             f'<w:jc w:val="{"right" if column.numeric else "left"}"/></w:pPr>{_run_xml(cell)}</w:p></w:tc>'
             for cell, column, width in zip(row, part.columns, twips, strict=True)
         )
-        return f"<w:tr><w:trPr><w:cantSplit/>{'<w:tblHeader/>' * header}</w:trPr>{''.join(cells)}</w:tr>"
+        return f"<w:tr><w:trPr><w:cantSplit/>{'<w:tblHeader/>' if header else ''}</w:trPr>{''.join(cells)}</w:tr>"
 
     titles = [Cell(column.title, "strong") for column in part.columns]
     body = (
-        row_xml(row, _border("top", 4, "D9DDE2") * (starts and index > 0), False, len(rows) <= _SHORT_TABLE)
+        row_xml(
+            row, _border("top", 4, "D9DDE2") if starts and index else "", False, len(rows) <= _SHORT_TABLE
+        )
         for index, (row, starts) in enumerate(zip(rows, ruled, strict=True))
     )
     grid = "".join(f'<w:gridCol w:w="{width}"/>' for width in twips)

@@ -1,6 +1,8 @@
 """The result as the sheets of a workbook: the summary, one sheet a table, and the provenance."""
 
-from counterprior.findings import Findings, Label, Row, wording
+from counterprior.findings import Findings, Label, Row, Table, wording
+from counterprior.findings.table import Column, Role
+from counterprior.findings.tables import tables_of
 from counterprior.report.sections.provenance import provenance_rows
 from counterprior.report.spreadsheets import Sheet
 
@@ -9,7 +11,6 @@ _SCALES = (
     "Columns that start with reported_ give the same values as ratios or risks. "
     "An empty cell is not available, and a row whose `reliable` is FALSE is not a finding."
 )
-_QUANTILES = ("median", "lower", "upper")
 
 
 def sheets(findings: Findings) -> dict[str, Sheet]:
@@ -22,24 +23,46 @@ def sheets(findings: Findings) -> dict[str, Sheet]:
         "Reference": findings.references,
     }
     record = [*provenance_rows(findings), ("Analysis file", findings.provenance.get("analysis"))]
+    meanings = [
+        (table.name, column.name, column.title, column.role.value)
+        for table in tables_of(findings.kind).values()
+        for column in _columns(table, findings.rows(table))
+    ]
     return {
         "About": Sheet(
             ["part", "text"], [(part, text) for part, texts in sentences.items() for text in texts]
         ),
         **{name: table_sheet(findings, name) for name in findings.tables},
+        "Columns": Sheet(["table", "column", "meaning", "role"], meanings),
         "Provenance": Sheet(["item", "value"], record),
     }
 
 
 def table_sheet(findings: Findings, name: str) -> Sheet:
-    """A table as stored. Estimates also get reported-scale columns, lest a log ratio be taken for a ratio."""
-    rows = findings.tables[name]
-    if name == "posterior" and any(row.get("scale") in ("log", "logit") for row in rows):
-        rows = [row | _reported(row) for row in rows]
+    """A table as stored. Logs and logits also get reported-scale columns, lest a log ratio be taken for a ratio."""
+    rows, table = findings.tables[name], tables_of(findings.kind).get(name)
+    values = [column for column in _columns(table, rows) if column.role is Role.VALUE] if table else []
+    scales = [{column.name: _scale(findings, column, row) for column in values} for row in rows]
+    if any(label.scale != "identity" for labels in scales for label in labels.values()):
+        rows = [
+            row
+            | {
+                f"reported_{key}": wording.reported(row[key], labels[key])
+                for key in labels
+                if row.get(key) is not None
+            }
+            for row, labels in zip(rows, scales, strict=True)
+        ]
     return Sheet.from_rows(rows)
 
 
-def _reported(row: Row) -> Row:
-    label = Label("", row["scale"] if row.get("scale") in ("log", "logit") else "identity")
-    known = [column for column in _QUANTILES if row.get(column) is not None]
-    return {f"reported_{column}": wording.reported(row[column], label) for column in known}
+def _columns(table: Table, rows: list[Row]) -> list[Column]:
+    """The declared columns that these rows have."""
+    present = set().union(*rows)
+    return [column for name, column in table.columns.items() if name in present]
+
+
+def _scale(findings: Findings, column: Column, row: Row) -> Label:
+    """A row's own `scale`, or else its quantity's; never as a percentage."""
+    scale = row.get("scale") or findings.label(column.of or row.get("quantity", "")).scale
+    return Label("", scale if scale in ("log", "logit") else "identity")

@@ -33,10 +33,6 @@ def tip(sweep: Sweep, findings: Findings) -> None:
         findings.warn(
             'The dials were not turned, as there is no conclusion to tip. Give "conclusion" under [question].'
         )
-    if sweep.evidence.kind == "trial":
-        from counterprior.kinds.trial.credibility import challenge
-
-        challenge(sweep, findings)
 
 
 def _tip_conclusion(sweep: Sweep, findings: Findings, conclusion: Formula) -> None:

@@ -28,10 +28,9 @@ _REFERENCES = (
 )
 
 
-def challenge(sweep: Sweep, findings: Findings) -> None:
+def challenge(sweep: Sweep[TrialEvidence], findings: Findings) -> None:
     """Add the `credibility` and `prior_map` tables. With no direction of benefit, the estimate's is taken."""
     evidence, case, certainty = sweep.evidence, sweep.primary, sweep.question.certainty
-    assert isinstance(evidence, TrialEvidence)
     model, control = evidence.on_its_own(case)
     reading, observed = evidence.reading, getattr(model, "observed", None)
     y, se = (reading.y, reading.se) if observed is None else (float(observed.estimate), float(observed.se))

@@ -1,9 +1,11 @@
-"""A trial's further answers: Bayes factors, and how far its estimate may mislead."""
+"""A trial's further answers: Bayes factors, how far its estimate may mislead, and the critical prior."""
 
 from collections.abc import Iterator
+from functools import partial
+from typing import Any
 
 from counterprior.findings import Findings, Row, wording
-from counterprior.report.document import Section, Table
+from counterprior.report.document import Block, Figure, Paragraph, Section, Table
 from counterprior.report.format import case_cells, case_titles, level, varying
 
 
@@ -14,6 +16,7 @@ def sections(findings: Findings) -> Iterator[Section]:
     ):
         if rows := findings.rows(name):
             yield Section(title, [table(findings, rows)])
+    yield Section("Which priors would change the result?", [*_credibility(findings), *_prior_map(findings)])
 
 
 def _bayes_factors(findings: Findings, rows: list[Row]) -> Table:
@@ -64,3 +67,53 @@ def _replication(findings: Findings, rows: list[Row]) -> Table:
         "Shrinkage is how much nearer to no effect the posterior mean lies than the estimate.",
         terminal=True,
     )
+
+
+def _credibility(findings: Findings) -> Iterator[Block]:
+    # The last row is under the analysis's own likelihood.
+    for row in findings.rows("credibility")[-1:]:
+        if row["challenge"] is None:
+            yield Paragraph(f"No critical prior is given. {row['note']}")
+            continue
+        label, sceptical = findings.label("effect"), row["challenge"] == "sceptical"
+        cells = [
+            ["Centre", wording.amount(row["mean"], label)],
+            ["Interval", wording.interval(row["lower"], row["upper"], label)],
+            ["Scepticism limit" if sceptical else "Advocacy limit", wording.amount(row["limit"], label)],
+            ["Information, against the trial's", f"{wording.number(1 / row['variance_ratio'], 2)} times"],
+        ]
+        if row["credibility_ratio"] is not None:
+            cells.append(["Credibility ratio", wording.number(row["credibility_ratio"])])
+        if row.get("events_per_arm"):
+            size = row["events_per_arm"] + row["non_events_per_arm"]
+            cells.append(
+                [
+                    "Like a trial with no effect, of",
+                    f"{row['events_per_arm']:,.0f} events in {size:,.0f} patients an arm",
+                ]
+            )
+        reading = (
+            "The result stands unless outside evidence rules out effects beyond the limit."
+            if sceptical
+            else "An enthusiast whose range of effects stays within this interval stays convinced."
+        )
+        does = "overturns" if sceptical else "reaches"
+        caption = (
+            f"The critical prior, which just {does} {row['statement']} (Matthews' analysis of credibility)."
+        )
+        yield Table(caption, ["Critical prior", label.title], cells, reading)
+
+
+def _prior_map(findings: Findings) -> Iterator[Figure]:
+    if findings.has_series("prior_map"):
+        statement = findings.rows("prior_map")[0]["statement"]
+        caption = (
+            f"The probability of {statement} under every normal prior. It holds where the map is hatched."
+        )
+        yield Figure("prior-map", caption, partial(_draw_map, findings))
+
+
+def _draw_map(findings: Findings) -> Any:
+    from counterprior.report.figures.tipping import conclusion_map
+
+    return conclusion_map(findings.series("prior_map"))

@@ -18,7 +18,7 @@ TOPICS: dict[str, tuple[str, ...]] = {
     "absolute": ("absolute",),
     OWN: (),
     "checks": ("checks",),
-    "tipping": ("tipping", "credibility"),
+    "tipping": ("tipping",),
     "design": ("design",),
     "borrowing": ("borrowing", "historical_studies"),
     "prior_predictive": ("prior_predictive",),

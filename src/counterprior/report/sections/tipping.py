@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from counterprior.findings import Findings, Row, wording
-from counterprior.report.document import Block, Figure, Paragraph, Section, Table
+from counterprior.report.document import Block, Figure, Section, Table
 from counterprior.report.format import case_cells, case_titles, distinct, varying
 
 _MOST_FIGURES = 4
@@ -50,13 +50,6 @@ def sections(findings: Findings) -> Iterator[Section]:
             blocks.append(
                 Figure(f"tipping-map-{number}", caption, partial(_draw, findings, "conclusion_map", series))
             )
-    blocks += _credibility(findings)
-    if findings.has_series("prior_map"):
-        statement = findings.rows("prior_map")[0]["statement"]
-        caption = (
-            f"The probability of {statement} under every normal prior. It holds where the map is hatched."
-        )
-        blocks.append(Figure("prior-map", caption, partial(_draw, findings, "conclusion_map", "prior_map")))
     if blocks:
         yield Section("What would change the conclusion?", blocks)
 
@@ -71,38 +64,3 @@ def _tips_at(row: Row) -> str:
     if row["value"] is not None:
         return wording.number(row["value"])
     return "never" if row["note"].startswith("Never") else "not known"
-
-
-def _credibility(findings: Findings) -> Iterator[Block]:
-    # The last row is under the analysis's own likelihood.
-    for row in findings.rows("credibility")[-1:]:
-        if row["challenge"] is None:
-            yield Paragraph(f"No critical prior is given. {row['note']}")
-            continue
-        label, sceptical = findings.label("effect"), row["challenge"] == "sceptical"
-        cells = [
-            ["Centre", wording.amount(row["mean"], label)],
-            ["Interval", wording.interval(row["lower"], row["upper"], label)],
-            ["Scepticism limit" if sceptical else "Advocacy limit", wording.amount(row["limit"], label)],
-            ["Information, against the trial's", f"{wording.number(1 / row['variance_ratio'], 2)} times"],
-        ]
-        if row["credibility_ratio"] is not None:
-            cells.append(["Credibility ratio", wording.number(row["credibility_ratio"])])
-        if row.get("events_per_arm"):
-            size = row["events_per_arm"] + row["non_events_per_arm"]
-            cells.append(
-                [
-                    "Like a trial with no effect, of",
-                    f"{row['events_per_arm']:,.0f} events in {size:,.0f} patients an arm",
-                ]
-            )
-        reading = (
-            "The result stands unless outside evidence rules out effects beyond the limit."
-            if sceptical
-            else "An enthusiast whose range of effects stays within this interval stays convinced."
-        )
-        does = "overturns" if sceptical else "reaches"
-        caption = (
-            f"The critical prior, which just {does} {row['statement']} (Matthews' analysis of credibility)."
-        )
-        yield Table(caption, ["Critical prior", label.title], cells, reading)

@@ -9,8 +9,8 @@ import counterprior
 from counterprior import InputError, priors
 from counterprior.borrowing import meta_analytic_predictive, read_history
 from counterprior.distributions import Beta, Gamma, HalfNormal, Mixture, Normal, StudentT, Uniform
+from counterprior.inference.conjugate import update
 from counterprior.inputs.files import Files
-from counterprior.models.conjugate import update
 from counterprior.models.network.model import pairwise
 from counterprior.models.observed import Binomial, NormalEstimate
 from counterprior.priors.context import Context, Unit

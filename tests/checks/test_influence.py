@@ -9,7 +9,7 @@ from counterprior.checks import check
 from counterprior.checks.distance import hellinger2, information_gain
 from counterprior.distributions import Beta, Flat, Gridded, Normal, StudentT, WeightedDraws
 from counterprior.errors import NotAvailable
-from counterprior.models.base import Accuracy
+from counterprior.inference.accuracy import Accuracy
 from counterprior.models.observed import Binomial, NormalEstimate
 from counterprior.models.single_arm import SingleArm
 

@@ -9,7 +9,7 @@ from scipy import integrate, special, stats
 import counterprior
 from counterprior import InputError, NotAvailable
 from counterprior.distributions import Beta, Flat, Gamma, Gridded, LogNormal, Mixture, Normal, StudentT
-from counterprior.models.conjugate import update
+from counterprior.inference.conjugate import update
 from counterprior.models.observed import Binomial, NormalEstimate, Poisson
 from counterprior.models.predictive import predictive_counts
 from counterprior.models.single_arm import SingleArm

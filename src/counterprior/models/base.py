@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from counterprior.distributions import Distribution, Normal, Stack, Transformed, WeightedDraws
 from counterprior.errors import InputError, NotAvailable, suggestion
+from counterprior.inference.accuracy import Accuracy
 from counterprior.numerics.arrays import Array, floats
 from counterprior.numerics.sobol import sobol
 
@@ -51,17 +52,6 @@ class Likelihood:
     name: str
     settings: Mapping[str, Any] = field(default_factory=dict)
     priors: Priors = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Accuracy:
-    """How a fit was computed. `error` estimates the numerical error of a mean, in posterior SDs."""
-
-    method: str
-    error: float | None = 0.0
-    pareto_k: float | None = None
-    reliable: bool = True
-    note: str | None = None
 
 
 class Fit(ABC):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from counterprior.distributions import Distribution
+from counterprior.inference.conjugate import accuracy_of, update
 from counterprior.models.base import (
     Draws,
     Fit,
@@ -16,7 +17,6 @@ from counterprior.models.base import (
     power_for,
     prior_for,
 )
-from counterprior.models.conjugate import accuracy_of, update
 from counterprior.models.observed import Binomial, NormalEstimate, Observed, Poisson
 from counterprior.models.predictive import statistic
 from counterprior.numerics.arrays import Array

@@ -12,7 +12,7 @@ from counterprior.analysis.case import Case
 from counterprior.analysis.sweep import Sweep
 from counterprior.distributions import Distribution, Normal
 from counterprior.findings import Findings, Rank, Row, wording
-from counterprior.models.base import Accuracy
+from counterprior.inference.accuracy import Accuracy
 from counterprior.models.network.fit import Deviance, NetworkFit
 from counterprior.models.network.model import NetworkModel
 from counterprior.numerics.arrays import Array

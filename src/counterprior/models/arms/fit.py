@@ -6,9 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from counterprior.distributions import Distribution, Gridded
+from counterprior.inference.accuracy import Accuracy
 from counterprior.models.arms.axis import ORDER, Axis
 from counterprior.models.arms.quadrature import Posterior
-from counterprior.models.base import Accuracy, Draws, Fit
+from counterprior.models.base import Draws, Fit
 from counterprior.numerics import panels as piecewise
 from counterprior.numerics.arrays import Array, floats
 from counterprior.numerics.sobol import sobol

@@ -6,8 +6,9 @@ import numpy as np
 
 from counterprior.distributions import Distribution, WeightedDraws
 from counterprior.errors import InputError, NotAvailable, suggestion
+from counterprior.inference.accuracy import Accuracy
 from counterprior.inputs.draws import SavedDraws
-from counterprior.models.base import Accuracy, Draws, Fit
+from counterprior.models.base import Draws, Fit
 from counterprior.numerics.arrays import Array, floats
 from counterprior.numerics.convergence import SHORTEST_CHAIN, mean_errors
 from counterprior.numerics.sampling_error import average_errors, moment_errors

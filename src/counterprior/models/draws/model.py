@@ -9,8 +9,9 @@ import numpy as np
 from counterprior import limits, progress
 from counterprior.distributions import Distribution
 from counterprior.errors import InputError, NotAvailable, suggestion
+from counterprior.inference.accuracy import Accuracy
 from counterprior.inputs.draws import SavedDraws
-from counterprior.models.base import Accuracy, Fit, Power, Priors, family_of
+from counterprior.models.base import Fit, Power, Priors, family_of
 from counterprior.models.draws import powers
 from counterprior.models.draws.dependence import companions, same_order
 from counterprior.models.draws.fit import DrawsFit

@@ -7,8 +7,9 @@ import numpy as np
 from counterprior.distributions import Distribution, Stack, WeightedDraws, restrict
 from counterprior.distributions.base import POSITIVE
 from counterprior.errors import NotAvailable
+from counterprior.inference.accuracy import Accuracy
 from counterprior.inputs.draws import SavedDraws
-from counterprior.models.base import Accuracy, Draws, Fit, IndependentFit
+from counterprior.models.base import Draws, Fit, IndependentFit
 from counterprior.models.draws.fit import DrawsFit
 from counterprior.models.draws.replacement import hard_edges
 from counterprior.models.draws.trust import FEWEST_TRUSTED

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from counterprior.inference.accuracy import Accuracy
 from counterprior.inputs.draws import SavedDraws
-from counterprior.models.base import Accuracy
 from counterprior.numerics.convergence import Convergence
 from counterprior.numerics.pareto import SmoothedWeights, k_threshold
 

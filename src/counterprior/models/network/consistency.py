@@ -10,7 +10,8 @@ from scipy.special import ndtr
 
 from counterprior.distributions import Distribution, Flat, Normal, WeightedDraws
 from counterprior.errors import NotAvailable
-from counterprior.models.base import Accuracy, Priors
+from counterprior.inference.accuracy import Accuracy
+from counterprior.models.base import Priors
 from counterprior.models.network.engine import Engine, studies_of
 from counterprior.models.network.fit import Deviance, deviance_of
 from counterprior.models.network.identification import Freedom

@@ -15,7 +15,7 @@ from counterprior.distributions import Distribution, Flat, Normal, WeightedDraws
 from counterprior.distributions.joined import join
 from counterprior.distributions.normal_mixture import NormalMixture
 from counterprior.errors import NotAvailable
-from counterprior.models.base import Accuracy
+from counterprior.inference.accuracy import Accuracy
 from counterprior.models.network.gaussian import Between, arm_levels, pool, solve
 from counterprior.models.network.heterogeneity import short_rule, tau_posterior
 from counterprior.models.network.joint import Joint, LinearDraws

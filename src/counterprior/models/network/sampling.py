@@ -13,7 +13,7 @@ from scipy.special import fdtri, gammaincinv, gammaln, ndtr
 
 from counterprior import progress
 from counterprior.errors import NotAvailable
-from counterprior.models.base import Accuracy
+from counterprior.inference.accuracy import Accuracy
 from counterprior.models.network.joint import Joint
 from counterprior.models.network.outcomes import log_normal
 from counterprior.models.network.problem import Assumptions, Network

@@ -9,8 +9,8 @@ from counterprior.distributions import Distribution, Jeffreys, affine
 from counterprior.distributions.difference import difference
 from counterprior.distributions.links import MEASURE_LINKS
 from counterprior.errors import InputError, NotAvailable
+from counterprior.inference.conjugate import Update, accuracy_of, update
 from counterprior.models.base import Draws, Fit, Outcomes, Power, Priors, Statistic, power_for, prior_for
-from counterprior.models.conjugate import Update, accuracy_of, update
 from counterprior.models.observed import Observed
 from counterprior.models.predictive import statistic
 from counterprior.models.single_arm import OUTCOME_TITLES

@@ -10,7 +10,7 @@ from scipy.special import digamma
 from counterprior.distributions import Beta, Distribution, Gamma, Mixture, Normal
 from counterprior.distributions.links import IDENTITY, LOGIT, Link
 from counterprior.distributions.parts import Conjugate
-from counterprior.models.conjugate import update
+from counterprior.inference.conjugate import update
 from counterprior.models.observed import Binomial, NormalEstimate, Observed, Poisson
 from counterprior.models.predictive import predictive_counts, predictive_estimate
 from counterprior.numerics.arrays import Array, floats

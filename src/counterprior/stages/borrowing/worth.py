@@ -12,8 +12,8 @@ from scipy.special import ndtr
 
 from counterprior.distributions import Distribution
 from counterprior.findings import Findings, Row
+from counterprior.inference.conjugate import update
 from counterprior.models.base import family_of
-from counterprior.models.conjugate import update
 from counterprior.models.observed import Binomial, NormalEstimate, Observed, Poisson
 from counterprior.models.predictive import predictive_counts, predictive_estimate
 from counterprior.numerics.arrays import Array, floats

@@ -1,29 +1,43 @@
 """Bayes' rule for one parameter: in closed form for conjugate priors and their mixtures, else by quadrature."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from counterprior.distributions import Distribution, Gridded, Mixture
+from counterprior.distributions.base import Support
 from counterprior.errors import InputError
-from counterprior.models.base import Accuracy
-from counterprior.models.observed import OneParameterLikelihood
+from counterprior.inference.accuracy import Accuracy
 from counterprior.numerics.arrays import Array, floats, log_sum_exp
 
 _RELIABLE_ERROR = 1e-4
 
 
+class Updatable(Protocol):
+    """What `update` needs of a likelihood for one parameter."""
+
+    @property
+    def support(self) -> Support: ...
+
+    def log_likelihood(self, x: Array) -> Array: ...
+
+    def landmarks(self) -> Array: ...
+
+    def conjugate(self, prior: Distribution, power: Array) -> tuple[Distribution, ArrayLike] | None: ...
+
+
 @dataclass(frozen=True)
 class Update:
-    """`log_marginal` is None under an improper prior, and `error` is None for a closed form."""
+    """A posterior. `log_marginal` is None under an improper prior, and `error` is None for a closed form."""
 
     posterior: Distribution
     log_marginal: Array | None
     error: float | None = None
 
 
-def update(prior: Distribution, likelihood: OneParameterLikelihood, power: ArrayLike = 1) -> Update:
+def update(prior: Distribution, likelihood: Updatable, power: ArrayLike = 1) -> Update:
     """prior × likelihood^power, for a prior that the likelihood admits. A mixture keeps its parts and names.
 
     >>> from counterprior.distributions import Beta
@@ -60,20 +74,15 @@ def update(prior: Distribution, likelihood: OneParameterLikelihood, power: Array
 
 
 def accuracy_of(*updates: Update, least_error: float | None = None) -> Accuracy:
-    """`least_error` is that of any quadrature done besides the updates."""
+    """The accuracy of a fit made of these updates, and of any other quadrature with `least_error`."""
     errors = [error for error in (least_error, *(done.error for done in updates)) if error is not None]
     if not errors:
         return Accuracy("closed form")
-    reliable = max(errors) < _RELIABLE_ERROR
-    return Accuracy(
-        "quadrature",
-        max(errors),
-        reliable=reliable,
-        note=None if reliable else "The quadrature did not converge.",
-    )
+    doubt = None if max(errors) < _RELIABLE_ERROR else "The quadrature did not converge."
+    return Accuracy("quadrature", max(errors)).doubted(doubt)
 
 
-def _update_mixture(prior: Mixture, likelihood: OneParameterLikelihood, power: Array) -> Update:
+def _update_mixture(prior: Mixture, likelihood: Updatable, power: Array) -> Update:
     parts = [update(part, likelihood, power) for part in prior.parts]
     marginals = [part.log_marginal for part in parts if part.log_marginal is not None]
     with np.errstate(divide="ignore"):

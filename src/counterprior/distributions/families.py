@@ -7,9 +7,8 @@ from numpy.typing import ArrayLike
 from counterprior.distributions.base import POSITIVE, UNIT, Distribution, Support
 from counterprior.distributions.family import Family
 from counterprior.errors import NotAvailable
+from counterprior.likelihoods import normal, student_t
 from counterprior.numerics.arrays import Array, floats
-
-_LOG_ROOT_TWO_PI = 0.5 * np.log(2 * np.pi)
 
 
 class Flat(Family):
@@ -71,11 +70,9 @@ class Normal(Family):
         return self._batched(self.scale)
 
     def log_pdf(self, x: ArrayLike) -> Array:
-        log_scale = np.log(np.where(np.isfinite(self.scale), self.scale, 1))
         with np.errstate(over="ignore"):
-            return floats(
-                -0.5 * ((floats(x) - self.location) / self.scale) ** 2 - (log_scale + _LOG_ROOT_TWO_PI)
-            )
+            values = normal.log_density(floats(x), self.location, self.scale)
+        return values if self.proper else np.where(np.isinf(self.scale), normal.log_density(0, 0, 1), values)
 
     def cdf(self, x: ArrayLike) -> Array:
         with np.errstate(over="ignore"):
@@ -125,10 +122,8 @@ class StudentT(Family):
             return self._batched(self.scale * np.sqrt(self.df / np.maximum(self.df - 2, 0)))
 
     def log_pdf(self, x: ArrayLike) -> Array:
-        constant = scipy.special.betaln(self.df / 2, 0.5) + 0.5 * np.log(self.df) + np.log(self.scale)
-        z = (floats(x) - self.location) / self.scale
         with np.errstate(over="ignore"):
-            return floats(-(self.df + 1) / 2 * np.log1p(z**2 / self.df) - constant)
+            return student_t.log_density(floats(x), self.location, self.df, self.scale)
 
     def cdf(self, x: ArrayLike) -> Array:
         return floats(scipy.special.stdtr(self.df, (floats(x) - self.location) / self.scale))

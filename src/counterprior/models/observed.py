@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from counterprior.distributions import Beta, Distribution, Flat, Gamma, Jeffreys, Normal, StudentT, restrict
 from counterprior.distributions.base import LINE, POSITIVE, UNIT, Support
+from counterprior.likelihoods import binomial, poisson
 from counterprior.numerics.arrays import Array, floats
 
 Conjugate = tuple[Distribution, Array]
@@ -22,7 +23,7 @@ class OneParameterLikelihood(ABC):
 
     @abstractmethod
     def log_likelihood(self, x: Array) -> Array:
-        """With all its constants."""
+        """The log likelihood, normalising constants included."""
 
     @abstractmethod
     def landmarks(self) -> Array:
@@ -69,16 +70,8 @@ class Binomial(Observed):
     def estimate(self) -> Array:
         return floats(self.events / self.n)
 
-    @property
-    def _log_choose(self) -> Array:
-        return floats(-np.log1p(self.n) - scipy.special.betaln(self.events + 1, self.n - self.events + 1))
-
     def log_likelihood(self, x: Array) -> Array:
-        return floats(
-            self._log_choose
-            + scipy.special.xlogy(self.events, x)
-            + scipy.special.xlog1py(self.n - self.events, -x)
-        )
+        return binomial.log_density(self.events, x, self.n)
 
     def landmarks(self) -> Array:
         return Beta(self.events + 1, self.n - self.events + 1).landmarks()
@@ -87,15 +80,14 @@ class Binomial(Observed):
         if not isinstance(prior, Beta):
             return None
         a, b = prior.a + power * self.events, prior.b + power * (self.n - self.events)
-        return Beta(a, b), power * self._log_choose + scipy.special.betaln(a, b) - scipy.special.betaln(
-            prior.a, prior.b
-        )
+        gained = scipy.special.betaln(a, b) - scipy.special.betaln(prior.a, prior.b)
+        return Beta(a, b), power * binomial.log_constant(self.events, self.n) + gained
 
     def jeffreys(self) -> Distribution:
         return Beta(0.5, 0.5)
 
     def simulate(self, truth: Array, rng: np.random.Generator) -> Array:
-        return floats(rng.binomial(np.asarray(self.n, dtype=int), np.clip(truth, 0, 1)) / self.n)
+        return binomial.sample(rng, truth, self.n) / self.n
 
 
 @dataclass(frozen=True)
@@ -114,11 +106,7 @@ class Poisson(Observed):
         return floats(self.events / self.exposure)
 
     def log_likelihood(self, x: Array) -> Array:
-        return floats(
-            scipy.special.xlogy(self.events, x * self.exposure)
-            - x * self.exposure
-            - scipy.special.gammaln(self.events + 1)
-        )
+        return poisson.log_density(self.events, x, self.exposure)
 
     def landmarks(self) -> Array:
         return Gamma(self.events + 1, self.exposure).landmarks()
@@ -127,22 +115,19 @@ class Poisson(Observed):
         if not isinstance(prior, Gamma):
             return None
         shape, rate = prior.shape + power * self.events, prior.rate + power * self.exposure
-        constant = power * (
-            scipy.special.xlogy(self.events, self.exposure) - scipy.special.gammaln(self.events + 1)
-        )
         gained = (
             scipy.special.gammaln(shape)
             - scipy.special.xlogy(shape, rate)
             - scipy.special.gammaln(prior.shape)
             + scipy.special.xlogy(prior.shape, prior.rate)
         )
-        return Gamma(shape, rate), constant + gained
+        return Gamma(shape, rate), power * poisson.log_constant(self.events, self.exposure) + gained
 
     def jeffreys(self) -> Distribution:
         return Gamma(0.5, 0)
 
     def simulate(self, truth: Array, rng: np.random.Generator) -> Array:
-        return floats(rng.poisson(np.clip(truth * self.exposure, 0, 1e18)) / self.exposure)
+        return poisson.sample(rng, truth, self.exposure) / self.exposure
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 # Any, because NumPy's stubs lose the element type in most arithmetic.
 Array: TypeAlias = NDArray[Any]
+Values: TypeAlias = float | Array
 
 
 def floats(values: ArrayLike) -> Array:

@@ -9,6 +9,7 @@ from counterprior.analysis.spec import LikelihoodSpec
 from counterprior.errors import InputError
 from counterprior.models.arms.likelihoods import ArmLikelihood, StudentTLikelihood
 from counterprior.models.arms.observations import Observations
+from counterprior.models.arms.sites import site_table
 from counterprior.models.arms.skewed import GammaLikelihood, LogNormalLikelihood
 
 _SIGNIFICANT = 0.05
@@ -82,7 +83,7 @@ def _counts(data: Observations) -> dict[str, str]:
 def _within_clusters(data: Observations) -> dict[str, str]:
     """Differences that vary between clusters also show up clusters that only share their labels between arms."""
     varying = {"Within clusters, varying effect": "shared_clusters()"}
-    if data.sites.interaction_p < _SIGNIFICANT:
+    if site_table(data).interaction_p < _SIGNIFICANT:
         return varying
     common = {"Within clusters": "shared_clusters(rho=0)"}
     return common | varying if data.outcome == "count" or data.rows.cluster_size > 1 else common

@@ -8,7 +8,7 @@ from scipy.special import logit
 
 from counterprior.models.arms.likelihoods import ArmLikelihood, DesignEffectLikelihood, StudentTLikelihood
 from counterprior.models.arms.observations import Observations
-from counterprior.models.arms.sites import SharedClustersLikelihood
+from counterprior.models.arms.sites import SharedClustersLikelihood, site_table
 from counterprior.numerics.arrays import Array, floats
 
 
@@ -51,7 +51,7 @@ def _with_own_sds(data: Observations, known: float | None, *, clustered: bool) -
 
 
 def _within_clusters(data: Observations, rho: float) -> Estimates:
-    table, averages, sizes = data.sites, data.averages.copy(), np.zeros(len(data.arms))
+    table, averages, sizes = site_table(data), data.averages.copy(), np.zeros(len(data.arms))
     found, present = table.at(min(rho, 0.99)), list(table.places)
     averages[present] = found.means
     if data.outcome == "continuous":
@@ -69,14 +69,14 @@ def _estimates(data: Observations, likelihood: ArmLikelihood) -> Estimates:
         return (
             _by_moments(data, sizes) if likelihood.nuisance(data.outcome) else Estimates(data.averages, sizes)
         )
-    spare = max(data.rows.size.sum() - len(data.arms), 1)
+    degrees = max(data.rows.size.sum() - len(data.arms), 1)
     if not isinstance(likelihood, StudentTLikelihood):
-        return Estimates(data.averages, sizes, math.log(data.pooled_sd or 1.0), 1 / math.sqrt(2 * spare))
+        return Estimates(data.averages, sizes, math.log(data.pooled_sd or 1.0), 1 / math.sqrt(2 * degrees))
     df = likelihood.df
     centres, scale = _by_reweighting(data, df)
     # From the Fisher information of a Student-t's location and log scale.
     return Estimates(
-        centres, sizes * (df + 1) / (df + 3), math.log(scale), math.sqrt((df + 3) / (2 * df * spare))
+        centres, sizes * (df + 1) / (df + 3), math.log(scale), math.sqrt((df + 3) / (2 * df * degrees))
     )
 
 

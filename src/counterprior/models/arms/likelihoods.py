@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-from scipy.special import betaln, xlog1py, xlogy
+from scipy.special import xlogy
 
 from counterprior.errors import InputError
+from counterprior.likelihoods import beta_binomial, binomial, negative_binomial, normal, poisson, student_t
 from counterprior.models.arms.observations import Observations, Outcome, Rows
 from counterprior.models.arms.sums import condense, rising_factorials, sum_log1p
 from counterprior.numerics.arrays import Array, floats
@@ -78,7 +79,7 @@ class NormalLikelihood(ExactLikelihood):
         return _independent_surface(data.outcome, rows)
 
     def sample(self, data: Observations, theta: Array, nuisance: Array, rng: np.random.Generator) -> Array:
-        return floats(theta + nuisance / np.sqrt(data.modelled.size) * rng.standard_normal(theta.shape))
+        return normal.sample(rng, theta, nuisance / np.sqrt(data.modelled.size))
 
 
 @dataclass(frozen=True)
@@ -109,11 +110,12 @@ class StudentTLikelihood(ExactLikelihood):
     def surface(self, data: Observations, rows: Rows) -> Surface:
         width = data.typical_deviation / _BINS_PER_SCALE
         values, weights = condense(rows.y, rows.size, width)
-        constant = -betaln(self.df / 2, 0.5) - math.log(self.df) / 2
 
         def log_likelihood(theta: Array, sigma: Array) -> Array:
             kernel = sum_log1p(1 / (self.df * sigma**2), lambda i: (theta[:, None] - values[i]) ** 2, weights)
-            return floats(len(rows) * (constant - np.log(sigma))[:, None] - (self.df + 1) / 2 * kernel)
+            return floats(
+                len(rows) * student_t.log_constant(self.df, sigma)[:, None] - (self.df + 1) / 2 * kernel
+            )
 
         return log_likelihood
 
@@ -122,7 +124,7 @@ class StudentTLikelihood(ExactLikelihood):
         return floats((self.df + 1) * gap / (self.df * nuisance**2 + gap**2))
 
     def sample(self, data: Observations, theta: Array, nuisance: Array, rng: np.random.Generator) -> Array:
-        return floats(theta + nuisance * rng.standard_t(self.df, theta.shape))
+        return student_t.sample(rng, theta, self.df, nuisance)
 
 
 @dataclass(frozen=True)
@@ -135,7 +137,7 @@ class BinomialLikelihood(ExactLikelihood):
         return _independent_surface(data.outcome, rows)
 
     def sample(self, data: Observations, theta: Array, nuisance: Array, rng: np.random.Generator) -> Array:
-        return floats(rng.binomial(data.modelled.size.astype(int), theta))
+        return binomial.sample(rng, theta, data.modelled.size)
 
 
 @dataclass(frozen=True)
@@ -155,7 +157,7 @@ class BetaBinomialLikelihood(ExactLikelihood):
         constant = rows.log_constant.sum()
 
         def log_likelihood(theta: Array, rho: Array) -> Array:
-            s = _concentration(rho)[:, None]
+            s = beta_binomial.concentration(rho)[:, None]
             return floats(constant + events(s * theta) + others(s * (1 - theta)) - patients(s))
 
         return log_likelihood
@@ -165,9 +167,7 @@ class BetaBinomialLikelihood(ExactLikelihood):
         return centre, variance * (1 + (data.modelled.size - 1) * nuisance)
 
     def sample(self, data: Observations, theta: Array, nuisance: Array, rng: np.random.Generator) -> Array:
-        s = _concentration(nuisance)
-        risks = rng.beta(np.maximum(s * theta, 1e-300), np.maximum(s * (1 - theta), 1e-300))
-        return floats(rng.binomial(data.modelled.size.astype(int), risks))
+        return beta_binomial.sample(rng, theta, data.modelled.size, nuisance)
 
 
 @dataclass(frozen=True)
@@ -180,7 +180,7 @@ class PoissonLikelihood(ExactLikelihood):
         return _independent_surface(data.outcome, rows)
 
     def sample(self, data: Observations, theta: Array, nuisance: Array, rng: np.random.Generator) -> Array:
-        return floats(rng.poisson(np.minimum(theta * data.modelled.size, 1e18)))
+        return poisson.sample(rng, theta, data.modelled.size)
 
 
 @dataclass(frozen=True)
@@ -216,8 +216,7 @@ class NegativeBinomialLikelihood(PoissonLikelihood):
         return centre, variance * (1 + centre / nuisance)
 
     def sample(self, data: Observations, theta: Array, nuisance: Array, rng: np.random.Generator) -> Array:
-        k = np.clip(nuisance, 1e-100, 1e100)  # a vague prior's draws reach zero and infinity
-        return super().sample(data, rng.gamma(k, np.minimum(theta, 1e100) / k), nuisance, rng)
+        return negative_binomial.sample(rng, theta, data.modelled.size, nuisance)
 
 
 @dataclass(frozen=True)
@@ -273,20 +272,11 @@ def _independent_surface(outcome: Outcome, rows: Rows, design_effect: float = 1.
     if outcome == "continuous":
         mean = rows.size @ rows.y / size
         squares = rows.squares.sum() + rows.size @ (rows.y - mean) ** 2
-        return lambda theta, sigma: (
-            -size * np.log(math.sqrt(2 * math.pi) * sigma[:, None])
-            - (squares + size / design_effect * (theta - mean) ** 2) / (2 * sigma[:, None] ** 2)
+        return lambda theta, sigma: normal.log_density_of_squares(
+            squares + size / design_effect * (theta - mean) ** 2, sigma[:, None] ** 2, size
         )
-    events = rows.y.sum()
-    if outcome == "binary":
-        return lambda theta, _: (
-            constant + (xlogy(events, theta) + xlog1py(size - events, -theta))[None] / design_effect
-        )
-    return lambda theta, _: constant + (xlogy(events, theta) - size * theta)[None] / design_effect
-
-
-def _concentration(rho: Array) -> Array:
-    return floats(1 / np.clip(rho, 1e-100, 1 - 1e-16) - 1)
+    events, log_kernel = rows.y.sum(), binomial.log_kernel if outcome == "binary" else poisson.log_kernel
+    return lambda theta, _: constant + log_kernel(events, theta, size)[None] / design_effect
 
 
 def require_clusters(data: Observations, name: str) -> None:

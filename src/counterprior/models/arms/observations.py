@@ -3,16 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
-from scipy.special import gammaln, xlogy
 
 from counterprior.errors import InputError
+from counterprior.likelihoods import binomial, poisson
 from counterprior.numerics.arrays import Array, floats
-
-if TYPE_CHECKING:
-    from counterprior.models.arms.sites import SiteTable
 
 Outcome = Literal["continuous", "binary", "count"]
 
@@ -50,7 +47,7 @@ class Rows:
         return float(self.patients.sum() / np.unique(self.unit).size) if len(self) else 1.0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Observations:
     """A trial's usable rows. `describe(unit)` names a patient or cluster so that a user can find it."""
 
@@ -102,12 +99,6 @@ class Observations:
         return float(self.rows.size[shared].sum() / self.rows.size.sum())
 
     @cached_property
-    def sites(self) -> "SiteTable":
-        from counterprior.models.arms.sites import SiteTable
-
-        return SiteTable(self)
-
-    @cached_property
     def has_zeros(self) -> bool:
         return not self.rows.y.all()
 
@@ -138,9 +129,9 @@ class Observations:
     def pooled_sd(self) -> float:
         """The SD of a continuous outcome within arms; zero when each has one patient."""
         rows = self.rows
-        spare = rows.size.sum() - np.unique(rows.arm).size
+        degrees = rows.size.sum() - np.unique(rows.arm).size
         squares = rows.squares.sum() + rows.size @ (rows.y - self.averages[rows.arm]) ** 2
-        return float(np.sqrt(squares / max(spare, 1)))
+        return float(np.sqrt(squares / max(degrees, 1)))
 
     @cached_property
     def sds(self) -> Array:
@@ -193,5 +184,5 @@ class Observations:
 def log_constants(outcome: Outcome, y: Array, size: Array) -> Array:
     """The part of each row's log-likelihood that no parameter enters: log C(n, y), or log(eʸ/y!)."""
     if outcome == "binary":
-        return floats(gammaln(size + 1) - gammaln(y + 1) - gammaln(size - y + 1))
-    return floats(xlogy(y, size) - gammaln(y + 1)) if outcome == "count" else np.zeros(y.shape)
+        return binomial.log_constant(y, size)
+    return poisson.log_constant(y, size) if outcome == "count" else np.zeros(y.shape)

@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
-from scipy.special import betaln, chdtrc, gammaln, xlog1py, xlogy
+from scipy.special import chdtrc
 
 from counterprior.errors import InputError
+from counterprior.likelihoods import binomial, poisson
 from counterprior.models.arms.likelihoods import ArmLikelihood, Surface
 from counterprior.models.arms.observations import Observations, Outcome, Rows
 from counterprior.numerics.arrays import Array, floats
@@ -70,11 +72,11 @@ class SiteTable:
         else:
             self.unit_variances = averages + 0.5 / totals
             self.variances = self.unit_variances * self.per_size
-            spare = len(rows) - np.count_nonzero(sizes)
-            if spare and rows.y.max() > 1:
+            replicates = len(rows) - np.count_nonzero(sizes)
+            if replicates and rows.y.max() > 1:
                 # Patients who differ in rate vary by more than a Poisson count does.
                 expected = rows.size * self.means[cluster, arm]
-                self.variances *= max(np.sum((rows.y - expected) ** 2 / (expected + 1e-300)) / spare, 1)
+                self.variances *= max(np.sum((rows.y - expected) ** 2 / (expected + 1e-300)) / replicates, 1)
         self._known: dict[float, Contrasts] = {}
 
     def at(self, rho: float) -> Contrasts:
@@ -118,6 +120,16 @@ class SiteTable:
         return Contrasts(centre + means, variances, misfit, -(misfit + log_determinant) / 2)
 
 
+_TABLES: WeakKeyDictionary[Observations, SiteTable] = WeakKeyDictionary()
+
+
+def site_table(data: Observations) -> SiteTable:
+    """The table of these data, made once, since every arm and refit reads it."""
+    if data not in _TABLES:
+        _TABLES[data] = SiteTable(data)
+    return _TABLES[data]
+
+
 @dataclass(frozen=True)
 class SharedClustersLikelihood(ArmLikelihood):
     """An approximation: each arm's estimate from a `SiteTable` has a t, binomial or Poisson likelihood.
@@ -141,7 +153,7 @@ class SharedClustersLikelihood(ArmLikelihood):
             data.require_spread()
 
     def surface(self, data: Observations, rows: Rows) -> Surface:
-        table = data.sites
+        table = site_table(data)
         place = table.places[int(rows.arm[0])]
 
         def log_likelihood(theta: Array, rho: Array) -> Array:
@@ -157,11 +169,8 @@ class SharedClustersLikelihood(ArmLikelihood):
             size = table.unit_variances[place] / variance
             events = size * np.clip(mean, 0, 1 if data.outcome == "binary" else None)
             if data.outcome == "binary":
-                kernel = xlogy(events, theta) + xlog1py(size - events, -theta)
-                return floats(share + kernel - betaln(events + 1, size - events + 1))
-            return floats(
-                share + xlogy(events, size * theta) - size * theta + np.log(size) - gammaln(events + 1)
-            )
+                return floats(share + binomial.log_density(events, theta, size) + np.log1p(size))
+            return floats(share + poisson.log_density(events, theta, size) + np.log(size))
 
         return log_likelihood
 
@@ -170,7 +179,7 @@ class SharedClustersLikelihood(ArmLikelihood):
         gaps = rows.size * (rows.y - theta) if data.outcome == "continuous" else rows.y - rows.size * theta
         _, cluster = np.unique(rows.unit // len(data.arms), return_inverse=True)
         within = gaps - rows.size * (np.bincount(cluster, gaps) / np.bincount(cluster, rows.size))[cluster]
-        return floats(within / data.sites.unit_variances.mean())
+        return floats(within / site_table(data).unit_variances.mean())
 
 
 def _additive(means: Array, sizes: Array, levels: Array) -> tuple[Array, Array]:

@@ -5,9 +5,10 @@ from abc import abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import betaln, gammaln, log_expit
+from scipy.special import betaln, log_expit
 
 from counterprior.errors import InputError
+from counterprior.likelihoods import gamma, log_normal
 from counterprior.models.arms.likelihoods import ExactLikelihood, Surface
 from counterprior.models.arms.observations import Observations, Rows
 from counterprior.numerics.arrays import Array, floats, log_sum_exp
@@ -120,12 +121,10 @@ class GammaLikelihood(SkewedLikelihood):
         return 1 / math.sqrt(shape)
 
     def _log_density(self, values: _Positives, log_mean: Array, spread: Array) -> Array:
-        shape = spread**-2
-        kernel = np.log(shape) + values.log_mean - log_mean - values.mean * np.exp(-log_mean)
-        return floats(values.count * (shape * kernel - gammaln(shape) - values.log_mean))
+        return values.count * gamma.log_link_density(values.mean, values.log_mean, log_mean, spread)
 
     def _draw(self, spread: Array, rng: np.random.Generator) -> Array:
-        return floats(rng.gamma(spread**-2, spread**2))
+        return gamma.sample(rng, 1, spread)
 
 
 @dataclass(frozen=True)
@@ -141,12 +140,11 @@ class LogNormalLikelihood(SkewedLikelihood):
         return math.sqrt(values.log_variance)
 
     def _log_density(self, values: _Positives, log_mean: Array, spread: Array) -> Array:
-        squares = values.log_variance + (values.log_mean - log_mean + spread**2 / 2) ** 2
-        each = squares / (2 * spread**2) + np.log(spread * math.sqrt(2 * math.pi)) + values.log_mean
-        return floats(-values.count * each)
+        at_centre = log_normal.log_link_density(values.log_mean, log_mean, spread)
+        return floats(values.count * (at_centre - values.log_variance / (2 * spread**2)))
 
     def _draw(self, spread: Array, rng: np.random.Generator) -> Array:
-        return floats(rng.lognormal(-(spread**2) / 2, spread))
+        return log_normal.sample(rng, 1, spread)
 
 
 def _shares(positives: int, zeros: int, spread: float) -> list[tuple[float, float]]:

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.special import betaln, gammaln
 
 from counterprior.numerics.arrays import Array, floats
+from counterprior.numerics.special import log_rising_factorial
 
 _BLOCK = 60_000  # numbers in one temporary array, which then stays in the processor's cache
 _MANY = 200  # with fewer distinct values than this there is nothing to gain by condensing
@@ -70,7 +70,7 @@ def rising_factorials(counts: Array) -> Callable[[Array], Array]:
         for step, times in zip(steps, reaching, strict=True):
             logs += times * np.log(a + step)
         for rest, times in zip(rests, repeats, strict=True):
-            logs += times * (gammaln(rest) - betaln(a + _SHORT_PRODUCT, rest))
+            logs += times * log_rising_factorial(a + _SHORT_PRODUCT, rest)
         return floats(logs)
 
     return total

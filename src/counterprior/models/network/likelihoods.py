@@ -152,12 +152,12 @@ class ArmTable:
     def _hedges(self) -> Means:
         """Means over the study's pooled SD. Two arms give g the variance 1/n₁ + 1/n₂ + g²/(2N)."""
         arms, (mean, sd, n) = self.arms, map(self.table.numbers, ("mean", "sd", "n"))
-        freedom = arms.total(n - 1)
-        for study in np.flatnonzero(freedom < 2):
+        degrees = arms.total(n - 1)
+        for study in np.flatnonzero(degrees < 2):
             raise InputError(
                 f"{self._study(arms.first[study])} has too few patients to standardise its means."
             )
-        factor = (1 - 3 / (4 * freedom - 1)) / np.sqrt(arms.total((n - 1) * sd**2) / freedom)
+        factor = (1 - 3 / (4 * degrees - 1)) / np.sqrt(arms.total((n - 1) * sd**2) / degrees)
         scaled = (mean - (arms.total(mean) / arms.sizes)[arms.study]) * factor[arms.study]
         return Means(scaled, 1 / n + scaled**2 / arms.total(n)[arms.study])
 

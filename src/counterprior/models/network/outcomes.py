@@ -6,8 +6,9 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import expit, gammaln, xlogy
+from scipy.special import expit, xlogy
 
+from counterprior.likelihoods import binomial, normal, poisson
 from counterprior.numerics.arrays import Array, floats
 
 
@@ -24,7 +25,7 @@ class Outcome(ABC):
 
     @abstractmethod
     def log_likelihood(self, eta: Array) -> Array:
-        """With all constants. The arms run along the last axis of `eta`."""
+        """The log likelihood, constants included. The arms run along the last axis of `eta`."""
 
     @abstractmethod
     def fitted(self, eta: Array) -> Array:
@@ -32,7 +33,7 @@ class Outcome(ABC):
 
     @abstractmethod
     def deviance(self, fitted: Array) -> Array:
-        """Against the saturated model."""
+        """The deviance against the saturated model."""
 
     @abstractmethod
     def simulate(self, eta: Array, rng: np.random.Generator) -> Array:
@@ -68,7 +69,7 @@ class Means(Outcome):
         return floats((self.estimate - fitted) ** 2 / self.variance)
 
     def simulate(self, eta: Array, rng: np.random.Generator) -> Array:
-        return floats(rng.normal(eta, np.sqrt(self.variance)))
+        return normal.sample(rng, eta, np.sqrt(self.variance))
 
 
 class Counts(Outcome):
@@ -103,7 +104,7 @@ class Binomial(Counts):
         self.events, self.n = floats(events), floats(n)
         self.size, self.others = self.n, self.n - self.events
         self.information = np.minimum(self.events, self.others)
-        self.constant = gammaln(self.n + 1) - gammaln(self.events + 1) - gammaln(self.others + 1)
+        self.constant = binomial.log_constant(self.events, self.n)
 
     def deviance(self, fitted: Array) -> Array:
         expected, rest = np.maximum(fitted, 1e-300), np.maximum(self.n - fitted, 1e-16 * self.n)
@@ -115,7 +116,7 @@ class Binomial(Counts):
         return floats(rng.gamma(self.events + 0.5, size=shape) / rng.gamma(self.others + 0.5, size=shape))
 
     def simulate(self, eta: Array, rng: np.random.Generator) -> Array:
-        return floats(rng.binomial(self.n.astype(int), self.fitted(eta) / self.n))
+        return binomial.sample(rng, self.fitted(eta) / self.n, self.n)
 
 
 class Logit(Binomial):
@@ -127,8 +128,7 @@ class Logit(Binomial):
         self.variance = 1 / (self.events + 0.5) + 1 / (self.others + 0.5)
 
     def log_likelihood(self, eta: Array) -> Array:
-        softplus = np.maximum(eta, 0) + np.log(1 + np.exp(-np.minimum(np.abs(eta), 40)))
-        return floats(self.constant + self.events * eta - self.n * softplus)
+        return floats(self.constant + binomial.logit_kernel(self.events, eta, self.n))
 
     def slopes(self, eta: Array) -> tuple[Array, Array]:
         risk = expit(eta)
@@ -152,17 +152,16 @@ class Cloglog(Binomial):
         self.variance = odds / (self.n + 1) / np.log1p(odds) ** 2
 
     def log_likelihood(self, eta: Array) -> Array:
-        hazard, log_hazard = self._hazard(eta), eta + self.log_time
-        log_risk = np.log(-np.expm1(-hazard)) + np.minimum(log_hazard + 40, 0)
+        log_risk = binomial.cloglog_log_risk(eta + self.log_time)
         return floats(self.constant + self.events * log_risk - self.others * self._tamed(eta)[0])
 
     def slopes(self, eta: Array) -> tuple[Array, Array]:
         hazard = self._hazard(eta)
         ratio = hazard / np.expm1(hazard)
-        _, slope, bend = self._tamed(eta)
+        _, slope, curvature = self._tamed(eta)
         return (
             self.events * ratio - self.others * slope,
-            self.events * ratio * (hazard + ratio - 1) + self.others * bend,
+            self.events * ratio * (hazard + ratio - 1) + self.others * curvature,
         )
 
     def fitted(self, eta: Array) -> Array:
@@ -215,8 +214,8 @@ class LogRisk(Binomial):
         return floats(self.constant + self.events * eta + self._of_others(eta)[0])
 
     def slopes(self, eta: Array) -> tuple[Array, Array]:
-        _, slope, bend = self._of_others(eta)
-        return self.events + slope, bend
+        _, slope, curvature = self._of_others(eta)
+        return self.events + slope, curvature
 
     def fitted(self, eta: Array) -> Array:
         return floats(self.n * np.exp(np.clip(eta, -600, 0)))
@@ -229,11 +228,11 @@ class LogRisk(Binomial):
         within = np.minimum(eta, self.edge)
         risk, beyond = np.exp(np.maximum(within, -600)), eta - within
         odds = risk / (1 - risk)
-        fall, bend = self.others * odds, self.others * odds * (1 + odds) + self.rounding * (beyond > 0)
+        fall, curvature = self.others * odds, self.others * odds * (1 + odds) + self.rounding * (beyond > 0)
         return (
-            self.others * np.log1p(-risk) - beyond * (fall + bend * beyond / 2),
-            -fall - bend * beyond,
-            bend,
+            self.others * np.log1p(-risk) - beyond * (fall + curvature * beyond / 2),
+            -fall - curvature * beyond,
+            curvature,
         )
 
 
@@ -244,16 +243,16 @@ class Poisson(Counts):
         self.events = self.information = floats(events)
         self.size = floats(exposure)
         self.log_exposure = np.log(self.size)
-        self.constant = -gammaln(self.events + 1)
+        self.constant = poisson.log_constant(self.events, self.size)
         self.estimate = np.log(self.events + 0.5) - self.log_exposure
         self.variance = 1 / (self.events + 0.5)
 
     def log_likelihood(self, eta: Array) -> Array:
-        return floats(self.constant + self.events * (eta + self.log_exposure) - self._tamed(eta)[0])
+        return floats(self.constant + self.events * eta - self._tamed(eta)[0])
 
     def slopes(self, eta: Array) -> tuple[Array, Array]:
-        _, slope, bend = self._tamed(eta)
-        return self.events - slope, bend
+        _, slope, curvature = self._tamed(eta)
+        return self.events - slope, curvature
 
     def fitted(self, eta: Array) -> Array:
         return floats(np.exp(np.clip(eta + self.log_exposure, -600, 40)))
@@ -267,7 +266,7 @@ class Poisson(Counts):
         )
 
     def simulate(self, eta: Array, rng: np.random.Generator) -> Array:
-        return floats(rng.poisson(self.fitted(eta)))
+        return poisson.sample(rng, self.fitted(eta))
 
     def _tamed(self, eta: Array) -> tuple[Array, Array, Array]:
         return _tamed_exp(eta + self.log_exposure, self.estimate + self.log_exposure)
@@ -285,4 +284,4 @@ def _tamed_exp(x: Array, estimate: Array) -> tuple[Array, Array, Array]:
 
 def log_normal(gap: Array, variance: Array | float) -> Array:
     """The log density of Normal(0, variance) at `gap`."""
-    return floats(-0.5 * (gap * gap / variance + np.log(2 * np.pi * variance)))
+    return normal.log_density_of_squares(gap * gap, variance)

@@ -5,11 +5,12 @@ informs the effect, so its prior hardly touches the effect; for rates it does no
 """
 
 import numpy as np
-from scipy.special import gammaln, ndtr
+from scipy.special import ndtr
 
 from counterprior.distributions import Distribution, Gridded
 from counterprior.distributions.base import Support
 from counterprior.distributions.links import IDENTITY, LOGIT
+from counterprior.likelihoods import binomial
 from counterprior.models.base import CountPredictive, Statistic
 from counterprior.models.observed import Binomial, NormalEstimate, Poisson
 from counterprior.models.predictive import statistic
@@ -91,11 +92,11 @@ class Overall:
         steps = np.interp(np.arange(3 * len(counts)) / 3, np.arange(len(counts)), contrasts)
         edges = np.unique(np.append(steps, effect.quantiles(ndtr(np.linspace(-5, 5, 200)))))
         points = np.concatenate([edges[:1], (edges[1:] + edges[:-1]) / 2, edges[-1:]])
-        ways = -gammaln(counts + 1) - gammaln(others + 1)
         if isinstance(self.observed, Poisson):
+            ways = binomial.log_constant(counts, self.events.sum())
             odds = points + np.log(self.sizes[0] / self.sizes[1])
         else:
-            ways -= gammaln(self.sizes[0] - counts + 1) + gammaln(self.sizes[1] - others + 1)
+            ways = binomial.log_constant(counts, self.sizes[0]) + binomial.log_constant(others, self.sizes[1])
             points = np.clip(points, *((-1, 1) if self.link is IDENTITY else (-30, 30)))
             control = self.control_at(floats((self.events.sum() + 0.5) / (self.sizes.sum() + 1)), points)
             odds = np.subtract(*LOGIT(np.clip(self.risks(control, points), 1e-15, 1 - 1e-15)))

@@ -1,0 +1,36 @@
+"""events ~ Binomial(n, risk)."""
+
+import numpy as np
+import scipy
+
+from counterprior.numerics.arrays import Array, Values, floats
+
+NUISANCE: dict[str, tuple[float, float]] = {}
+
+
+def log_constant(events: Values, n: Values) -> Array:
+    """The log of the binomial coefficient."""
+    return floats(-np.log1p(n) - scipy.special.betaln(events + 1, n - events + 1))
+
+
+def log_kernel(events: Values, risk: Values, n: Values = 1) -> Array:
+    return floats(scipy.special.xlogy(events, risk) + scipy.special.xlog1py(n - events, -risk))
+
+
+def log_density(events: Values, risk: Values, n: Values = 1) -> Array:
+    return floats(log_constant(events, n) + log_kernel(events, risk, n))
+
+
+def logit_kernel(events: Values, eta: Array, n: Values = 1) -> Array:
+    """`log_kernel` from the log odds."""
+    softplus = np.maximum(eta, 0) + np.log(1 + np.exp(-np.minimum(np.abs(eta), 40)))
+    return floats(events * eta - n * softplus)
+
+
+def cloglog_log_risk(eta: Array) -> Array:
+    """log(1 − exp(−exp(η))), the log risk under the complementary log-log link. log(1 − risk) is −exp(η)."""
+    return floats(np.log(-np.expm1(-np.exp(np.clip(eta, -40, 6)))) + np.minimum(eta + 40, 0))
+
+
+def sample(rng: np.random.Generator, risk: Values, n: Values = 1) -> Array:
+    return floats(rng.binomial(np.asarray(n, dtype=int), np.clip(risk, 0, 1)))

@@ -211,6 +211,10 @@ class NetworkEvidence(Evidence):
     def headline(self, fit: Fit) -> Sequence[str]:
         return ["effect"] if self.pairwise else []
 
+    def members_of(self, family: str) -> Sequence[str]:
+        """The family's quantity for each treatment. A fit's names leave out the reference's."""
+        return [f"{family}[{treatment}]" for treatment in self.design.trials.treatments]
+
     def labels(self) -> Mapping[str, Label]:
         return labels_of(self.design, self.measure)
 

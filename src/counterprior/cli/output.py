@@ -54,7 +54,7 @@ def deliver(output: Output | None, compute: Callable[[], "Result"], *, fits: boo
 
     `fits` is false for a command that has no posterior to draw from.
     """
-    from counterprior.inputs.files import reserving
+    from counterprior.inputs.reserved import reserving
     from counterprior.report.files import require_distinct
     from counterprior.report.save import file_in
 

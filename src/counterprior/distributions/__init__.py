@@ -4,15 +4,15 @@ from counterprior.distributions.base import Distribution
 from counterprior.distributions.families import (
     Beta,
     Exponential,
-    Flat,
     Gamma,
-    Jeffreys,
     LogNormal,
     Normal,
     StudentT,
     Uniform,
+    restrict,
 )
-from counterprior.distributions.gridded import Gridded, restrict
+from counterprior.distributions.family import Flat, Jeffreys
+from counterprior.distributions.gridded import Gridded
 from counterprior.distributions.halves import HalfCauchy, HalfNormal
 from counterprior.distributions.mixture import Mixture
 from counterprior.distributions.stack import Stack

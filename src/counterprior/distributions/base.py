@@ -109,11 +109,9 @@ class Distribution(ABC):
                 total = total + np.where(np.abs(tail) > _DIVERGENT_SHARE * size, tail * np.inf, 0)
         return floats(total)
 
+    @abstractmethod
     def widen(self, k: ArrayLike) -> "Distribution":
         """The same prior `k` times as wide; docs/methods/priors.md gives the rule for each family."""
-        from counterprior.distributions.gridded import stretched
-
-        return stretched(self, floats(k))
 
     def discount(self, share: ArrayLike) -> "Distribution":
         """The power prior: the same centre, with this share of the information."""
@@ -125,12 +123,8 @@ class Distribution(ABC):
         exponent = floats(exponent)
         return self if exponent.ndim == 0 and exponent == 1 else self._power(exponent)
 
-    def _power(self, exponent: Array) -> "Distribution":
-        from counterprior.distributions.gridded import Gridded
-
-        return Gridded(
-            lambda x: exponent * self.log_pdf(x), [self.landmarks()], self.support, batch_shape=exponent.shape
-        )
+    @abstractmethod
+    def _power(self, exponent: Array) -> "Distribution": ...
 
     def require_proper(self) -> None:
         if not self.proper:

@@ -6,10 +6,11 @@ from collections.abc import Callable
 from numpy.typing import ArrayLike
 
 from counterprior.distributions.base import Distribution, Support
+from counterprior.distributions.gridded import Numerical
 from counterprior.numerics.arrays import Array
 
 
-class Composite(Distribution):
+class Composite(Numerical):
     members: tuple[Distribution, ...]
 
     @abstractmethod

@@ -10,7 +10,7 @@ from scipy.special import ndtr, ndtri
 
 from counterprior.distributions.base import LINE, Distribution, Support
 from counterprior.distributions.families import Normal
-from counterprior.distributions.gridded import Gridded
+from counterprior.distributions.gridded import Gridded, Numerical
 from counterprior.distributions.links import IDENTITY, Link
 from counterprior.distributions.mixture import Mixture
 from counterprior.distributions.parts import leaves
@@ -43,11 +43,10 @@ def difference(first: Distribution, second: Distribution, link: Link = IDENTITY)
         return first.map_parts(lambda part: difference(part, second))
     if isinstance(second, Mixture):
         return second.map_parts(lambda part: difference(first, part))
-    assert isinstance(first, Normal) and isinstance(second, Normal)
-    return Normal(first.location - second.location, np.hypot(first.scale, second.scale))
+    return Normal(first.mean - second.mean, np.hypot(first.sd, second.sd))
 
 
-class Difference(Distribution):
+class Difference(Numerical):
     """link(X) − link(Y), summed over each pair of their parts.
 
     For a pair, the wider one's distribution function is averaged over quantiles of the narrower one. Asked

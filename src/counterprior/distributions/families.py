@@ -1,52 +1,15 @@
-"""The parametric families."""
+"""The parametric families, and the rule that cuts any prior to a range."""
 
 import numpy as np
 import scipy
 from numpy.typing import ArrayLike
 
 from counterprior.distributions.base import POSITIVE, UNIT, Distribution, Support
-from counterprior.distributions.family import Family
-from counterprior.errors import NotAvailable
+from counterprior.distributions.family import Family, Flat
+from counterprior.distributions.gridded import Gridded, powered
+from counterprior.errors import InputError, NotAvailable
 from counterprior.likelihoods import normal, student_t
 from counterprior.numerics.arrays import Array, floats
-
-
-class Flat(Family):
-    """The improper constant density, on whatever range the parameter has."""
-
-    name = "flat"
-
-    @property
-    def proper(self) -> bool:
-        return False
-
-    def log_pdf(self, x: ArrayLike) -> Array:
-        return np.zeros_like(floats(x))
-
-    def cdf(self, x: ArrayLike) -> Array:
-        return floats(x) * np.nan
-
-    def quantile(self, probability: ArrayLike) -> Array:
-        return floats(probability) * np.nan
-
-    @property
-    def mean(self) -> Array:
-        return floats(np.nan)
-
-    def widen(self, k: ArrayLike) -> Distribution:
-        return self
-
-    def _power(self, exponent: Array) -> Distribution:
-        return self
-
-
-class Jeffreys(Flat):
-    """Stands for Jeffreys' prior, which each model works out from its own likelihood."""
-
-    name = "jeffreys"
-
-    def log_pdf(self, x: ArrayLike) -> Array:
-        raise NotAvailable("jeffreys() has no density until a model gives it one.")
 
 
 class Normal(Family):
@@ -141,7 +104,7 @@ class StudentT(Family):
     def _power(self, exponent: Array) -> Distribution:
         df = exponent * (self.df + 1) - 1
         if (df <= 0).any():
-            return super()._power(exponent)
+            return powered(self, exponent)
         return StudentT(df, self.location, self.scale * np.sqrt(self.df / df))
 
 
@@ -366,6 +329,23 @@ class Uniform(Family):
 
     def _power(self, exponent: Array) -> Distribution:
         return self
+
+
+def restrict(prior: Distribution, support: Support) -> Distribution:
+    """A prior cut to the values that its parameter can take, and normalised again."""
+    lower, upper = np.maximum(prior.support[0], support[0]), np.minimum(prior.support[1], support[1])
+    if (lower >= upper).any():
+        raise InputError(f"{prior} gives no weight to any value from {support[0]:g} to {support[1]:g}.")
+    if isinstance(prior, Flat | Uniform):
+        if np.array_equal((lower, upper), UNIT):
+            return Beta(1, 1)
+        if np.array_equal((lower, upper), POSITIVE):
+            return Gamma(1, 0)
+        if np.isfinite(upper - lower).all():
+            return Uniform(lower, upper)
+    if (lower == prior.support[0]).all() and (upper == prior.support[1]).all():
+        return prior
+    return Gridded(prior.log_pdf, [prior.landmarks(), [np.nan]], (lower, upper))
 
 
 def _powered_shape(shape: Array, exponent: Array) -> Array:

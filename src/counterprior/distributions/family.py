@@ -1,10 +1,10 @@
-"""What the parametric families have in common: checked, broadcast parameters, and equality by value."""
+"""What the parametric families have in common: checked parameters, equality by value, and the flat limit."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from counterprior.distributions.base import Distribution, format_parameter
-from counterprior.errors import InputError
+from counterprior.errors import InputError, NotAvailable
 from counterprior.numerics.arrays import Array, floats
 
 
@@ -48,3 +48,41 @@ class Family(Distribution):
 
     def __format__(self, spec: str) -> str:
         return f"{self.name}({', '.join(format_parameter(value, spec) for value in self.parameters)})"
+
+
+class Flat(Family):
+    """The improper constant density, on whatever range the parameter has."""
+
+    name = "flat"
+
+    @property
+    def proper(self) -> bool:
+        return False
+
+    def log_pdf(self, x: ArrayLike) -> Array:
+        return np.zeros_like(floats(x))
+
+    def cdf(self, x: ArrayLike) -> Array:
+        return floats(x) * np.nan
+
+    def quantile(self, probability: ArrayLike) -> Array:
+        return floats(probability) * np.nan
+
+    @property
+    def mean(self) -> Array:
+        return floats(np.nan)
+
+    def widen(self, k: ArrayLike) -> Distribution:
+        return self
+
+    def _power(self, exponent: Array) -> Distribution:
+        return self
+
+
+class Jeffreys(Flat):
+    """Stands for Jeffreys' prior, which each model works out from its own likelihood."""
+
+    name = "jeffreys"
+
+    def log_pdf(self, x: ArrayLike) -> Array:
+        raise NotAvailable("jeffreys() has no density until a model gives it one.")

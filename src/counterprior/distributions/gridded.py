@@ -7,22 +7,32 @@ import numpy as np
 from numpy.polynomial import chebyshev
 from numpy.typing import ArrayLike
 
-from counterprior.distributions.base import LINE, POSITIVE, UNIT, Distribution, Support
-from counterprior.distributions.families import Beta, Flat, Gamma, Uniform
-from counterprior.errors import InputError, NotAvailable
+from counterprior.distributions.base import LINE, Distribution, Support
+from counterprior.distributions.family import Flat
+from counterprior.errors import NotAvailable
 from counterprior.numerics import panels as piecewise
 from counterprior.numerics.arrays import Array, floats, join_leading
 from counterprior.numerics.panels import Panels, combine, last_at_most, series_value
 from counterprior.numerics.stretch import Stretch
 
 _TAIL_STEPS = np.array([1.0, 3, 9, 27, 81, 1000])[:, None]
-_INTEGRAL_AT_NODES = chebyshev.chebvander(piecewise.NODES, len(piecewise.NODES)) @ piecewise.TO_INTEGRAL
+_INTEGRAL_AT_NODES = piecewise.integral_weights(piecewise.NODES)
 _TO_SLOPE = chebyshev.chebder(np.eye(len(piecewise.NODES) + 1))
 # A density that is still this high where floating point ends has no finite integral.
 _IMPROPER_HEIGHT = 1e-4
 
 
-class Gridded(Distribution):
+class Numerical(Distribution):
+    """A distribution that is widened and raised to a power by quadrature, for want of a closed form."""
+
+    def widen(self, k: ArrayLike) -> Distribution:
+        return stretched(self, floats(k))
+
+    def _power(self, exponent: Array) -> Distribution:
+        return powered(self, exponent)
+
+
+class Gridded(Numerical):
     """The distribution whose log density is `log_density`, up to a constant.
 
     `landmarks` are arrays of points, each on a leading axis before the batch, that hint where the density's
@@ -75,8 +85,8 @@ class Gridded(Distribution):
         inner = self._flat(self._stretch.to_line(marks))
         # A landmark on or past a bound says nothing new, so it becomes a copy of one inside.
         usable = (inner > first) & (inner < last)
-        spare = np.where(usable, inner, -np.inf).max(axis=0)
-        inner = np.sort(np.where(usable, inner, np.where(np.isfinite(spare), spare, 0)), axis=0)
+        substitute = np.where(usable, inner, -np.inf).max(axis=0)
+        inner = np.sort(np.where(usable, inner, np.where(np.isfinite(substitute), substitute, 0)), axis=0)
         edges = np.concatenate([inner[0] - _TAIL_STEPS[::-1], inner, inner[-1] + _TAIL_STEPS])
         return floats(np.clip(edges, first, last))
 
@@ -168,21 +178,10 @@ class Gridded(Distribution):
         )
 
 
-def restrict(prior: Distribution, support: Support) -> Distribution:
-    """A prior cut to the values that its parameter can take, and normalised again."""
-    lower, upper = np.maximum(prior.support[0], support[0]), np.minimum(prior.support[1], support[1])
-    if (lower >= upper).any():
-        raise InputError(f"{prior} gives no weight to any value from {support[0]:g} to {support[1]:g}.")
-    if isinstance(prior, Flat | Uniform):
-        if np.array_equal((lower, upper), UNIT):
-            return Beta(1, 1)
-        if np.array_equal((lower, upper), POSITIVE):
-            return Gamma(1, 0)
-        if np.isfinite(upper - lower).all():
-            return Uniform(lower, upper)
-    if (lower == prior.support[0]).all() and (upper == prior.support[1]).all():
-        return prior
-    return Gridded(prior.log_pdf, [prior.landmarks(), [np.nan]], (lower, upper))
+def powered(prior: Distribution, exponent: Array) -> Distribution:
+    """Any density, raised to a power and normalised again."""
+    marks = [prior.landmarks()]
+    return Gridded(lambda x: exponent * prior.log_pdf(x), marks, prior.support, batch_shape=exponent.shape)
 
 
 def stretched(prior: Distribution, k: Array) -> Distribution:

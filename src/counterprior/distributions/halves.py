@@ -4,8 +4,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from counterprior.distributions.base import POSITIVE, Distribution, Support
-from counterprior.distributions.families import Flat, Normal, StudentT
-from counterprior.distributions.family import Family
+from counterprior.distributions.families import Normal, StudentT
+from counterprior.distributions.family import Family, Flat
+from counterprior.distributions.gridded import powered
 from counterprior.numerics.arrays import Array, floats
 
 
@@ -65,3 +66,6 @@ class HalfCauchy(_Half):
     @property
     def mean(self) -> Array:
         return self._batched(np.inf)
+
+    def _power(self, exponent: Array) -> Distribution:
+        return powered(self, exponent)

@@ -60,7 +60,6 @@ CLOGLOG = Link(
     lambda x: -np.log1p(-x) - np.log(-np.log1p(-x)),
     lambda y: y - np.exp(np.minimum(y, 700)),
 )
-LINKS = {link.name: link for link in (IDENTITY, LOG, LOGIT, CLOGLOG)}
 MEASURE_LINKS = {
     "OR": LOGIT,
     "RR": LOG,

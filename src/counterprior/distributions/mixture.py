@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from counterprior import limits
 from counterprior.distributions.base import Distribution, Support, format_parameter
+from counterprior.distributions.gridded import Numerical
 from counterprior.errors import InputError
 from counterprior.numerics.arrays import Array, floats, join_leading, log_sum_exp
 from counterprior.numerics.roots import find_root
@@ -16,7 +17,7 @@ from counterprior.numerics.roots import find_root
 _WEIGHT_SLACK = 0.021
 
 
-class Mixture(Distribution):
+class Mixture(Numerical):
     """Σ weights[i] × parts[i]. `names` say what the parts stand for, such as "vague"."""
 
     def __init__(

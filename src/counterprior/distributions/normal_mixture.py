@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtr, ndtri
 
-from counterprior.distributions.base import Distribution
+from counterprior.distributions.gridded import Numerical
 from counterprior.numerics.arrays import Array, floats, leading, log_sum_exp
 from counterprior.numerics.roots import find_root
 
 
-class NormalMixture(Distribution):
+class NormalMixture(Numerical):
     """Σ weights[i] × Normal(means[i], sds[i]), where the batch shares the weights.
 
     `moments` says how many moments each member has. It is below two where the parts stand for a

@@ -97,7 +97,8 @@ def parts_of(prior: Distribution, family: Conjugate) -> Parts:
     """A member of the family, or a mixture of them, as arrays shaped (part, *batch)."""
     rows = []
     for weight, part in leaves(prior):
-        assert isinstance(part, family)
+        if not isinstance(part, family):
+            raise TypeError(f"{part} is not of the {family.name} family")
         values = weight, *((part.shape, part.rate) if isinstance(part, Gamma) else part.parameters)
         rows.append(np.broadcast_arrays(*values, np.empty(prior.batch_shape))[:3])
     return Parts(family, *np.moveaxis(floats(rows), 1, 0))

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from counterprior.distributions.base import Distribution, Support
 from counterprior.distributions.families import LogNormal, Normal
+from counterprior.distributions.gridded import Numerical
 from counterprior.distributions.mixture import Mixture
 from counterprior.numerics.arrays import Array, floats
 from counterprior.numerics.roots import find_root
@@ -14,7 +15,7 @@ from counterprior.numerics.roots import find_root
 Map = Callable[[Array], Array]
 
 
-class Transformed(Distribution):
+class Transformed(Numerical):
     """forward(X) for a strictly monotone `forward`.
 
     `inverse` maps back, and `log_slope(x)` is log |forward′(x)|. Either is found numerically if not given.

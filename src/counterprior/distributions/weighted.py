@@ -7,13 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from counterprior.distributions.base import Distribution
+from counterprior.distributions.gridded import Numerical
 from counterprior.errors import NotAvailable
 from counterprior.numerics.arrays import Array, floats
 from counterprior.numerics.draw_distance import Reweighting, between_weights
 from counterprior.numerics.draw_matrix import Block, DrawMatrix
 
 
-class WeightedDraws(Distribution):
+class WeightedDraws(Numerical):
     """`values` is shaped (draw, *batch); the batch shares `weights`, which are equal unless given.
 
     The mean is Σ w x and the variance Σ w (x − mean)²/(1 − Σ w²). Quantiles interpolate between draws,

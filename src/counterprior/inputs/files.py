@@ -1,21 +1,17 @@
-"""The files of one analysis: where they are, and that no output takes their place."""
+"""The files of one analysis: where they are, and which were read."""
 
 import os
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
-from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from counterprior.errors import InputError
+from counterprior.inputs.reserved import require_unreserved
 
 if TYPE_CHECKING:
     from counterprior.inputs.table import Table
 
 _FILE_IN_CALL = re.compile(r"""\w\(\s*(?:\w+\s*=\s*)?(['"])(.+?)\1""")
-_outputs: ContextVar[tuple[Path, ...]] = ContextVar("outputs", default=())
 
 
 @dataclass(eq=False)
@@ -77,36 +73,3 @@ class Files:
             for _, name in _FILE_IN_CALL.findall(document):
                 if name not in self.stand_ins:
                     require_unreserved(self.folder / name)
-
-
-@contextmanager
-def reserving(outputs: Iterable[Path]) -> Iterator[None]:
-    """Inside, an input that is one of these outputs is refused as soon as it is named."""
-    token = _outputs.set(tuple(outputs))
-    try:
-        yield
-    finally:
-        _outputs.reset(token)
-
-
-def require_unreserved(source: Path) -> None:
-    require_inputs_kept(_outputs.get(), [source])
-
-
-def require_inputs_kept(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
-    """Refuse an output that is an input. The file system decides, so no spelling or link hides it."""
-    sources = {identity: source for source in inputs if (identity := file_identity(source))}
-    for output in outputs:
-        if (identity := file_identity(output)) and identity in sources:
-            raise InputError(
-                f"writing {output} would replace {sources[identity].name}, which is an input of this analysis. "
-                "Choose another name or folder for the output."
-            )
-
-
-def file_identity(path: Path) -> tuple[int, int] | None:
-    """The device and inode of a file, if it exists."""
-    with suppress(OSError, ValueError):
-        status = os.stat(os.path.realpath(path))
-        return status.st_dev, status.st_ino
-    return None

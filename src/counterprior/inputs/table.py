@@ -11,12 +11,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from counterprior.errors import InputError, located, suggestion
-from counterprior.inputs.files import Source
 from counterprior.inputs.tabular import cells
 from counterprior.inputs.tabular.cells import Cell, text_of
 from counterprior.inputs.tabular.delimited import read_delimited
@@ -160,8 +160,8 @@ class Table:
         text = io.StringIO()
         writer = csv.writer(text, lineterminator="\n")
         writer.writerow(map(_inert, self.columns))
-        unwatched = replace(self, usage=Usage())  # to copy a cell is not to use it
-        writer.writerows(zip(*map(unwatched._clean, self.names, self.columns), strict=True))
+        untracked = replace(self, usage=Usage())  # to copy a cell is not to use it
+        writer.writerows(zip(*map(untracked._clean, self.names, self.columns), strict=True))
         return text.getvalue()
 
     def _names_the_design(self, header: str) -> bool:
@@ -250,6 +250,14 @@ class StoredTables(ABC):
         """The table of a sheet, before its columns are given our names."""
 
 
+@runtime_checkable
+class _Tracked(Protocol):
+    """An input that keeps the tables read from it, by sheet, as `files.Source` does."""
+
+    content: Any
+    tables: dict[str | None, Table]
+
+
 def how_to_name(name: str) -> str:
     """A table may be named in three places, and each has its own way to point at a column."""
     return (
@@ -266,22 +274,24 @@ def read_table(source: object, columns: Mapping[str, str] | None = None, sheet: 
     chosen = columns or {}
     if isinstance(source, Table) and not chosen:
         return source
-    content = source.content if isinstance(source, Source) else source
-    table = _unnamed(content, sheet, {key(word) for pair in chosen.items() for word in pair})
-    if isinstance(source, Source):
-        table = replace(table, usage=source.tables[sheet].usage if sheet in source.tables else Usage())
+    # A data frame may have columns called content and tables, but it is no path.
+    tracked = source if isinstance(source, os.PathLike) and isinstance(source, _Tracked) else None
+    wanted = {key(word) for pair in chosen.items() for word in pair}
+    table = _unnamed(tracked.content if tracked else source, sheet, wanted)
+    if tracked:
+        table = replace(table, usage=tracked.tables[sheet].usage if sheet in tracked.tables else Usage())
     with located(table.source):
         headers, rivals = name_columns(
             list(table.columns), chosen, lambda header: _may_be_outcome(table.columns[header][:5000])
         )
     table = replace(table, headers=headers, rivals=rivals)
     table.usage.sought.update(headers[name] for pair in chosen.items() for name in pair if name in headers)
-    unwatched = replace(table, usage=Usage())
+    untracked = replace(table, usage=Usage())
     for name in LABELS:
         if name in headers and name not in rivals:
-            unwatched.labels(name, allow_missing=True)  # so that the notes are complete from the start
-    if isinstance(source, Source):
-        source.tables[sheet] = table
+            untracked.labels(name, allow_missing=True)  # so that the notes are complete from the start
+    if tracked:
+        tracked.tables[sheet] = table
     return table
 
 
@@ -312,15 +322,8 @@ def read_table_bytes(data: bytes, name: str, sheet: str | None, wanted: set[str]
     with located(source):
         body = find_body(grid, wanted)
     notes = [f"{source}: {note}" for note in body.notes]
-    return Table(
-        source,
-        body.columns,
-        {},
-        body.lines,
-        body.decimal,
-        notes,
-        file_digest=hashlib.sha256(data).hexdigest(),
-    )
+    digest = hashlib.sha256(data).hexdigest()
+    return Table(source, body.columns, {}, body.lines, body.decimal, notes, file_digest=digest)
 
 
 def _is_numeric(column: Sequence[Cell], share: float) -> bool:

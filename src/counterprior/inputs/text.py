@@ -8,7 +8,7 @@ from os import PathLike
 from pathlib import Path
 
 from counterprior.errors import InputError, located, suggestion
-from counterprior.inputs.files import require_unreserved
+from counterprior.inputs.reserved import require_unreserved
 from counterprior.limits import require_within
 
 # With any further code page to choose from, chardet garbles tables that have only an ñ or a £ to go by.

@@ -1,5 +1,7 @@
 """What a prior predicts for one observed summary."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from counterprior.distributions import Distribution, Gridded, Mixture, affine
@@ -19,7 +21,8 @@ def statistic(quantity: str, title: str, prior: Distribution, observed: Observed
         return []
     if isinstance(observed, NormalEstimate):
         return [Statistic(quantity, title, float(observed.value), predictive_estimate(prior, observed))]
-    assert isinstance(observed, Binomial | Poisson)
+    if not isinstance(observed, Binomial | Poisson):
+        return []
     if (observed.n if isinstance(observed, Binomial) else observed.events) > _MOST_COUNTS:
         return []
     return [
@@ -45,14 +48,8 @@ def predictive_counts(prior: Distribution, observed: Binomial | Poisson, most: i
     if isinstance(prior, Mixture):
         return prior.average(lambda part: predictive_counts(part, observed, most))
     with np.errstate(divide="ignore", invalid="ignore"):
-        closed = _with_events(observed, np.arange(most + 1.0)).conjugate(prior, floats(1))
+        closed = replace(observed, events=np.arange(most + 1.0)).conjugate(prior, floats(1))
     return floats(np.exp(closed[1])) if closed else _by_quadrature(prior, observed, most)
-
-
-def _with_events(observed: Binomial | Poisson, events: Array) -> Binomial | Poisson:
-    return (
-        Binomial(events, observed.n) if isinstance(observed, Binomial) else Poisson(events, observed.exposure)
-    )
 
 
 def _by_quadrature(prior: Distribution, observed: Binomial | Poisson, most: int) -> Array:
@@ -77,7 +74,7 @@ def _by_quadrature(prior: Distribution, observed: Binomial | Poisson, most: int)
         if weights[chosen].max() > 1e-18:
             low, high = points[chosen][[0, -1]] * size
             near = slice(*np.searchsorted(counts, [low - _reach(low), high + _reach(high)]))
-            likelihoods = np.exp(_with_events(observed, counts[near, None]).log_likelihood(points[chosen]))
+            likelihoods = np.exp(replace(observed, events=counts[near, None]).log_likelihood(points[chosen]))
             pmf[near] += likelihoods @ weights[chosen]
     return floats(np.interp(np.arange(most + 1), counts, pmf))
 

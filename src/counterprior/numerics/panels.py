@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.polynomial import chebyshev
 
-from counterprior.numerics.arrays import Array
+from counterprior.numerics.arrays import Array, leading
 
 _DEGREE = 16
 # The nodes reach the panel's ends, so that a peak cannot hide between panels, but stop just short, so
@@ -32,7 +32,7 @@ class Panels:
 
     @classmethod
     def evaluate(cls, function: Callable[[Array], Array], lower: Array, upper: Array) -> "Panels":
-        points = _points(lower, upper)
+        points = nodes_between(lower, upper)
         return cls(lower, upper, function(points.reshape(-1, lower.shape[1])).reshape(points.shape))
 
     @cached_property
@@ -41,7 +41,7 @@ class Panels:
 
     @property
     def points(self) -> Array:
-        return _points(self.lower, self.upper)
+        return nodes_between(self.lower, self.upper)
 
     def select(self, chosen: Array) -> "Panels":
         members = np.arange(chosen.shape[1])
@@ -140,5 +140,11 @@ def interpolant(
     return evaluate
 
 
-def _points(lower: Array, upper: Array) -> Array:
-    return np.asarray((lower + upper) / 2 + NODES[:, None, None] * ((upper - lower) / 2))
+def nodes_between(lower: Array, upper: Array) -> Array:
+    """Each panel's nodes, on a new leading axis."""
+    return np.asarray((lower + upper) / 2 + leading(NODES, lower.ndim) * ((upper - lower) / 2))
+
+
+def integral_weights(place: Array) -> Array:
+    """The weights, on a new last axis, that integrate a panel's values from -1 to each `place`."""
+    return np.asarray(chebyshev.chebvander(place, len(NODES)) @ TO_INTEGRAL)

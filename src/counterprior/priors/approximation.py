@@ -9,7 +9,8 @@ from scipy.special import digamma, expit, log_expit, ndtr
 from counterprior.distributions import Beta, Distribution, Gamma, Mixture, Normal
 from counterprior.distributions.parts import LINK_OF, BorrowedMixture, Conjugate, Parts
 from counterprior.errors import InputError
-from counterprior.numerics.arrays import Array, floats, log_sum_exp
+from counterprior.numerics.arrays import Array, log_sum_exp
+from counterprior.numerics.least_squares import least_squares
 from counterprior.numerics.quadrature import normal_scores
 
 MOST_PARTS = 16
@@ -19,7 +20,6 @@ WORKING_ERROR, _USABLE_ERROR = 2e-5, 5e-3
 # for it, as a difference of log densities, and the weight that each node gets however far out it lies.
 _TAIL_ERROR, _TAIL_WEIGHT = 0.2, 1e-6
 _SIZES = (1, 2, 3, 4, 6, 8, 12, MOST_PARTS)
-_MOST_STEPS = 80
 # Past these log odds a risk rounds to one, and the error cannot be measured.
 _MEASURABLE = 30
 _LARGEST_LOG = 60
@@ -127,7 +127,7 @@ class MixtureFitter:
         return self._fitted[size]
 
     def _fit(self, start: Array) -> Approximation:
-        parts = self._parts(self._minimise(start))
+        parts = self._parts(least_squares(self._residuals, start, caution=3e-3, least_gain=1e-3)[0])
         order = np.argsort(-parts.weights, kind="stable")
         return self.judge(Parts(parts.family, parts.weights[order], parts.first[order], parts.second[order]))
 
@@ -197,20 +197,3 @@ class MixtureFitter:
         by_centre, by_precision = self._slopes(parts)
         slopes = [shares - parts.weights[:, None], shares * by_centre * self._spread, shares * by_precision]
         return self._root_weights * misfit, np.concatenate(slopes) * (self._root_weights * rise / 2)
-
-    def _minimise(self, state: Array) -> Array:
-        residuals, jacobian = self._residuals(state)
-        damping = 1e-3 * np.sum(jacobian**2) / state.shape[1]
-        for _ in range(_MOST_STEPS):
-            normal_matrix = jacobian @ jacobian.T + (damping + 1e-15) * np.eye(state.size)
-            step = np.linalg.solve(normal_matrix, jacobian @ residuals).reshape(state.shape)
-            trial = state - step / max(1, np.abs(step).max())
-            trial_residuals, trial_jacobian = self._residuals(trial)
-            before, after = residuals @ residuals, trial_residuals @ trial_residuals
-            if not after < before:
-                damping *= 5
-                continue
-            state, residuals, jacobian, damping = trial, trial_residuals, trial_jacobian, damping / 4
-            if before - after < 1e-3 * before or after < 1e-20:
-                break
-        return floats(state)

@@ -70,7 +70,8 @@ def published(context: Context, text: str) -> Distribution:
             reading = pasted.read_result(text, context.measure)
         except InputError:
             raise InputError(refusal) from None
-        assert isinstance(reading, pasted.Estimate)
+        if not isinstance(reading, pasted.Estimate):
+            raise InputError(refusal)
     if "OR" in (measures := {reading.measure, context.measure}) and measures & {"RR", "HR", "IRR"}:
         context.warnings.append(
             f'"{text}" is used as if odds ratios and other ratios were the same, as they are only for rare events.'

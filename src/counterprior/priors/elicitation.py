@@ -1,6 +1,6 @@
 """Fit a family to an expert's judgements, by least squares on the probability scale."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from inspect import signature
 from itertools import pairwise
@@ -13,7 +13,7 @@ from counterprior.distributions import Beta, Distribution, Gamma, LogNormal, Nor
 from counterprior.distributions.family import Family
 from counterprior.errors import InputError, suggestion
 from counterprior.numerics.arrays import Array, floats
-from counterprior.numerics.least_squares import least_squares
+from counterprior.numerics.least_squares import by_differences, least_squares
 
 FAMILIES = ("normal", "student_t", "gamma", "log_normal", "beta")
 BEST = "best"
@@ -153,6 +153,10 @@ def _line(values: Array, scores: Array) -> tuple[float, float]:
     return float(values.mean() - scale * scores.mean()), scale
 
 
+def _minimise(residuals: Callable[[Array], Array]) -> tuple[Array, float]:
+    return least_squares(by_differences(residuals, 2), np.zeros(2))
+
+
 def _location_scale(
     values: Array, probabilities: Array, df: float | None = None
 ) -> tuple[float, float, float]:
@@ -165,7 +169,7 @@ def _location_scale(
         scores = (standard - trial[:, :1]) * np.exp(-trial[:, 1:])
         return floats((special.stdtr(df, scores) if df else special.ndtr(scores)) - probabilities)
 
-    (shift, log_factor), squared_error = least_squares(residuals, np.zeros(2))
+    (shift, log_factor), squared_error = _minimise(residuals)
     return location + scale * shift, scale * np.exp(log_factor), squared_error
 
 
@@ -197,7 +201,7 @@ def _fit_gamma(values: Array, probabilities: Array) -> tuple[Family, float]:
         shape, rate = parameters(trial)
         return floats(special.gammainc(shape, rate * values) - probabilities)
 
-    best, squared_error = least_squares(residuals, np.zeros(2))
+    best, squared_error = _minimise(residuals)
     return Gamma(*(each[0] for each in parameters(best))), squared_error
 
 
@@ -209,9 +213,7 @@ def _fit_beta(values: Array, probabilities: Array) -> tuple[Family, float]:
         odds, spread = np.exp(location + scale * trial[..., :1]), scale * np.exp(trial[..., 1:])
         return (1 + odds) / spread**2 + 0.3 / spread, (1 + 1 / odds) / spread**2 + 0.3 / spread
 
-    best, squared_error = least_squares(
-        lambda trial: special.betainc(*parameters(trial), values) - probabilities, np.zeros(2)
-    )
+    best, squared_error = _minimise(lambda trial: special.betainc(*parameters(trial), values) - probabilities)
     return Beta(*(each[0] for each in parameters(best))), squared_error
 
 

@@ -16,7 +16,7 @@ _VALUES_AT_ONCE = 2_000_000
 
 
 @dataclass(frozen=True)
-class Design:
+class Predictors:
     """`rows` are centred predictors. Without them, there are `predictors` uncorrelated standardised ones."""
 
     predictors: int
@@ -41,7 +41,7 @@ class Design:
 
 
 # Given a residual SD for each draw: the coefficients, and their mean squares given any shared or local scales.
-JointPrior = Callable[[Design, Array, np.random.Generator], tuple[Array, Array]]
+JointPrior = Callable[[Predictors, Array, np.random.Generator], tuple[Array, Array]]
 
 
 def independent(prior: Distribution) -> JointPrior:
@@ -49,7 +49,7 @@ def independent(prior: Distribution) -> JointPrior:
     if not prior.proper:
         raise InputError("an improper prior on the coefficients puts all its weight on R² = 1.")
 
-    def draw(design: Design, sigma: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+    def draw(design: Predictors, sigma: Array, rng: np.random.Generator) -> tuple[Array, Array]:
         coefficients = prior.sample(len(sigma) * design.predictors, rng).reshape(len(sigma), -1)
         return coefficients, np.full(coefficients.shape, np.nan_to_num(prior.mean) ** 2 + prior.sd**2)
 
@@ -60,7 +60,7 @@ def scaled_normal(r2: float = 0.5) -> JointPrior:
     """Normal(0, σ √(r2 / (1 − r2) / p)) on each of p standardised coefficients, so that together they explain `r2`."""
     _require_share("r2 of scaled_normal()", r2)
 
-    def draw(design: Design, sigma: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+    def draw(design: Predictors, sigma: Array, rng: np.random.Generator) -> tuple[Array, Array]:
         return _normal(sigma[:, None] ** 2 * r2 / (1 - r2) / design.predictors / design.variances, rng)
 
     return draw
@@ -75,7 +75,7 @@ def horseshoe(expected: float = 3, slab_scale: float = 2, slab_df: float = 4) ->
     if min(expected, slab_scale, slab_df) <= 0:
         raise InputError("the arguments of horseshoe() must be above zero.")
 
-    def draw(design: Design, sigma: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+    def draw(design: Predictors, sigma: Array, rng: np.random.Generator) -> tuple[Array, Array]:
         n, p = len(sigma), design.predictors
         if expected >= p:
             raise InputError(
@@ -95,7 +95,7 @@ def r2d2(mean: float = 1 / 3, precision: float = 3, concentration: float = 0.5) 
     if min(precision, concentration) <= 0:
         raise InputError("the precision and the concentration of r2d2() must be above zero.")
 
-    def draw(design: Design, sigma: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+    def draw(design: Predictors, sigma: Array, rng: np.random.Generator) -> tuple[Array, Array]:
         r2 = np.minimum(rng.beta(mean * precision, (1 - mean) * precision, len(sigma)), 1 - 1e-15)
         shares = rng.dirichlet(np.full(design.predictors, concentration), len(sigma))
         return _normal((sigma**2 * r2 / (1 - r2))[:, None] * shares / design.variances, rng)
@@ -123,7 +123,7 @@ class Implied:
         return floats(expit(intercept + self.linear_predictor))
 
 
-def implied_r2(prior: JointPrior, design: Design, sigma: Array, rng: np.random.Generator) -> Implied:
+def implied_r2(prior: JointPrior, design: Predictors, sigma: Array, rng: np.random.Generator) -> Implied:
     """R² = v / (v + σ²), where v is the variance of the linear predictor; one draw for each residual SD."""
     pieces = []
     for chunk in np.array_split(sigma, 1 + len(sigma) * design.predictors // _VALUES_AT_ONCE):
@@ -135,7 +135,7 @@ def implied_r2(prior: JointPrior, design: Design, sigma: Array, rng: np.random.G
     return Implied(*np.concatenate(pieces, axis=1))
 
 
-def scale_for_r2(r2: float, design: Design, sigma: Array, rng: np.random.Generator) -> float:
+def scale_for_r2(r2: float, design: Predictors, sigma: Array, rng: np.random.Generator) -> float:
     """The SD of independent zero-mean normal coefficients at which the median realised R² is `r2`."""
     _require_share("the wanted R²", r2)
     unit = np.median(implied_r2(independent(Normal(0, np.median(sigma))), design, sigma, rng).realised)

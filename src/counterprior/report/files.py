@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from counterprior.errors import InputError, NotAvailable
-from counterprior.inputs.files import file_identity, require_inputs_kept
+from counterprior.inputs.reserved import file_identity, require_inputs_kept
 
 
 def check_file(path: str | os.PathLike[str], suffixes: Collection[str]) -> Path:

@@ -17,7 +17,7 @@ from counterprior.priors import regression
 from counterprior.priors.arguments import checked
 from counterprior.priors.context import Context
 from counterprior.priors.language import PriorLike, parsed, read_call, resolve, text_of
-from counterprior.priors.regression import JOINT_PRIORS, Design, JointPrior
+from counterprior.priors.regression import JOINT_PRIORS, JointPrior, Predictors
 from counterprior.stages.estimates import summary_columns
 
 _DRAWS = 20_000
@@ -64,7 +64,7 @@ def describe_regression(spec: PriorFile, model: RegressionSpec, files: Files, fi
     )
 
 
-def _usual_priors(design: Design) -> dict[str, PriorLike]:
+def _usual_priors(design: Predictors) -> dict[str, PriorLike]:
     few = f"horseshoe(expected={min(3, design.predictors / 2):g})"
     return {"Independent": "normal(0, 2.5)", "Scaled": "scaled_normal()", "Horseshoe": few, "R2D2": "r2d2()"}
 
@@ -76,13 +76,13 @@ def _joint(prior: PriorLike) -> JointPrior:
     return read_call(prior, choices, "joint prior", Context("coefficient"))
 
 
-def _design(model: RegressionSpec, files: Files, findings: Findings) -> Design:
+def _design(model: RegressionSpec, files: Files, findings: Findings) -> Predictors:
     if (model.design is None) == (model.predictors is None):
         raise InputError(
             "[regression] needs either predictors, their number, or design, a table with a column for each."
         )
     if model.design is None:
-        return Design(model.predictors or 1, model.observations)
+        return Predictors(model.predictors or 1, model.observations)
     from counterprior.inputs.table import read_table
 
     table = read_table(files.locate(model.design))
@@ -96,7 +96,7 @@ def _design(model: RegressionSpec, files: Files, findings: Findings) -> Design:
     limits.require_within(len(varying), limits.PREDICTORS, "predictors")
     rows = np.column_stack(list(varying.values()))
     rows = (rows - rows.mean(axis=0)) / (rows.std(axis=0) if model.standardise else 1)
-    return Design(rows.shape[1], len(rows), rows, model.standardise)
+    return Predictors(rows.shape[1], len(rows), rows, model.standardise)
 
 
 def _residual_sds(sigma: float | str, rng: np.random.Generator) -> Array:
@@ -120,7 +120,7 @@ def _summaries(values: Array, level: float) -> dict[str, Any]:
     return summary_columns(WeightedDraws(values), level)
 
 
-def _say(findings: Findings, design: Design, level: float) -> None:
+def _say(findings: Findings, design: Predictors, level: float) -> None:
     for row in findings.rows("r_squared", kind="realised"):
         risks = findings.rows("predicted_risk", prior=row["prior"])
         extreme = (

@@ -141,8 +141,10 @@ class Rows:
         values = self._values[: len(order)]
         _refuse_copies(values, lengths)
         prior_columns = brms.prior_columns(self._names)
-        spare = {column for column, name in enumerate(self._names) if prior_columns and name[:6] == "prior_"}
-        kept = np.array([column for column in range(len(self._names)) if column not in spare])
+        prior_draws = {
+            column for column, name in enumerate(self._names) if prior_columns and name[:6] == "prior_"
+        }
+        kept = np.array([column for column in range(len(self._names)) if column not in prior_draws])
         runs = np.split(kept, np.flatnonzero(np.diff(kept) > 1) + 1)
         # Coefficients that share one column of prior draws are independent all the same.
         prior_parts = [

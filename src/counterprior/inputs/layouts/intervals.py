@@ -40,16 +40,16 @@ class Reported:
     @cached_property
     def limits(self) -> list[tuple[float, float]]:
         """Each row's limits. Beside standard errors they are not needed, and count only if complete."""
-        table, spare = self.table, self.errors is not None and all(error > 0 for error in self.errors)
+        table, redundant = self.table, self.errors is not None and all(error > 0 for error in self.errors)
         names = ("lower", "upper")
-        if not all(table.has(name) and (not spare or table.is_numeric(name)) for name in names):
+        if not all(table.has(name) and (not redundant or table.is_numeric(name)) for name in names):
             return []
         lower, upper = (table.numbers(name, allow_missing=True).tolist() for name in names)
         for row in self.rows:
-            if spare and self.logged and lower[row] == 0:  # perhaps a ratio's, rounded to nothing
+            if redundant and self.logged and lower[row] == 0:  # perhaps a ratio's, rounded to nothing
                 return []
             if math.isnan(lower[row] + upper[row]):
-                if spare:
+                if redundant:
                     return []
                 raise InputError(f"{table.where(row)}: a limit is missing. Fill it in, or remove the row.")
         return [(lower[row], upper[row]) for row in self.rows]

@@ -31,8 +31,10 @@ def reshaped(table: Table) -> Table:
         "treat1orig",
         "treat2orig",
     } <= by_key.keys():  # netmeta appends the columns that it made the pairs from
-        spare = [header for header in table.columns if (arm_column(header) or "11")[1] not in ("1", "2")]
-        table = _swapped(table, spare, {})
+        further_arms = [
+            header for header in table.columns if (arm_column(header) or "11")[1] not in ("1", "2")
+        ]
+        table = _swapped(table, further_arms, {})
     table = _with_named_arms(_with_split_cells(table))
     found = {each: header for header in table.columns if (each := arm_column(header))}
     if {arm for name, arm in found if name != "treatment"} == {"treatment", "control"}:

@@ -136,7 +136,7 @@ def sole_statement(tokens: Tokens, statements: list[Statement]) -> Statement:
     if len(statements) > 1:
         listed = ", ".join(f'"{_opening(tokens, statement)}"' for statement in statements[:4])
         choice = len({tokens[item.measure].text for item in statements if item.measure is not None}) > 1
-        advice = "Paste only the one to analyse" + ", or set the measure" * choice
+        advice = "Paste only the one to analyse" + (", or set the measure" if choice else "")
         raise InputError(f"found {len(statements)} results ({listed}). {advice}.")
     return statements[0]
 

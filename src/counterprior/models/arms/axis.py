@@ -1,10 +1,13 @@
-"""One parameter's axis in a product quadrature: panels that are split and added to until they fit."""
+"""One parameter's axis in a product quadrature: panels that are split and added to until they fit.
+
+The nodes, weights and error estimate are those of `numerics.panels`. Its `refine` cannot serve here: it keeps the
+values of one fixed function on a fixed range, whereas a marginal changes everywhere when another axis is refined.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from numpy.polynomial import chebyshev
 
 from counterprior.distributions import Distribution
 from counterprior.numerics import panels as piecewise
@@ -32,8 +35,7 @@ class Axis:
     @cached_property
     def line(self) -> Array:
         """The nodes, in ascending order."""
-        middles = (self.edges[:-1] + self.edges[1:]) / 2
-        return floats(middles[:, None] + self.half_widths[:, None] * piecewise.NODES).ravel()
+        return piecewise.nodes_between(self.edges[:-1], self.edges[1:]).T.ravel()
 
     @cached_property
     def weights(self) -> Array:
@@ -77,7 +79,7 @@ class Axis:
         totals = masses @ piecewise.WEIGHTS
         panel = np.searchsorted(self.edges[1:-1], line, side="right")
         place = np.clip((line - self.edges[panel]) / self.half_widths[panel] - 1, -1, 1)
-        basis = chebyshev.chebvander(place, ORDER) @ piecewise.TO_INTEGRAL
+        basis = piecewise.integral_weights(place)
         found = (np.cumsum(totals, axis=1) - totals)[:, panel]
         for each in np.unique(panel):
             found[:, panel == each] += masses[:, each] @ basis[panel == each].T

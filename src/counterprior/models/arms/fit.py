@@ -8,7 +8,7 @@ import numpy as np
 from counterprior.distributions import Distribution, Gridded
 from counterprior.inference.accuracy import Accuracy
 from counterprior.models.arms.axis import ORDER, Axis
-from counterprior.models.arms.quadrature import Posterior
+from counterprior.models.arms.quadrature import MeshPosterior
 from counterprior.models.base import Draws, Fit
 from counterprior.numerics import panels as piecewise
 from counterprior.numerics.arrays import Array, floats
@@ -21,7 +21,7 @@ _STEPS_IN_A_PANEL = np.arange(128) / 64
 class ArmsFit(Fit):
     """`arm[NAME]` for each arm, and the nuisance parameter. `nuisance_weights` are its nodes' probabilities."""
 
-    def __init__(self, posterior: Posterior, observations: str | None, proper_priors: bool) -> None:
+    def __init__(self, posterior: MeshPosterior, observations: str | None, proper_priors: bool) -> None:
         self._posterior, self._axes = posterior, posterior.mesh.axes
         self._places = {axis.name: place for place, axis in enumerate(self._axes)}
         self._marginals: dict[str, Distribution] = {}

@@ -13,7 +13,7 @@ from counterprior.models.arms.estimates import Estimates, rough_estimates
 from counterprior.models.arms.fit import ArmsFit
 from counterprior.models.arms.likelihoods import ArmLikelihood, ExactLikelihood, Surface
 from counterprior.models.arms.observations import Observations, Rows
-from counterprior.models.arms.quadrature import Mesh, Sheet, integrate
+from counterprior.models.arms.quadrature import ArmGrid, Mesh, integrate
 from counterprior.models.arms.start import starting_axes
 from counterprior.models.base import (
     Draws,
@@ -142,11 +142,11 @@ class ArmsModel:
         gone = np.isin(self.data.rows.unit, units)
         model, changed = self.only(~gone), set(self.data.rows.arm[gone].tolist())
         for key, mesh in self._meshes.items() if self.likelihood.separable else ():
-            sheets = (
-                Sheet(model._surfaces[arm], old.axis) if arm in changed else old
-                for arm, old in enumerate(mesh.sheets)
+            grids = (
+                ArmGrid(model._surfaces[arm], old.axis) if arm in changed else old
+                for arm, old in enumerate(mesh.grids)
             )
-            model._meshes[key] = Mesh(tuple(sheets), mesh.nuisance)
+            model._meshes[key] = Mesh(tuple(grids), mesh.nuisance)
         return model
 
     @cached_property
@@ -202,8 +202,8 @@ class ArmsModel:
 
     def _starting_mesh(self, priors: list[Distribution]) -> Mesh:
         axes = starting_axes(self.data, self._estimates, self.parameters, priors)
-        sheets = tuple(Sheet(surface, axis) for surface, axis in zip(self._surfaces, axes, strict=False))
-        return Mesh(sheets, axes[-1] if self.nuisance else None)
+        grids = tuple(ArmGrid(surface, axis) for surface, axis in zip(self._surfaces, axes, strict=False))
+        return Mesh(grids, axes[-1] if self.nuisance else None)
 
     @cached_property
     def _estimates(self) -> Estimates:

@@ -25,7 +25,7 @@ _MOST_PANELS = 100
 
 
 @dataclass(frozen=True)
-class Sheet:
+class ArmGrid:
     """One arm's log-likelihood: `table[k, g]` is at the k-th `nuisance` value and the g-th of `theta`."""
 
     surface: Surface
@@ -34,7 +34,7 @@ class Sheet:
     theta: Array = field(default_factory=lambda: np.empty(0))
     table: Array = field(default_factory=lambda: np.empty((0, 0)))
 
-    def on(self, axis: Axis, nuisance: Array) -> "Sheet":
+    def on(self, axis: Axis, nuisance: Array) -> "ArmGrid":
         """The same likelihood on other nodes. What is known already is kept."""
         theta = axis.values
         if theta is self.theta and nuisance is self.nuisance:
@@ -51,23 +51,23 @@ class Sheet:
 
 @dataclass(frozen=True)
 class Mesh:
-    sheets: tuple[Sheet, ...]
+    grids: tuple[ArmGrid, ...]
     nuisance: Axis | None
 
     @property
     def axes(self) -> list[Axis]:
         """The arms', and then the nuisance parameter's."""
-        return [sheet.axis for sheet in self.sheets] + ([self.nuisance] if self.nuisance else [])
+        return [grid.axis for grid in self.grids] + ([self.nuisance] if self.nuisance else [])
 
     def on(self, axes: Sequence[Axis]) -> "Mesh":
         nuisance = axes[-1] if self.nuisance else None
         values = nuisance.values if nuisance else _NO_NUISANCE
-        sheets = tuple(sheet.on(axis, values) for sheet, axis in zip(self.sheets, axes, strict=False))
-        return Mesh(sheets, nuisance)
+        grids = tuple(grid.on(axis, values) for grid, axis in zip(self.grids, axes, strict=False))
+        return Mesh(grids, nuisance)
 
 
 @dataclass(frozen=True)
-class Posterior:
+class MeshPosterior:
     """`conditionals[j][k]` is arm j's density at the k-th nuisance node, which has probability `weights[k]`.
 
     Densities are on the line of their axis. `log_densities` are the marginals, in the order of the axes.
@@ -90,7 +90,7 @@ _NO_NUISANCE = np.zeros(1)
 
 
 @np.errstate(all="ignore")
-def integrate(mesh: Mesh, priors: Sequence[Distribution], powers: Sequence[float]) -> Posterior:
+def integrate(mesh: Mesh, priors: Sequence[Distribution], powers: Sequence[float]) -> MeshPosterior:
     """Improve the mesh until every marginal is resolved. There is a prior for each axis and a power for each arm."""
     tolerance = _TOLERANCE if mesh.nuisance else _TOLERANCE_WITHOUT_NUISANCE
     axes = mesh.axes
@@ -121,15 +121,15 @@ def integrate(mesh: Mesh, priors: Sequence[Distribution], powers: Sequence[float
     return replace(posterior, converged=False)
 
 
-def _combine(mesh: Mesh, log_priors: Sequence[Array], powers: Sequence[float]) -> Posterior:
+def _combine(mesh: Mesh, log_priors: Sequence[Array], powers: Sequence[float]) -> MeshPosterior:
     conditionals, log_conditionals = [], []
     log_nuisance = log_priors[-1] if mesh.nuisance else np.zeros(1)
-    for sheet, log_prior, power in zip(mesh.sheets, log_priors, powers, strict=False):
-        joint = (power * sheet.table if power else np.zeros(sheet.table.shape)) + log_prior
+    for grid, log_prior, power in zip(mesh.grids, log_priors, powers, strict=False):
+        joint = (power * grid.table if power else np.zeros(grid.table.shape)) + log_prior
         top = np.maximum(joint.max(axis=1, keepdims=True), -1e300)
         joint -= top
         density = np.exp(joint)
-        mass = np.maximum(density @ sheet.axis.weights, 1e-300)[:, None]
+        mass = np.maximum(density @ grid.axis.weights, 1e-300)[:, None]
         conditionals.append(density / mass)
         log_conditionals.append(joint - np.log(mass))
         log_nuisance = log_nuisance + (top + np.log(mass))[:, 0]
@@ -141,7 +141,7 @@ def _combine(mesh: Mesh, log_priors: Sequence[Array], powers: Sequence[float]) -
     log_densities = [log_sum_exp(each + log_weights[:, None]) for each in log_conditionals]
     if mesh.nuisance:
         log_densities.append(log_nuisance - log_marginal)
-    return Posterior(mesh, floats(np.exp(log_weights)), conditionals, log_densities, log_marginal)
+    return MeshPosterior(mesh, floats(np.exp(log_weights)), conditionals, log_densities, log_marginal)
 
 
 def _known(new: Array, old: Array) -> tuple[Array, Array]:

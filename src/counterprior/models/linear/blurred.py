@@ -7,6 +7,7 @@ import scipy
 from numpy.typing import ArrayLike
 
 from counterprior.distributions import Distribution, Mixture, Normal
+from counterprior.distributions.gridded import Numerical
 from counterprior.numerics.arrays import Array, floats, leading, log_sum_exp
 from counterprior.numerics.quadrature import normal_scores
 from counterprior.numerics.roots import find_root
@@ -23,7 +24,7 @@ def blurred(base: Distribution, shift: Array, slope: Array, noise: Array) -> Dis
     return Blurred(base, shift, slope, noise)
 
 
-class Blurred(Distribution):
+class Blurred(Numerical):
     """The convolution is summed over the narrower of its two terms, so that the summand is smooth."""
 
     def __init__(self, base: Distribution, shift: Array, slope: Array, noise: Array) -> None:

@@ -10,6 +10,7 @@ from scipy.special import ndtr
 from counterprior.distributions import Distribution, Gridded
 from counterprior.distributions.base import Support
 from counterprior.distributions.links import IDENTITY, LOGIT
+from counterprior.errors import InputError
 from counterprior.likelihoods import binomial
 from counterprior.models.base import CountPredictive, Statistic
 from counterprior.models.observed import Binomial, NormalEstimate, Poisson
@@ -27,7 +28,10 @@ class Overall:
     """The two arms' counts, and the map between (overall risk, effect) and the control arm on the link scale."""
 
     def __init__(self, arms: Arms, measure: str) -> None:
-        assert isinstance(arms.treatment, Binomial | Poisson) and isinstance(arms.control, Binomial | Poisson)
+        if not (
+            isinstance(arms.treatment, Binomial | Poisson) and isinstance(arms.control, Binomial | Poisson)
+        ):
+            raise InputError('a prior on "overall" needs counts of events. For means, put it on "control".')
         self.arms, self.measure, self.link = arms, measure, arms.link
         self.events = np.array([arms.treatment.events, arms.control.events], float)
         self.sizes = np.array([arms.treatment.size, arms.control.size], float)

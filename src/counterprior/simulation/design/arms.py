@@ -7,9 +7,9 @@ from typing import ClassVar
 import numpy as np
 from scipy.special import digamma
 
-from counterprior.distributions import Beta, Distribution, Gamma, Mixture, Normal
+from counterprior.distributions import Beta, Distribution, Gamma, Normal
 from counterprior.distributions.links import IDENTITY, LOGIT, Link
-from counterprior.distributions.parts import Conjugate
+from counterprior.distributions.parts import Conjugate, parts_of
 from counterprior.inference.conjugate import update
 from counterprior.models.observed import Binomial, NormalEstimate, Observed, Poisson
 from counterprior.models.predictive import predictive_counts, predictive_estimate
@@ -55,13 +55,21 @@ class Arm(ABC):
     def results(self, truth: Array) -> tuple[Array, Array]:
         """Possible results and their chances, which broadcast to (true value, result)."""
 
+    @abstractmethod
+    def chance_between(self, truth: Truth, lowest: Array, highest: Array) -> Array:
+        """The chance of a result in each closed interval, shaped (true value, interval)."""
+
+    @abstractmethod
+    def density(self, truth: Truth, results: Array) -> Array:
+        """The density of each result, shaped (true value, result). Counts must run from zero."""
+
     def posterior(self, results: Array) -> Distribution:
         return update(self.prior, self.observing(results)).posterior
 
     def estimate_moments(self, truth: Array, link: Link) -> tuple[Array, Array]:
         """The bias and the sampling variance of the posterior mean of link(θ)."""
         results, chances = self.results(truth)
-        errors = _linked_mean(self.posterior(results), link) - link(truth)[:, None]
+        errors = _linked_mean(self.posterior(results), self.family, link) - link(truth)[:, None]
         bias = np.sum(chances * errors, axis=1)
         return bias, np.sum(chances * (errors - bias[:, None]) ** 2, axis=1)
 
@@ -88,6 +96,15 @@ class CountedArm(Arm):
     def results(self, truth: Array) -> tuple[Array, Array]:
         most = self.most(truth)
         return np.arange(most + 1.0), self.chances(truth, most)
+
+    def chance_between(self, truth: Truth, lowest: Array, highest: Array) -> Array:
+        most = self.most(truth)
+        below = np.pad(np.cumsum(self.chances(truth, most), axis=1), ((0, 0), (1, 0)))
+        first, past = (np.clip(end, 0, most + 1).astype(int) for end in (lowest, highest + 1))
+        return floats(below[:, past] - below[:, first])
+
+    def density(self, truth: Truth, results: Array) -> Array:
+        return self.chances(truth, len(results) - 1)
 
 
 class BinaryArm(CountedArm):
@@ -142,13 +159,20 @@ class NormalArm(Arm):
         scores, weights = normal_scores(161)
         return truth[:, None] + self.se * scores, weights
 
+    def chance_between(self, truth: Truth, lowest: Array, highest: Array) -> Array:
+        result = self.sampling(truth)
+        return np.atleast_2d(result.cdf(highest) - result.cdf(lowest))
 
-def _linked_mean(posterior: Distribution, link: Link) -> Array:
+    def density(self, truth: Truth, results: Array) -> Array:
+        return self.sampling(truth).pdf(results)
+
+
+def _linked_mean(posterior: Distribution, family: Conjugate, link: Link) -> Array:
     if link is IDENTITY:
         return posterior.mean
-    if isinstance(posterior, Mixture):
-        return posterior.average(lambda part: _linked_mean(part, link))
-    if isinstance(posterior, Gamma):
-        return floats(digamma(posterior.shape) - np.log(posterior.rate))
-    assert isinstance(posterior, Beta)
-    return floats(digamma(posterior.a) - digamma(posterior.b if link is LOGIT else posterior.a + posterior.b))
+    parts = parts_of(posterior, family)
+    if family is Gamma:
+        log_rest = np.log(parts.second)
+    else:
+        log_rest = digamma(parts.second if link is LOGIT else parts.first + parts.second)
+    return floats(np.sum(parts.weights * (digamma(parts.first) - log_rest), axis=0))

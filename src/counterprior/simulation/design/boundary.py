@@ -7,10 +7,13 @@ an interval.
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any, Generic
 
 import numpy as np
+from typing_extensions import TypeVar
 
 from counterprior import limits
+from counterprior.distributions import Normal
 from counterprior.numerics.arrays import Array, floats
 from counterprior.simulation.design.arms import Arm, CountedArm, Criterion, NormalArm, RateArm, Truth
 from counterprior.simulation.design.counts import chances_above
@@ -18,6 +21,8 @@ from counterprior.simulation.design.means import control_rule, crossing_mean
 
 # A probability this close to the required certainty is a tie, as by symmetry, and a tie is no success.
 _TIE = 1e-10
+
+ArmT = TypeVar("ArmT", bound=Arm, default=Any)
 
 
 @dataclass(frozen=True)
@@ -35,7 +40,7 @@ class Boundary:
 
 
 @dataclass(frozen=True)
-class Design:
+class Design(Generic[ArmT]):
     """A trial that succeeds when all of its criteria are met. `control` is None for a single arm.
 
     >>> from counterprior.distributions import Beta
@@ -45,13 +50,15 @@ class Design:
     (array([13.]), array([0.043, 0.871]))
     """
 
-    treatment: Arm
-    control: Arm | None
+    treatment: ArmT
+    control: ArmT | None
     criteria: Sequence[Criterion]
 
-    def boundary(self, treatment: Sequence[Truth] = (), control: Sequence[Truth] = ()) -> Boundary:
+    def boundary(
+        self: "Design[Any]", treatment: Sequence[Truth] = (), control: Sequence[Truth] = ()
+    ) -> Boundary:
         """The boundary over all the results that these true values or design priors make possible."""
-        if isinstance(self.treatment, NormalArm):
+        if self.treatment.family is Normal:
             return _normal_boundary(self, control)
         return _count_boundary(self, treatment, control)
 
@@ -63,24 +70,10 @@ class Design:
         A `boundary` that was found for these true values, among others, saves finding it again.
         """
         found = boundary or self.boundary([treatment], [] if control is None else [control])
-        arm = self.treatment
-        if isinstance(arm, NormalArm):
-            result = arm.sampling(treatment)
-            within = np.atleast_2d(result.cdf(found.highest) - result.cdf(found.lowest))
-        else:
-            assert isinstance(arm, CountedArm)
-            most = arm.most(treatment)
-            below = np.pad(np.cumsum(arm.chances(treatment, most), axis=1), ((0, 0), (1, 0)))
-            first, past = (np.clip(end, 0, most + 1).astype(int) for end in (found.lowest, found.highest + 1))
-            within = below[:, past] - below[:, first]
-        chances = np.maximum(within, 0) * (1 if control is None else self._control_chances(control, found))
+        chances = np.maximum(self.treatment.chance_between(treatment, found.lowest, found.highest), 0)
+        if control is not None and self.control is not None:
+            chances = chances * (self.control.density(control, found.control) * found.weights)
         return floats(np.minimum(chances.sum(axis=1), 1))
-
-    def _control_chances(self, truth: Truth, found: Boundary) -> Array:
-        if isinstance(self.control, NormalArm):
-            return self.control.sampling(truth).pdf(found.control) * found.weights
-        assert isinstance(self.control, CountedArm)
-        return self.control.chances(truth, len(found.control) - 1)
 
 
 def _interval(criteria: Sequence[Criterion], crossings: Sequence[Array], gap: int) -> tuple[Array, Array]:
@@ -94,9 +87,10 @@ def _interval(criteria: Sequence[Criterion], crossings: Sequence[Array], gap: in
     return lowest, highest
 
 
-def _count_boundary(design: Design, treatment: Sequence[Truth], control: Sequence[Truth]) -> Boundary:
+def _count_boundary(
+    design: Design[CountedArm], treatment: Sequence[Truth], control: Sequence[Truth]
+) -> Boundary:
     arm, other = design.treatment, design.control
-    assert isinstance(arm, CountedArm) and (other is None or isinstance(other, CountedArm))
 
     def reach(counted: CountedArm, truths: Sequence[Truth]) -> int:
         most = max(counted.most(truth) for truth in [*truths, np.zeros(1)])
@@ -126,19 +120,17 @@ def _count_boundary(design: Design, treatment: Sequence[Truth], control: Sequenc
     )
 
 
-def normal_limits(design: Design, control: Array) -> tuple[Array, Array]:
+def normal_limits(design: Design[NormalArm], control: Array) -> tuple[Array, Array]:
     """The lowest and highest treatment means that succeed, for each mean of the control arm."""
     arm, other = design.treatment, design.control
-    assert isinstance(arm, NormalArm) and (other is None or isinstance(other, NormalArm))
     crossings = [crossing_mean(arm, other, control, criterion) for criterion in design.criteria]
     return _interval(design.criteria, crossings, gap=0)
 
 
-def _normal_boundary(design: Design, control: Sequence[Truth]) -> Boundary:
+def _normal_boundary(design: Design[NormalArm], control: Sequence[Truth]) -> Boundary:
     arm, other = design.treatment, design.control
     if other is None:
         return Boundary(floats([np.nan]), *normal_limits(design, floats([np.nan])))
-    assert isinstance(arm, NormalArm) and isinstance(other, NormalArm)
     bounded = [any(criterion.above == side for criterion in design.criteria) for side in (True, False)]
     results, weights = control_rule(
         arm, other, control, lambda at: np.stack(normal_limits(design, at))[bounded].mean(axis=0)

@@ -8,8 +8,8 @@ from pydantic import Field, model_validator
 
 from counterprior.analysis.schema import Strict
 from counterprior.analysis.spec import LikelihoodSpec
-from counterprior.analysis.sweep import Sweep
-from counterprior.findings import Findings, Label, wording
+from counterprior.findings import Label, wording
+from counterprior.findings.table import Columns, numbers
 from counterprior.models.observed import Binomial, NormalEstimate, Observed, Poisson
 from counterprior.options import Option
 from counterprior.priors.context import Context, Unit
@@ -89,6 +89,14 @@ class Arm(Strict):
         return f"{events} in an exposure of {wording.given(self.size)}"
 
 
+def arm_columns(arm: str = "") -> Columns:
+    """The columns of `evidence` that echo an arm, with its name before each if there are several."""
+    titles = {"events": "Events", "n": "Patients", "exposure": "Exposure", "mean": "Mean", "sd": "SD"}
+    return numbers(
+        **{f"{arm}_{key}": f"{title} on {arm}" for key, title in titles.items()} if arm else titles
+    )
+
+
 def uncertain_sd_likelihood(arms: Sequence[Arm]) -> dict[str, LikelihoodSpec]:
     """The likelihood for means whose SDs come from too few patients to be taken as known; else none.
 
@@ -102,14 +110,6 @@ def uncertain_sd_likelihood(arms: Sequence[Arm]) -> dict[str, LikelihoodSpec]:
         return {}
     source = f"Default: the SD is estimated, from only {sizes.sum():,.0f} patients"
     return {"Student-t": LikelihoodSpec(model=f"student_t(df={df:.4g})", source=source)}
-
-
-def warn_of_uncertain_sds(arms: Sequence[Arm], sweep: Sweep, findings: Findings) -> None:
-    """Priors on the arms' own means need the normal likelihood, however few the patients."""
-    if not sweep.spec.likelihoods and uncertain_sd_likelihood(arms).keys() - sweep.likelihoods.keys():
-        findings.warn(
-            "With priors on the arms the SDs are taken as known, so with so few patients the intervals are too narrow."
-        )
 
 
 def vague_normal(estimate: float, se: float, centre: float = 0) -> str:

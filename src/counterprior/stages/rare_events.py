@@ -28,12 +28,12 @@ def say_flat_prior_pull(sweep: Sweep, findings: Findings, arms: Mapping[str, Obs
                 continue
             if (mean := float(case.fit[name].mean)) > _NOTICEABLE_PULL * observed.estimate:
                 label = findings.label(name)
-                lopsided = "ratio" in case.fit and "effect" in case.priors
+                lopsided = _ONE_ARM_ONLY if "ratio" in case.fit and "effect" in case.priors else ""
                 findings.say(
                     f'The flat prior on {name} in "{case.prior}" is not neutral for so '
                     "rare an event: it adds one event, and pulls the mean "
                     f"{label.title.lower()} up from the observed {wording.amount(float(observed.estimate), label)} to "
-                    f"{wording.amount(mean, label)}.{_ONE_ARM_ONLY * lopsided}",
+                    f"{wording.amount(mean, label)}.{lopsided}",
                     Rank.DETAIL,
                 )
                 return

@@ -13,6 +13,7 @@ from counterprior.analysis.question import Comparison, settle_comparison
 from counterprior.analysis.spec import LikelihoodSpec, PriorSpec, Spec
 from counterprior.errors import InputError, located
 from counterprior.findings import Findings, Rank, wording
+from counterprior.findings.table import Table, counts, texts
 from counterprior.inputs.files import Files
 from counterprior.models.base import Fit, Likelihood, Model, family_of
 from counterprior.models.linear import Linear
@@ -21,6 +22,13 @@ from counterprior.options import Option
 from counterprior.priors.context import Context
 
 Matrix = list[list[float]]
+
+EVIDENCE = Table(
+    "evidence",
+    "The size of the linear model",
+    texts(read_as="Read as"),
+    counts(observations="Observations", parameters="Parameters", rank="Rank of the design"),
+)
 
 
 def _array(text: str) -> Option:
@@ -117,7 +125,7 @@ class LinearEvidence(Evidence):
         words += wording.counted(len(self.parameters), "parameter")
         words += f", with a design of rank {rank}" if observations.space.unseen else ""
         row = {"read_as": words, "observations": count, "parameters": len(self.parameters), "rank": rank}
-        findings.add("evidence", [row])
+        findings.add(EVIDENCE, [row])
         findings.describe_method(f"The data were {words}. The posterior was computed exactly.")
         if not self.spec.priors and not self.spec.community:
             findings.say("No prior was given, so each parameter has a vague one.", Rank.DETAIL)

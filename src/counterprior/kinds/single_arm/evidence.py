@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from counterprior.analysis.arm import Arm, uncertain_sd_likelihood, vague_normal
+from counterprior.analysis.arm import Arm, arm_columns, uncertain_sd_likelihood, vague_normal
 from counterprior.analysis.case import Case
 from counterprior.analysis.evidence import Evidence, Keys
 from counterprior.analysis.likelihoods import require_suited
@@ -14,6 +14,7 @@ from counterprior.analysis.spec import LikelihoodSpec, PriorSpec, Spec
 from counterprior.analysis.sweep import Sweep
 from counterprior.errors import InputError
 from counterprior.findings import Findings, Label, Rank, wording
+from counterprior.findings.table import Table, numbers, texts
 from counterprior.inputs.files import Files
 from counterprior.inputs.pasted import read_count
 from counterprior.models.base import Likelihood, Model
@@ -22,6 +23,14 @@ from counterprior.models.single_arm import SingleArm
 from counterprior.numerics.arrays import Array
 from counterprior.priors.context import Context
 from counterprior.stages.rare_events import say_flat_prior_pull
+
+EVIDENCE = Table(
+    "evidence",
+    "The arm, as it was read",
+    texts(read_as="Read as"),
+    arm_columns(),
+    numbers(estimate="Observed risk, rate or mean"),
+)
 
 
 class SingleArmKeys(Arm, Keys):
@@ -118,8 +127,9 @@ class SingleArmEvidence(Evidence):
     def statements(self) -> Mapping[str, str]:
         sides = {"lower": ["below"], "higher": ["above"], None: ["below", "above"]}[self.direction]
         label = self.arm.label()
+        unit = "%" if label.percent else ""
         return {
-            f"A {self.name} {side} {wording.given(wording.reported(value, label))}{'%' * label.percent}": (
+            f"A {self.name} {side} {wording.given(wording.reported(value, label))}{unit}": (
                 f"{self.name} {'<' if side == 'below' else '>'} {value:.12g}"
             )
             for value in self._marks.values()
@@ -129,21 +139,22 @@ class SingleArmEvidence(Evidence):
     def default_conclusion(self) -> str | None:
         return next(iter(self.statements().values()), None) if self.direction else None
 
-    def log_likelihood(self, case: Case, values: Array) -> Array:
-        assert isinstance(case.model, SingleArm)
-        return case.model.observed.log_likelihood(values)
+    def log_likelihood(self, case: Case[Any], values: Array) -> Array:
+        model: SingleArm = case.model
+        return model.observed.log_likelihood(values)
 
     def describe(self, findings: Findings) -> None:
         stated = self.arm.model_dump(exclude_none=True)
         findings.add(
-            "evidence", [{"read_as": self.arm.in_words(), **stated, "estimate": self.observed.estimate}]
+            EVIDENCE, [{"read_as": self.arm.in_words(), **stated, "estimate": self.observed.estimate}]
         )
         findings.describe_method(f"The data were {self.arm.in_words()}.")
         if not self.spec.priors and not self.spec.community:
             findings.say("No prior was given, so two reference priors are compared.", Rank.DETAIL)
 
-    def add_findings(self, sweep: Sweep, findings: Findings) -> None:
-        say_flat_prior_pull(sweep, findings, {self.name: self.observed})
+
+def caution(sweep: Sweep[SingleArmEvidence], findings: Findings) -> None:
+    say_flat_prior_pull(sweep, findings, {sweep.evidence.name: sweep.evidence.observed})
 
 
 def _large_sample(observed: Observed) -> NormalEstimate:

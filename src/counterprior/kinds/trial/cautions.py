@@ -1,10 +1,13 @@
-"""What `baseline_risk` leaves open in a trial."""
+"""What a trial's question and priors leave open."""
 
+from counterprior.analysis.arm import uncertain_sd_likelihood
 from counterprior.analysis.sweep import Sweep
 from counterprior.errors import Ambiguous
-from counterprior.findings import Findings, wording
+from counterprior.findings import Findings, Rank, wording
+from counterprior.kinds.trial.evidence import TrialSweep
 from counterprior.kinds.trial.reading import Reading
 from counterprior.priors.language import parsed
+from counterprior.stages.rare_events import say_flat_prior_pull
 
 # A baseline within this share of the control arm's risk gives much the same difference.
 _ALIKE = 0.1
@@ -16,7 +19,30 @@ _RISK_ON_TREATMENT = {
 }
 
 
-def check_baseline_risk(reading: Reading, sweep: Sweep, findings: Findings) -> None:
+def caution(sweep: TrialSweep, findings: Findings) -> None:
+    evidence, spec = sweep.evidence, sweep.spec
+    if evidence.direction is None:
+        findings.say(
+            'To call one direction a benefit, set "better", or "meaningful" for the smallest effect that matters.',
+            Rank.DETAIL,
+        )
+    if not (spec.priors or "Flat" in sweep.community or evidence.reading.bounded):
+        findings.warn(
+            "The flat prior is left out: with an empty cell, the data alone do not bound the ratio."
+        )
+    _check_baseline_risk(evidence.reading, sweep, findings)
+    # Priors on the arms' own means need the normal likelihood, however few the patients.
+    if (
+        not spec.likelihoods
+        and uncertain_sd_likelihood(evidence.reading.arms or ()).keys() - sweep.likelihoods
+    ):
+        findings.warn(
+            "With priors on the arms the SDs are taken as known, so with so few patients the intervals are too narrow."
+        )
+    say_flat_prior_pull(sweep, findings, {name: arm.observed for name, arm in evidence.arms.items()})
+
+
+def _check_baseline_risk(reading: Reading, sweep: Sweep, findings: Findings) -> None:
     if (baseline := sweep.question.baseline_risk) is None or not reading.ratio:
         return
     if reading.measure == "ratio":

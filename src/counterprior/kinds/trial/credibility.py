@@ -11,9 +11,11 @@ from counterprior.checks.tipping import Map, against, scan_map
 from counterprior.distributions import Normal
 from counterprior.errors import InputError, NotAvailable
 from counterprior.findings import Findings, Label, Rank, Row, wording
+from counterprior.findings.tables.checks import TIPPING
 from counterprior.formulas import Formula
-from counterprior.kinds.trial.evidence import TrialEvidence
+from counterprior.kinds.trial.evidence import TrialSweep
 from counterprior.kinds.trial.reading import Reading
+from counterprior.kinds.trial.tables import CREDIBILITY, PRIOR_MAP
 from counterprior.models.observed import NormalEstimate
 from counterprior.numerics.arrays import Array
 from counterprior.stages.slips import plain_threshold
@@ -28,7 +30,7 @@ _REFERENCES = (
 )
 
 
-def challenge(sweep: Sweep[TrialEvidence], findings: Findings) -> None:
+def challenge(sweep: TrialSweep, findings: Findings) -> None:
     """Add the `credibility` and `prior_map` tables. With no direction of benefit, the estimate's is taken."""
     evidence, case, certainty = sweep.evidence, sweep.primary, sweep.question.certainty
     model, control = evidence.on_its_own(case)
@@ -46,9 +48,8 @@ def challenge(sweep: Sweep[TrialEvidence], findings: Findings) -> None:
 
     def chance(prior: Normal) -> Array:
         fit = model.fit({"effect": Normal(prior.location + boundary, prior.scale), **control})
-        return (fit["effect"].cdf(boundary) if beyond < 0 else fit["effect"].sf(boundary)) + (
-            0 if fit.accuracy.reliable else np.nan
-        )
+        tail = fit["effect"].cdf if beyond < 0 else fit["effect"].sf
+        return tail(boundary) + (0 if fit.accuracy.reliable else np.nan)
 
     # Matthews' formulas are what papers quote, but on sparse counts they can be out by a factor of two or more.
     normal = type(observed) is NormalEstimate
@@ -65,14 +66,14 @@ def challenge(sweep: Sweep[TrialEvidence], findings: Findings) -> None:
                     "fair-minded enthusiast is left convinced."
                 )
         except (InputError, NotAvailable) as reason:
-            findings.add("credibility", [{**shared, "challenge": None, "limit": None, "note": str(reason)}])
+            findings.add(CREDIBILITY, [{**shared, "challenge": None, "limit": None, "note": str(reason)}])
             continue
         row = shared | _critical_prior(reading, found, boundary)
-        findings.add("credibility", [row])
+        findings.add(CREDIBILITY, [row])
         sentence = _sentence(sweep, findings.label("effect"), row, boundary, harm=harm, own=own)
-        dial = _LIMITS[found.challenge] + f" ({method})" * (method == _APPROXIMATE)
+        dial = _LIMITS[found.challenge] + (f" ({method})" if method == _APPROXIMATE else "")
         tipped = {"prior": None, "likelihood": case.likelihood, "statement": statement, "dial": dial}
-        findings.add("tipping", [{**tipped, "value": row["limit"], "note": sentence}])
+        findings.add(TIPPING, [{**tipped, "value": row["limit"], "note": sentence}])
         # Near the threshold, or with no effect in sight, the critical prior is too extreme to be worth a sentence.
         extreme = np.log(1000) if reading.ratio else 1 if reading.measure == "RD" else np.inf
         if claim and method != _APPROXIMATE and abs(found.limit + boundary) < extreme:
@@ -142,11 +143,10 @@ def _add_map(
     narrowest, widest = se / 8, 16 * se
 
     def scores(centres: Array, sds: Array) -> Array:
-        def chance(centre: Array, sd: Array) -> Array:
-            fit = case.model.fit({**case.priors, "effect": Normal(centre, sd)})
-            return sweep.probability(fit, conclusion) + (0 if fit.accuracy.reliable else np.nan)
-
-        return against(chance(centres, sds), certainty)
+        fit = case.model.fit({**case.priors, "effect": Normal(centres, sds)})
+        return against(
+            sweep.probability(fit, conclusion) + (0 if fit.accuracy.reliable else np.nan), certainty
+        )
 
     def over(columns: int, rows: int) -> Map:
         return scan_map(scores, np.linspace(-reach, reach, columns), np.geomspace(narrowest, widest, rows))
@@ -159,9 +159,11 @@ def _add_map(
     except (InputError, NotAvailable):
         return
     shared = {"likelihood": case.likelihood, "statement": conclusion.text}
-    findings.add("prior_map", ({**shared, "centre": x, "sd": sd, **cell} for x, sd, cell in cells))
+    findings.add(PRIOR_MAP, ({**shared, "centre": x, "sd": sd, **cell} for x, sd, cell in cells))
     label = findings.label("effect")
     centre = Label(f"Centre of the prior: {label.title.lower()}", label.scale, label.percent)
-    width = Label("SD of the prior" + " on the log ratio" * (label.scale == "log"), percent=label.percent)
+    width = Label(
+        f"SD of the prior{' on the log ratio' if label.scale == 'log' else ''}", percent=label.percent
+    )
     points = {name: point for name, point in stated.items() if narrowest <= point[1] <= widest}
     findings.defer("prior_map", lambda: Chart(conclusion.text, centre, width, over(41, 29), points))

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
-from counterprior.analysis.arm import uncertain_sd_likelihood, warn_of_uncertain_sds
+from counterprior.analysis import effect_priors
+from counterprior.analysis.arm import uncertain_sd_likelihood
 from counterprior.analysis.case import Case
 from counterprior.analysis.evidence import Evidence
 from counterprior.analysis.likelihoods import require_suited
@@ -14,26 +15,29 @@ from counterprior.analysis.question import Comparison, settle_comparison
 from counterprior.analysis.spec import LikelihoodSpec, PriorSpec, Spec
 from counterprior.analysis.sweep import Sweep
 from counterprior.errors import InputError, NotAvailable
-from counterprior.findings import Findings, Label, wording
+from counterprior.findings import Findings, Label, Row, wording
 from counterprior.inputs.files import Files
-from counterprior.kinds.trial import answers, communities
-from counterprior.kinds.trial.cautions import check_baseline_risk
 from counterprior.kinds.trial.keys import TrialKeys
 from counterprior.kinds.trial.reading import read_trial
+from counterprior.kinds.trial.tables import EVIDENCE
 from counterprior.models.base import Fit, Likelihood, Model, Priors
 from counterprior.models.observed import NormalEstimate, StudentEstimate
 from counterprior.models.trial import SummaryTrial, TwoArmTrial
 from counterprior.numerics.arrays import Array
 from counterprior.priors.context import Context, Unit
 from counterprior.priors.language import resolve
-from counterprior.stages.rare_events import say_flat_prior_pull
+
+TrialModel = SummaryTrial | TwoArmTrial
 
 _ARMS = ("treatment", "control")
+_PUBLISHED = ("lower", "upper", "level", "sides", "p_value", "unit")
 
 
 class TrialEvidence(Evidence):
     communities: ClassVar[Mapping[str, Callable[..., dict[str, PriorSpec]]]] = {
-        "zampieri": lambda evidence: communities.zampieri_community(evidence.reading, evidence.question)
+        "zampieri": lambda evidence: effect_priors.zampieri_community(
+            evidence.comparison, evidence.reading.name
+        )
     }
 
     keys: TrialKeys
@@ -91,7 +95,10 @@ class TrialEvidence(Evidence):
         )
 
     def default_community(self) -> dict[str, PriorSpec]:
-        return communities.default_community(self.reading, self.comparison)
+        reading = self.reading
+        return effect_priors.default_community(
+            self.comparison, reading.y, reading.se, bounded=reading.bounded
+        )
 
     def community(self, stated: dict[str, PriorSpec]) -> dict[str, PriorSpec]:
         self._arms_have_priors = any(member.on.keys() & self.arms.keys() for member in stated.values())
@@ -103,7 +110,7 @@ class TrialEvidence(Evidence):
                 "a prior goes on effect and overall, on effect and control, or on treatment and control; "
                 f"not on {wording.listing(list(stated))}."
             )
-        effect = {"effect": communities.vague_prior(self.reading, self.comparison)}
+        effect = {"effect": effect_priors.vague_prior(self.comparison, self.reading.y, self.reading.se)}
         if not self._uses_arms(likelihood):
             if set(stated) & {*_ARMS, "overall"}:
                 raise NotAvailable(
@@ -123,9 +130,8 @@ class TrialEvidence(Evidence):
         events = sum(arm.events or 0 for arm in self.arms.values()) + 0.5
         return f"log_normal({np.log(events / sum(arm.size for arm in self.arms.values())):.3g}, 10)"
 
-    def on_its_own(self, case: Case) -> tuple[SummaryTrial | TwoArmTrial, Priors]:
+    def on_its_own(self, case: Case[TrialModel]) -> tuple[TrialModel, Priors]:
         """The case's model, and the priors besides the effect's, with nothing borrowed for the control arm."""
-        assert isinstance(case.model, SummaryTrial | TwoArmTrial)
         if isinstance(case.model, SummaryTrial):
             return case.model, {}
         if self.reading.has_counts:
@@ -196,51 +202,34 @@ class TrialEvidence(Evidence):
         return labels | {name: arm.label(f" in the {name} arm") for name, arm in self.arms.items()}
 
     def statements(self) -> Mapping[str, str]:
-        ratio = self.reading.ratio
-        return self.comparison.statements("ratio" if ratio else "effect")
+        return self.comparison.statements("ratio" if self.reading.ratio else "effect")
 
-    def log_likelihood(self, case: Case, values: Array) -> Array:
+    def log_likelihood(self, case: Case[Any], values: Array) -> Array:
         model, others = self.on_its_own(case)
         return model.log_likelihood(values, others)
 
     def describe(self, findings: Findings) -> None:
         reading, label = self.reading, self.labels()["effect"]
-        row = {
+        row: Row = {
             "measure": reading.measure,
             "name": reading.name,
             "scale": label.scale,
             "estimate": reading.y,
-            "se": reading.se,
         }
-        row |= {"se_from": reading.se_from, "text": self.keys.result, "n": reading.n}
-        if reading.arms:
-            words = (
-                f"{reading.arms[0].in_words()} on treatment, against {reading.arms[1].in_words()} on control"
-            )
-            for name, arm in zip(_ARMS, reading.arms, strict=True):
+        row |= {"se": reading.se, "se_from": reading.se_from, "text": self.keys.result, "n": reading.n}
+        if arms := reading.arms:
+            words = f"{arms[0].in_words()} on treatment, against {arms[1].in_words()} on control"
+            for name, arm in zip(_ARMS, arms, strict=True):
                 row |= {f"{name}_{key}": value for key, value in arm.model_dump(exclude_none=True).items()}
         else:
-            assert reading.published
-            row |= {
-                key: getattr(reading.published, key)
-                for key in ("lower", "upper", "level", "sides", "p_value", "unit")
-            }
-            error = (
-                f"{wording.number(reading.se)} on the log scale"
-                if reading.ratio
-                else wording.amount(reading.se, label)
-            )
+            row |= {key: getattr(reading.published, key) for key in _PUBLISHED}
+            error = wording.amount(reading.se, label)
+            if reading.ratio:
+                error = f"{wording.number(reading.se)} on the log scale"
             article = "an" if reading.name[0] in "aeiou" else "a"
             words = f"{article} {reading.name} of {wording.amount(reading.y, label)}, with a standard error of {error}"
-        findings.add("evidence", [{"read_as": words, **row}])
+        findings.add(EVIDENCE, [{"read_as": words, **row}])
         findings.describe_method(f"The data were {words}.")
 
-    def add_findings(self, sweep: Sweep, findings: Findings) -> None:
-        answers.add_answers(self.reading, sweep, findings)
-        factors = answers.bayes_factor_rows(
-            self.reading, *self.on_its_own(sweep.primary), self.question.level
-        )
-        findings.add("bayes_factors", ({"likelihood": sweep.primary.likelihood, **row} for row in factors))
-        check_baseline_risk(self.reading, sweep, findings)
-        warn_of_uncertain_sds(self.reading.arms or (), sweep, findings)
-        say_flat_prior_pull(sweep, findings, {name: arm.observed for name, arm in self.arms.items()})
+
+TrialSweep = Sweep[TrialEvidence, TrialModel]

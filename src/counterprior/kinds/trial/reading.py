@@ -49,6 +49,13 @@ class Reading:
     def has_counts(self) -> bool:
         return self.arms is not None and self.arms[0].family != "normal"
 
+    @property
+    def bounded(self) -> bool:
+        """Whether the data alone bound the effect, as they do not bound a ratio when a cell is empty."""
+        return not (
+            self.ratio and self.has_counts and any(arm.events in (0, arm.n) for arm in self.arms or ())
+        )
+
     def approximation(self, correction: float | None) -> tuple[float, float]:
         """The estimate and its SE, with `correction` added to every cell."""
         return _contrast(self.measure, self.arms, correction) if self.arms else (self.y, self.se)
@@ -59,13 +66,11 @@ def read_trial(keys: TrialKeys, spec: Spec) -> Reading:
     given = keys.model_fields_set - {"measure", "n", "control_name"}
     measure = pasted.read_measure(keys.measure) if keys.measure else None
     if keys.result is not None and len(given) == 1:
-        reading = _from_text(keys.result, measure, keys.control_name, keys.n, spec)
-    elif keys.treatment and keys.control and len(given) == 2:
-        reading = _from_arms(measure, (keys.treatment, keys.control), keys.n, spec)
-    else:
-        with located("evidence"):
-            reading = _from_estimate(_stated_estimate(keys, measure, given), keys.n, spec)
-    return reading
+        return _from_text(keys.result, measure, keys.control_name, keys.n, spec)
+    if keys.treatment and keys.control and len(given) == 2:
+        return _from_arms(measure, (keys.treatment, keys.control), keys.n, spec)
+    with located("evidence"):
+        return _from_estimate(_stated_estimate(keys, measure, given), keys.n, spec)
 
 
 def _from_text(text: str, measure: str | None, control: str | None, n: float | None, spec: Spec) -> Reading:

@@ -2,20 +2,21 @@
 
 from collections.abc import Iterator
 from functools import partial
+from operator import itemgetter
 from typing import Any
 
 from counterprior.findings import Findings, Row, wording
+from counterprior.kinds.trial.tables import BAYES_FACTORS, CREDIBILITY, PRIOR_MAP, REPLICATION
 from counterprior.report.document import Block, Figure, Paragraph, Section, Table
-from counterprior.report.format import case_cells, case_titles, level, varying
+from counterprior.report.format import level
+from counterprior.report.tabulate import tabulate
 
 
 def sections(findings: Findings) -> Iterator[Section]:
-    for name, title, table in (
-        ("bayes_factors", "Is there any effect at all?", _bayes_factors),
-        ("replication", "Exaggeration and wrong signs", _replication),
-    ):
-        if rows := findings.rows(name):
-            yield Section(title, [table(findings, rows)])
+    if rows := findings.rows(BAYES_FACTORS):
+        yield Section("Is there any effect at all?", [_bayes_factors(findings, rows)])
+    if findings.rows(REPLICATION):
+        yield Section("Exaggeration and wrong signs", [_replication(findings)])
     yield Section("Which priors would change the result?", [*_credibility(findings), *_prior_map(findings)])
 
 
@@ -31,7 +32,7 @@ def _bayes_factors(findings: Findings, rows: list[Row]) -> Table:
         return [alternative, bound + wording.number(row["bf_null"], 2), chance]
 
     return Table(
-        "Bayes factors for exactly no effect, against alternatives of several widths centred on it.",
+        f"{BAYES_FACTORS.title}.",
         [
             f"Alternative ({level(findings)} range)",
             "Bayes factor for no effect",
@@ -44,25 +45,16 @@ def _bayes_factors(findings: Findings, rows: list[Row]) -> Table:
     )
 
 
-def _replication(findings: Findings, rows: list[Row]) -> Table:
-    columns = varying(rows)
+def _replication(findings: Findings) -> Table:
+    quartiles = itemgetter("exaggeration", "exaggeration_lower_quartile", "exaggeration_upper_quartile")
     scale = ", on the log scale" if findings.label("effect").scale == "log" else ""
-    return Table(
-        "What to expect of this estimate, if the trial is typical of those in the Cochrane database.",
-        [*case_titles(columns), "Exaggeration, median (quartiles)", "Shrinkage", "Chance of the wrong sign"],
-        [
-            [
-                *case_cells(row, columns),
-                wording.estimate(
-                    row["exaggeration"],
-                    row["exaggeration_lower_quartile"],
-                    row["exaggeration_upper_quartile"],
-                ),
-                f"{row['shrinkage']:.0%}",
-                wording.percent(row["wrong_sign"]),
-            ]
-            for row in rows
-        ],
+    return tabulate(
+        findings,
+        REPLICATION,
+        "prior",
+        ("Exaggeration, median (quartiles)", lambda row: wording.estimate(*quartiles(row))),
+        ("Shrinkage", lambda row: f"{row['shrinkage']:.0%}"),
+        "wrong_sign",
         note=f"Exaggeration is the size of the estimate over that of the true effect{scale}. "
         "Shrinkage is how much nearer to no effect the posterior mean lies than the estimate.",
         terminal=True,
@@ -71,7 +63,7 @@ def _replication(findings: Findings, rows: list[Row]) -> Table:
 
 def _credibility(findings: Findings) -> Iterator[Block]:
     # The last row is under the analysis's own likelihood.
-    for row in findings.rows("credibility")[-1:]:
+    for row in findings.rows(CREDIBILITY)[-1:]:
         if row["challenge"] is None:
             yield Paragraph(f"No critical prior is given. {row['note']}")
             continue
@@ -86,12 +78,8 @@ def _credibility(findings: Findings) -> Iterator[Block]:
             cells.append(["Credibility ratio", wording.number(row["credibility_ratio"])])
         if row.get("events_per_arm"):
             size = row["events_per_arm"] + row["non_events_per_arm"]
-            cells.append(
-                [
-                    "Like a trial with no effect, of",
-                    f"{row['events_per_arm']:,.0f} events in {size:,.0f} patients an arm",
-                ]
-            )
+            trial = f"{row['events_per_arm']:,.0f} events in {size:,.0f} patients an arm"
+            cells.append(["Like a trial with no effect, of", trial])
         reading = (
             "The result stands unless outside evidence rules out effects beyond the limit."
             if sceptical
@@ -106,7 +94,7 @@ def _credibility(findings: Findings) -> Iterator[Block]:
 
 def _prior_map(findings: Findings) -> Iterator[Figure]:
     if findings.has_series("prior_map"):
-        statement = findings.rows("prior_map")[0]["statement"]
+        statement = findings.rows(PRIOR_MAP)[0]["statement"]
         caption = (
             f"The probability of {statement} under every normal prior. It holds where the map is hatched."
         )

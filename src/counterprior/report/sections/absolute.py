@@ -2,54 +2,69 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 from counterprior.findings import Findings, Label, Row, wording
-from counterprior.report.document import Section, Table
-from counterprior.report.format import case_cells, case_titles, level, marked, varying
+from counterprior.findings.tables.absolute import ABSOLUTE
+from counterprior.report.document import Cell, Section, Table
+from counterprior.report.format import grouped, level, marked, varying
+from counterprior.report.layout import PAGE_ROWS
+from counterprior.report.tabulate import tabulate
 
 _POINTS = Label("Risk difference", percent=True)
 
 
 def sections(findings: Findings) -> Iterator[Section]:
-    yield Section("Absolute effect", [_absolute(findings, findings.rows("absolute"))])
+    """Of several treatments, the terminal shows the first prior only; so does a page that cannot hold them all."""
+    rows = findings.rows(ABSOLUTE)
+    by_treatment = grouped(rows, "treatment")
+    if len(by_treatment) == 1:
+        tables = [_absolute(findings, rows, terminal=True)]
+    else:
+        first = [own[0] for own in by_treatment.values()]
+        paged = [row for own in by_treatment.values() for row in own] if len(rows) <= PAGE_ROWS else first
+        tables = [
+            _absolute(findings, first, "treatment", terminal=True, page=False),
+            _absolute(findings, paged, "treatment"),
+        ]
+    yield Section("Absolute effect", tables)
 
 
-def _absolute(findings: Findings, rows: list[Row]) -> Table:
-    columns, baseline = varying(rows), rows[0]["baseline_risk"]
+def _absolute(findings: Findings, rows: list[Row], *by: str, **layout: Any) -> Table:
+    baseline = rows[0]["baseline_risk"]
     setting = (
         "in the trial" if baseline is None else f"at a baseline risk of {wording.given(100 * baseline)}%"
     )
-    crosses = any(row["lower"] < 0 < row["upper"] for row in rows)
-    return Table(
-        f"Risk difference (treatment minus control, in percentage points) "
-        f"and number needed to treat (NNT), {setting}.",
-        [
-            *case_titles(columns),
-            f"Risk difference ({level(findings)} CrI)",
-            "NNT",
-            f"NNT, {level(findings)} CrI",
-        ],
-        [
-            [
-                *case_cells(row, columns),
-                marked(row, wording.estimate(row["median"], row["lower"], row["upper"], _POINTS)),
-                marked(row, _needed(math.copysign(row["nnt"], row["median"]))),
-                marked(row, _needed_interval(row)),
-            ]
-            for row in rows
-        ],
-        note="“Fewer” is the number of patients treated for one fewer event, and “more” for one more."
-        + " An interval that includes no difference passes through infinity (∞)." * crosses,
-        terminal=True,
-        groups=len(columns) - 1,
+    note = "“Fewer” is the number of patients treated for one fewer event, and “more” for one more."
+    if any(row["lower"] < 0 < row["upper"] for row in rows):
+        note += " An interval that includes no difference passes through infinity (∞)."
+    return tabulate(
+        findings,
+        ABSOLUTE,
+        *by,
+        "prior",
+        (f"Risk difference ({level(findings)} CrI)", _difference),
+        ("NNT", lambda row: marked(row, _needed(math.copysign(row["nnt"], row["median"])))),
+        (f"NNT, {level(findings)} CrI", lambda row: marked(row, _needed_interval(row))),
+        rows=rows,
+        caption=f"Risk difference (treatment minus {rows[0]['comparator'] if by else 'control'}, in percentage "
+        f"points) and number needed to treat (NNT), {setting}.",
+        note=note,
+        groups=len(by) + len(varying(rows)) - 1,
+        **layout,
     )
+
+
+def _difference(row: Row) -> Cell:
+    return marked(row, wording.estimate(row["median"], row["lower"], row["upper"], _POINTS))
 
 
 def _needed(patients: float, side: bool = True) -> str:
     """Rounded up, as is usual. The sign is that of the risk difference."""
     if abs(patients) > 1e9:
         return "∞"
-    return f"{math.ceil(abs(patients) - 1e-9):,}" + side * (" (fewer)" if patients < 0 else " (more)")
+    count = f"{math.ceil(abs(patients) - 1e-9):,}"
+    return f"{count} ({'fewer' if patients < 0 else 'more'})" if side else count
 
 
 def _needed_interval(row: Row) -> str:

@@ -15,7 +15,8 @@ from counterprior.distributions import (
     StudentT,
     Uniform,
 )
-from counterprior.models.network import consistency, sampling
+from counterprior.inference import importance
+from counterprior.models.network import consistency
 from counterprior.models.network.design import Specification
 from counterprior.models.network.joint import Joint, LinearDraws
 from counterprior.models.network.model import NetworkModel, pairwise
@@ -199,7 +200,7 @@ def test_simulation_based_calibration():
 
 
 def test_a_posterior_that_the_sampler_cannot_follow_is_marked(monkeypatch):
-    monkeypatch.setattr(sampling, "ATTEMPTS", 0)
+    monkeypatch.setattr(importance, "ATTEMPTS", 0)
     model = network([[0, other] for other in range(1, 10)], Logit([3, 0] * 9, [20] * 18), random=False)
     priors = {"effect": Normal(0, 100), "baseline": Normal(0, 100)}
     assert not model.fit(priors).accuracy.reliable

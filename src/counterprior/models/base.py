@@ -1,7 +1,7 @@
 """The one primitive: a model fits under given priors and powers. Further abilities are small protocols."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Protocol, runtime_checkable
@@ -24,7 +24,7 @@ DERIVED_DRAWS = 2**16
 
 
 def family_of(name: str) -> str:
-    """ "effect" for "effect[Aspirin]"."""
+    """The name without its index: "effect" for "effect[Aspirin]"."""
     return name.partition("[")[0]
 
 
@@ -52,6 +52,27 @@ class Likelihood:
     name: str
     settings: Mapping[str, Any] = field(default_factory=dict)
     priors: Priors = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class LazyDraws(Mapping[str, Array]):
+    """Draws that are worked out when they are asked for. `names` lists the main ones among the `known`."""
+
+    names: Sequence[str]
+    known: Container[str]
+    compute: Callable[[str], Array]
+
+    def __getitem__(self, name: str) -> Array:
+        return self.compute(name)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.known
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
+
+    def __len__(self) -> int:
+        return len(self.names)
 
 
 class Fit(ABC):

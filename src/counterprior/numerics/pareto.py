@@ -31,8 +31,12 @@ class SmoothedWeights:
 
     @cached_property
     def effective_size(self) -> float:
-        """1/Σw²: how many independent, equally weighted draws these are worth."""
-        return float(1 / (self.weights @ self.weights))
+        return effective_draws(self.weights)
+
+
+def effective_draws(weights: Array) -> float:
+    """How many independent, equally weighted draws these normalised weights are worth: 1/Σw²."""
+    return float(1 / (weights @ weights))
 
 
 def k_threshold(count: int) -> float:

@@ -9,14 +9,14 @@ from counterprior.numerics.arrays import Array, floats
 _BATCHES = 40
 
 
-def average_errors(values: Array, weights: Array) -> Array:
+def average_errors(values: Array, weights: Array, batches: int = _BATCHES) -> Array:
     """The error of the weighted mean of each row. Batches carry both autocorrelation and uneven weights.
 
     >>> x = np.random.default_rng(0).normal(size=(100, 2500))
     >>> round(float(average_errors(x, np.full(2500, 1 / 2500)).mean()), 3)
     0.02
     """
-    count = min(_BATCHES, weights.size)
+    count = min(batches, weights.size)
     cuts = np.arange(count + 1) * weights.size // count
     sums = np.stack([values[:, a:b] @ weights[a:b] for a, b in pairwise(cuts)], axis=1)
     sums -= sums.sum(axis=1, keepdims=True) * np.add.reduceat(weights, cuts[:-1])

@@ -148,8 +148,8 @@ def _warn_of_readings(evidence: NetworkEvidence, findings: Findings) -> None:
 
 def _describe_structure(model: NetworkModel, findings: Findings) -> None:
     design, trials = model.design, model.trials
-    freedom, labels = model.freedom, trials.treatments
-    bounds = {index: freedom.bound(design.effects[index]) for index in design.others}
+    identification, labels = model.identification, trials.treatments
+    bounds = {index: identification.bound(design.effects[index]) for index in design.others}
     counts = trials.membership.T.astype(int) @ trials.membership
     findings.add(
         "treatments",
@@ -180,7 +180,7 @@ def _describe_structure(model: NetworkModel, findings: Findings) -> None:
 
 def _cautions(model: NetworkModel, bounds: dict[int, Bound], counts: Array) -> list[str]:
     """What only the prior identifies. `counts` are the studies that each pair of treatments share."""
-    design, labels, freedom = model.design, model.trials.treatments, model.freedom
+    design, labels, identification = model.design, model.trials.treatments, model.identification
     reference, linked = labels[design.reference], counts[design.reference] > 0
     for _ in labels:
         linked = counts @ linked > 0
@@ -212,7 +212,7 @@ def _cautions(model: NetworkModel, bounds: dict[int, Bound], counts: Array) -> l
     others = [
         name
         for name, row in zip(design.parameters, identity, strict=True)
-        if not name.startswith("effect") and freedom.bound(row) is not Bound.DATA
+        if not name.startswith("effect") and identification.bound(row) is not Bound.DATA
     ]
     if others:
         cautions.append(

@@ -3,10 +3,10 @@
 from counterprior.findings import Label, Scale
 from counterprior.inputs.measures import NAMES
 from counterprior.models.base import family_of
-from counterprior.models.network.design import Design
+from counterprior.models.network.design import NetworkDesign
 
 
-def labels_of(design: Design, measure: str | None) -> dict[str, Label]:
+def labels_of(design: NetworkDesign, measure: str | None) -> dict[str, Label]:
     """ "effect" names the measure. Differences, slopes and τ stay on the analysis scale."""
     treatments, pairwise = design.trials.treatments, design.specification.pairwise
     scale: Scale = "log" if design.specification.ratio else "identity"

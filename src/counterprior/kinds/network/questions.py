@@ -16,7 +16,7 @@ from counterprior.inputs.layouts.described import require_one_outcome
 from counterprior.inputs.layouts.rows import OUTCOMES
 from counterprior.inputs.measures import NAMES
 from counterprior.models.base import family_of
-from counterprior.models.network.design import MOST_STUDIED, Design
+from counterprior.models.network.design import MOST_STUDIED, NetworkDesign
 
 if TYPE_CHECKING:
     from counterprior.kinds.network.evidence import NetworkEvidence
@@ -150,7 +150,7 @@ def _texts(value: Any) -> Iterator[str]:
             yield from _texts(part)
 
 
-def _require_reference(design: Design, dependent: str) -> None:
+def _require_reference(design: NetworkDesign, dependent: str) -> None:
     if design.reference_reason == MOST_STUDIED:
         names = [design.trials.treatments[index] for index in design.ranked[:4]]
         raise Ambiguous(
@@ -159,7 +159,7 @@ def _require_reference(design: Design, dependent: str) -> None:
         )
 
 
-def _crude_effect(design: Design) -> tuple[float, float] | None:
+def _crude_effect(design: NetworkDesign) -> tuple[float, float] | None:
     """The inverse-variance mean of every direct comparison with the reference, and its standard error."""
     outcome, treatment = design.trials.outcome, design.trials.treatment
     pairs = [pair for pair in design.study_effects.values() if treatment[pair[0]] == design.reference]

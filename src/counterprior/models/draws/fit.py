@@ -1,21 +1,22 @@
 """Draws, with or without weights, as a fit."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from counterprior.distributions import Distribution, WeightedDraws
 from counterprior.errors import InputError, NotAvailable, suggestion
 from counterprior.inference.accuracy import Accuracy
+from counterprior.inference.weights import resample
 from counterprior.inputs.draws import SavedDraws
-from counterprior.models.base import Draws, Fit
+from counterprior.models.base import Draws, Fit, LazyDraws
 from counterprior.numerics.arrays import Array, floats
 from counterprior.numerics.convergence import SHORTEST_CHAIN, mean_errors
 from counterprior.numerics.sampling_error import average_errors, moment_errors
 
 
 class DrawsFit(Fit):
-    """`weights` are normalised, None if equal, and NaN where the draws cannot stand for this posterior."""
+    """Saved draws as a fit. `weights` are normalised, None if equal, and NaN where they cannot stand for it."""
 
     def __init__(self, saved: SavedDraws, weights: Array | None, accuracy: Accuracy) -> None:
         self.saved, self.weights, self.accuracy = saved, weights, accuracy
@@ -73,30 +74,12 @@ class DrawsFit(Fit):
         count = self.saved.count
         if self.weights is not None and np.isnan(self.weights[0]):
             raise NotAvailable(self.accuracy.note)
-        return _Columns(self.saved, slice(None)), np.full(
-            count, 1 / count
-        ) if self.weights is None else self.weights
+        return self._picked(slice(None)), np.full(count, 1 / count) if self.weights is None else self.weights
 
     def draws(self, n: int, rng: np.random.Generator) -> Draws:
         """Systematic resampling, which keeps the chains' order, so that batches of it show their error."""
-        running = np.cumsum(self.weighted_draws()[1])
-        return _Columns(self.saved, np.searchsorted(running, (np.arange(n) + rng.random()) / n * running[-1]))
+        return self._picked(resample(self.weighted_draws()[1], n, rng))
 
-
-class _Columns(Mapping[str, Array]):
-    """Copies out only the variables that are asked for."""
-
-    def __init__(self, saved: SavedDraws, picked: Array | slice) -> None:
-        self._saved, self._picked = saved, picked
-
-    def __getitem__(self, name: str) -> Array:
-        return self._saved.values(name)[self._picked]
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._saved.rows
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._saved.names)
-
-    def __len__(self) -> int:
-        return len(self._saved.names)
+    def _picked(self, places: Array | slice) -> Draws:
+        saved = self.saved
+        return LazyDraws(saved.names, saved.rows, lambda name: saved.values(name)[places])

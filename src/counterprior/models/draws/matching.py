@@ -18,7 +18,7 @@ from counterprior import progress
 from counterprior.errors import NotAvailable
 from counterprior.inputs.draws import SavedDraws
 from counterprior.numerics.arrays import Array
-from counterprior.numerics.pareto import smooth_weights
+from counterprior.numerics.pareto import effective_draws, smooth_weights
 
 _MOST_STEPS = 100
 _LEAST_GAIN = 0.005
@@ -87,7 +87,7 @@ def _tempered(logs: Array) -> Array:
     while True:
         weights: Array = np.exp(shifted)
         weights /= weights.sum()
-        if 1 / (weights @ weights) >= allowed.sum() / 10:
+        if effective_draws(weights) >= allowed.sum() / 10:
             return weights
         shifted *= 0.7
 

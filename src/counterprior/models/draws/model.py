@@ -1,4 +1,4 @@
-"""Posterior draws as a model: a refit is a reweighting, and says when it cannot be trusted."""
+"""ScalableFit draws as a model: a refit is a reweighting, and says when it cannot be trusted."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
@@ -10,6 +10,7 @@ from counterprior import limits, progress
 from counterprior.distributions import Distribution
 from counterprior.errors import InputError, NotAvailable, suggestion
 from counterprior.inference.accuracy import Accuracy
+from counterprior.inference.weights import weight_doubt
 from counterprior.inputs.draws import SavedDraws
 from counterprior.models.base import Fit, Power, Priors, family_of
 from counterprior.models.draws import powers
@@ -17,10 +18,10 @@ from counterprior.models.draws.dependence import companions, same_order
 from counterprior.models.draws.fit import DrawsFit
 from counterprior.models.draws.fitted import by_variable, is_by_parameter, stated_density
 from counterprior.models.draws.matching import Density, match_moments
-from counterprior.models.draws.posterior import REWEIGHTED, Posterior, power_logs
 from counterprior.models.draws.prior import KnownPrior
 from counterprior.models.draws.replacement import Replacement
-from counterprior.models.draws.trust import chain_accuracy, reweighted_accuracy, weight_doubt
+from counterprior.models.draws.scaling import REWEIGHTED, ScalableFit, power_logs
+from counterprior.models.draws.trust import chain_accuracy, reweighted_accuracy
 from counterprior.numerics.arrays import Array, floats
 from counterprior.numerics.convergence import Convergence, diagnose_rows
 from counterprior.numerics.pareto import SmoothedWeights
@@ -36,7 +37,7 @@ Refit = Callable[[Priors], SavedDraws]
 
 
 class DrawsModel:
-    """`fitted` holds the priors that the fit used, as far as they are stated.
+    """Refits saved draws. `fitted` holds the priors that the fit used, as far as they are stated.
 
     A parameter that `fit` is given no prior for keeps the one that it was fitted with. Where reweighting
     fails, the draws are moved by `density` or else replaced by `refit`, if either is given. Failing that,
@@ -71,7 +72,7 @@ class DrawsModel:
             saved = saved if saved.log_prior else replace(saved, log_prior=stated)
         self.saved = saved
         self._refits = 0
-        self._posteriors: dict[Hashable, Posterior] = {}
+        self._posteriors: dict[Hashable, ScalableFit] = {}
 
     @property
     def prior_terms(self) -> Sequence[str]:
@@ -134,19 +135,19 @@ class DrawsModel:
         wanted = _by_variable(self.saved, priors)
         return {name: prior for name, prior in wanted.items() if prior != self._old.get(name)}
 
-    def _posterior(self, priors: Priors) -> Posterior:
+    def _posterior(self, priors: Priors) -> ScalableFit:
         changed = self._changed(priors)
         key = tuple(changed.items())
         if key not in self._posteriors:
             self._posteriors[key] = self._replaced(changed, priors) if changed else self._as_sampled()
         return self._posteriors[key]
 
-    def _as_sampled(self) -> Posterior:
-        return Posterior(
+    def _as_sampled(self) -> ScalableFit:
+        return ScalableFit(
             DrawsFit(self.saved, None, chain_accuracy(self.saved, self.convergence, self._method))
         )
 
-    def _replaced(self, changed: Mapping[str, Distribution], priors: Priors) -> Posterior:
+    def _replaced(self, changed: Mapping[str, Distribution], priors: Priors) -> ScalableFit:
         replacement = Replacement(self.saved, self._old, changed)
         base, logs = self.fit({}).accuracy, replacement.log_ratio(self.saved)
         bounded: str | None
@@ -156,19 +157,19 @@ class DrawsModel:
             bounded = doubt = "the new prior rules out every draw, or the old one is not finite at some"
         else:
             smoothed, bounded = powers.smoothed(logs), replacement.beyond_bounds()
-            doubt = bounded or weight_doubt(smoothed) or replacement.out_of_reach()
+            doubt = bounded or weight_doubt(smoothed.weights, smoothed.k) or replacement.out_of_reach()
         if not doubt and np.ptp(logs) < 1e-12:
             return self._posterior({})
         if not doubt:
-            return Posterior(_weighted(self.saved, smoothed, base, REWEIGHTED, replacement), replacement)
+            return ScalableFit(_weighted(self.saved, smoothed, base, REWEIGHTED, replacement), replacement)
         if not bounded and base.reliable and (matched := self._matched(replacement, (), ())):
-            return Posterior(matched, replacement)
+            return ScalableFit(matched, replacement)
         if self._refit and self._refits < limits.REFITS:
             return self._refitted(self._refit, priors, replacement)
         if self._density and not bounded:
             doubt += ", and moment matching did not mend that"
         failed = reweighted_accuracy(base, REWEIGHTED, smoothed, doubt)
-        return Posterior(DrawsFit(self.saved, np.full(logs.size, np.nan), failed), replacement)
+        return ScalableFit(DrawsFit(self.saved, np.full(logs.size, np.nan), failed), replacement)
 
     def _matched(
         self, replacement: Replacement | None, prior: powers.Exponents, likelihood: powers.Exponents
@@ -184,24 +185,21 @@ class DrawsModel:
             smoothed = powers.smoothed(logs)
         except NotAvailable:
             return None
-        return (
-            None
-            if weight_doubt(smoothed)
-            else _weighted(draws, smoothed, self.fit({}).accuracy, MATCHED, replacement)
-        )
+        if weight_doubt(smoothed.weights, smoothed.k):
+            return None
+        return _weighted(draws, smoothed, self.fit({}).accuracy, MATCHED, replacement)
 
-    def _refitted(self, refit: Refit, priors: Priors, replacement: Replacement) -> Posterior:
+    def _refitted(self, refit: Refit, priors: Priors, replacement: Replacement) -> ScalableFit:
         progress.report("Refitting")
         self._refits += 1
-        wanted = {key: prior for key, prior in self.fitted.items() if family_of(key) not in priors} | dict(
-            priors
-        )
+        kept = {key: prior for key, prior in self.fitted.items() if family_of(key) not in priors}
+        wanted = {**kept, **priors}
         saved = refit(wanted)
         if missing := [name for name in self.saved.names if name not in saved.rows]:
             raise InputError(
                 f'the refit function gave no draws of "{missing[0]}". Return the same variables.'
             )
-        return Posterior(DrawsModel(saved, wanted, method=REFITTED).fit({}), replacement, sampled=True)
+        return ScalableFit(DrawsModel(saved, wanted, method=REFITTED).fit({}), replacement, sampled=True)
 
 
 def _weighted(

@@ -14,6 +14,7 @@ from counterprior.numerics.pareto import SmoothedWeights, smooth_weights, tail_l
 # One power for the whole, under the name None, or one for each of some terms. Powers of 1 are left out.
 Exponents = tuple[tuple[str | None, float], ...]
 
+_BLIND = " Power-scaling cannot see a flat prior, though its bounds may still matter."
 _MISSING = {
     "prior": "No usable log prior was saved. Save it as lprior, name it in prior_terms, or state fitted_priors.",
     "likelihood": "No usable log likelihood was saved. Save it as log_lik, or name it in likelihood_terms.",
@@ -53,9 +54,7 @@ def _term(density: LogDensity, term: str | None, component: str) -> Array:
             f"{term or density.faulty}). Correct how it is computed, or leave that term out."
         )
     if highest - lowest <= 1e-13 * abs(highest):
-        blind = " Power-scaling cannot see a flat prior, though its bounds may still matter." * (
-            component == "prior"
-        )
+        blind = _BLIND if component == "prior" else ""
         raise NotAvailable(f"The log {component} is the same in every draw.{blind}")
     return values
 

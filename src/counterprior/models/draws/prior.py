@@ -8,11 +8,11 @@ from counterprior.distributions import Distribution, Stack, WeightedDraws, restr
 from counterprior.distributions.base import POSITIVE
 from counterprior.errors import NotAvailable
 from counterprior.inference.accuracy import Accuracy
+from counterprior.inference.weights import FEWEST_TRUSTED
 from counterprior.inputs.draws import SavedDraws
 from counterprior.models.base import Draws, Fit, IndependentFit
 from counterprior.models.draws.fit import DrawsFit
 from counterprior.models.draws.replacement import hard_edges
-from counterprior.models.draws.trust import FEWEST_TRUSTED
 from counterprior.numerics.arrays import Array
 
 UNKNOWN = "It needs the prior: state fitted_priors, or give draws from the prior (prior_files)."

@@ -1,15 +1,15 @@
-"""When draws, and weights on them, can be trusted."""
+"""The accuracy of a sampler's draws, as they are and once reweighted."""
 
 import math
 
 import numpy as np
 
 from counterprior.inference.accuracy import Accuracy
+from counterprior.inference.weights import FEWEST_TRUSTED
 from counterprior.inputs.draws import SavedDraws
 from counterprior.numerics.convergence import Convergence
-from counterprior.numerics.pareto import SmoothedWeights, k_threshold
+from counterprior.numerics.pareto import SmoothedWeights
 
-FEWEST_TRUSTED = 100
 UNCONVERGED_RHAT = 1.05
 # The advice of Vehtari, Gelman, Simpson, Carpenter and Bürkner (2021) for results that will be reported.
 ADVISED_RHAT = 1.01
@@ -17,7 +17,7 @@ ADVISED_SIZE = 400
 
 
 def chain_accuracy(saved: SavedDraws, convergence: Convergence, method: str) -> Accuracy:
-    """The error is that of the mean of the variable with the smallest effective sample."""
+    """The accuracy of chains. Its error is that of the mean of the variable with the smallest effective sample."""
     sizes, unmixed = convergence.ess_bulk, np.flatnonzero(convergence.rhat > UNCONVERGED_RHAT)
     error = None if np.isnan(sizes).all() else 1 / math.sqrt(np.nanmin(sizes))
     note = None
@@ -26,31 +26,18 @@ def chain_accuracy(saved: SavedDraws, convergence: Convergence, method: str) -> 
     elif unmixed.size:
         worst = unmixed[convergence.rhat[unmixed].argmax()]
         rhat = convergence.rhat[worst]
-        others = f" and above {UNCONVERGED_RHAT} for {unmixed.size - 1:,} more" * (unmixed.size > 1)
+        others = f" and above {UNCONVERGED_RHAT} for {unmixed.size - 1:,} more" if unmixed.size > 1 else ""
         note = (
             f"The chains have not converged: R-hat is {f'{rhat:.2f}' if rhat < 100 else 'over 100'} for "
             f"{saved.names[worst]}{others}. Run them for longer or mend the model, then analyse them again."
         )
-    return Accuracy(method, error, reliable=note is None, note=note)
-
-
-def weight_doubt(smoothed: SmoothedWeights) -> str | None:
-    """Why these weights cannot be trusted, if they cannot.
-
-    Tied weights have no Pareto k. They are bounded, so their effective size alone decides.
-    """
-    count = smoothed.log_weights.size
-    if smoothed.k > k_threshold(count):
-        return f"Pareto k is {smoothed.k:.2f}, above {k_threshold(count):.2g}"
-    if (size := smoothed.effective_size) < min(FEWEST_TRUSTED, count / 2):
-        return f"the weights leave the worth of only {size:.0f} of the {count:,} draws"
-    return None
+    return Accuracy(method, error).doubted(note)
 
 
 def reweighted_accuracy(
     base: Accuracy, method: str, smoothed: SmoothedWeights, doubt: str | None
 ) -> Accuracy:
-    """Uneven weights raise the error of a mean by about √(S Σw²)."""
+    """The accuracy after reweighting. Uneven weights raise the error of a mean by about √(S Σw²)."""
     k = None if math.isnan(smoothed.k) else smoothed.k
     if doubt:
         return Accuracy(

@@ -59,10 +59,10 @@ class Quadrature:
         mean, variance = self.moments()
         if self.edges is None:
             gap = self.nodes - mean
-            bend = np.clip(self.expect(gap * gap * gap) / variance**1.5 / 6, -0.25, 0.25)
+            skew = np.clip(self.expect(gap * gap * gap) / variance**1.5 / 6, -0.25, 0.25)
             score = ndtri(level)
             return np.asarray(
-                mean + np.sqrt(variance) * (score * np.sqrt(1 - 2 * bend**2) + bend * (score**2 - 1))
+                mean + np.sqrt(variance) * (score * np.sqrt(1 - 2 * skew**2) + skew * (score**2 - 1))
             )
         below = np.cumsum(self.weights, axis=0)
         cell = np.minimum(np.sum(below < level, axis=0), len(below) - 1)
@@ -99,12 +99,12 @@ def integrate(curves: Curves, start: Array, scale: Array, rule: int) -> Quadratu
 
 def _mode(curves: Curves, start: Array, scale: Array, tolerance: float) -> tuple[Array, Array]:
     def newton(index: Array | None, x: Array) -> tuple[Array, Array, Array]:
-        slope, bend = (curves if index is None else curves.take(index)).slopes(x)
-        bend = np.maximum(bend, 1e-12)
-        return slope, bend, slope * slope < tolerance**2 * bend
+        slope, curvature = (curves if index is None else curves.take(index)).slopes(x)
+        curvature = np.maximum(curvature, 1e-12)
+        return slope, curvature, slope * slope < tolerance**2 * curvature
 
-    mode, bend = _solve(newton, start, 4 * scale)
-    return mode, bend**-0.5
+    mode, curvature = _solve(newton, start, 4 * scale)
+    return mode, curvature**-0.5
 
 
 def _reach(curves: Curves, mode: Array, peak: Array, width: Array) -> Array:

@@ -14,10 +14,10 @@ from counterprior.inference.accuracy import Accuracy
 from counterprior.models.base import Priors
 from counterprior.models.network.engine import Engine, studies_of
 from counterprior.models.network.fit import Deviance, deviance_of
-from counterprior.models.network.identification import Freedom
+from counterprior.models.network.identification import Identification
 from counterprior.models.network.model import NetworkModel
 from counterprior.models.network.outcomes import Counts
-from counterprior.models.network.posteriors import Posterior
+from counterprior.models.network.posteriors import NetworkPosterior
 from counterprior.models.network.problem import Assumptions, Network
 from counterprior.models.network.structure import Arms
 from counterprior.numerics.arrays import Array, floats
@@ -29,7 +29,7 @@ _OWN_DRAWS = 8192
 
 @dataclass(frozen=True)
 class Split:
-    """`estimates` is the batch: direct, indirect, their difference, and then τ if there is one."""
+    """A node split. `estimates` is the batch: direct, indirect, their difference, and then τ if there is one."""
 
     estimates: Distribution
     p_value: float
@@ -44,7 +44,7 @@ def splittable(model: NetworkModel) -> list[tuple[int, int]]:
         for treatment in order[place + 1 :]:
             both = has[:, treatment] & has[:, comparator]
             row = model.design.effects[treatment] - model.design.effects[comparator]
-            if both.any() and row.any() and Freedom(model.network, ~both).spanned(row):
+            if both.any() and row.any() and Identification(model.network, ~both).spanned(row):
                 found.append((treatment, comparator))
     return found
 
@@ -64,14 +64,14 @@ def node_split(model: NetworkModel, priors: Priors, treatment: int, comparator: 
     indirect = np.append(indirect, [0, 0])
     rows = np.array([direct, indirect, direct - indirect])
     posterior = _fit(model, variant, assumed, [*design.parameters, "the direct effect"], rows[:, :-1])
-    estimates = posterior.linear(np.array([*rows, *[tau] * network.arms.random]))
+    estimates = posterior.linear(np.vstack([rows, tau]) if network.arms.random else rows)
     below = float(estimates.cdf(0.0)[2])
     return Split(estimates, 2 * min(below, 1 - below), posterior.accuracy)
 
 
 @dataclass(frozen=True)
 class Unrelated:
-    """`estimates` is the batch of the (treatment, comparator) `pairs`, and then τ if there is one."""
+    """Unrelated mean effects. `estimates` is the batch of the (treatment, comparator) `pairs`, then any τ."""
 
     pairs: list[tuple[int, int]]
     estimates: Distribution
@@ -109,7 +109,7 @@ def unrelated_means(model: NetworkModel, priors: Priors, *, correlated: bool = T
     assumed = replace(assumed, effects=effects, exchangeable=())
     names = [model.design.name("effect", *pair) for pair in pairs]
     posterior = _fit(model, variant, assumed, [*names, *model.design.parameters[basic:]])
-    rows = np.eye(variant.size + 1)[[*range(len(pairs)), *[-1] * arms.random]]
+    rows = np.eye(variant.size + 1)[[*range(len(pairs)), -1] if arms.random else slice(len(pairs))]
     return Unrelated(
         list(pairs), posterior.linear(rows), deviance_of(posterior, trials.relative), posterior.accuracy
     )
@@ -144,18 +144,22 @@ def leave_out(model: NetworkModel, priors: Priors, study: int) -> list[Predictio
     }
     one, other = np.array(list(contrasts.values()), dtype=int).reshape(-1, 2).T
     rows = network.design[other] - network.design[one]
-    freedom = Freedom(network, included)
-    if not (known := freedom.spanned(rows)).any():
+    identification = Identification(network, included)
+    if not (known := identification.spanned(rows)).any():
         raise NotAvailable("No other study informs its comparisons.")
     full = model.assume(priors)
     assumed = replace(full, powers=tuple(floats(included).tolist()))
     model.require_proper(assumed, network, model.design.parameters)
     exact = model.engine.is_exact(assumed) and len(included) <= _EXACT_REFITS
     # Without the study an effect may run far beyond the draws of the full fit.
-    posterior = None if exact or freedom.loose > model.freedom.loose else model.engine.roughly(assumed, full)
+    posterior = (
+        None
+        if exact or identification.loose > model.identification.loose
+        else model.engine.roughly(assumed, full)
+    )
     posterior = posterior or Engine(network, model.engine.studies, 1, rows[known]).posterior(assumed, assumed)
     (joint, weights), found = posterior.weighted, []
-    noise = joint.spare[:, 0] * joint.tau if network.arms.random else 0.0
+    noise = joint.extra[:, 0] * joint.tau if network.arms.random else 0.0
     for name, row, arms in zip(
         np.array(list(contrasts))[known], rows[known], np.column_stack([one, other])[known], strict=True
     ):
@@ -180,12 +184,12 @@ def _fit(
     variant: Network,
     assumed: Assumptions,
     names: list[str],
-    watched: Array | None = None,
-) -> Posterior:
+    monitored: Array | None = None,
+) -> NetworkPosterior:
     model.require_proper(assumed, variant, names)
     same = variant.arms is model.network.arms
     studies = model.engine.studies if same else studies_of(variant.outcome, variant.arms)
-    return Engine(variant, studies, 0, watched).posterior(assumed, assumed)
+    return Engine(variant, studies, 0, monitored).posterior(assumed, assumed)
 
 
 def _centred(model: NetworkModel, assumed: Assumptions) -> Distribution:

@@ -23,7 +23,8 @@ class Specification:
 
     `population` gives the covariate values at which effects are stated, and their priors apply.
     `components` is the text that separates the parts of an additive treatment, such as "+".
-    `comparator` is the control that the table's layout fixes, which a stated `reference` or a name overrides.
+    `reference` is the control that the evidence settled. Without one it is the arm named like a control, else
+    the `comparator` of the table's layout, else the most studied treatment.
     """
 
     pairwise: bool = False
@@ -37,8 +38,11 @@ class Specification:
     comparator: str | None = None
 
 
-class Design:
-    """`matrix` has a row for each arm, and `effects` one for each treatment against the reference."""
+class NetworkDesign:
+    """A network's parameters.
+
+    `matrix` has a row for each arm, and `effects` for each treatment against the reference.
+    """
 
     def __init__(self, trials: Trials, specification: Specification) -> None:
         self.trials, self.specification = trials, specification

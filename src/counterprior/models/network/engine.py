@@ -8,9 +8,9 @@ import numpy as np
 
 from counterprior.models.network.gaussian import pool, solve
 from counterprior.models.network.heterogeneity import tabulate
-from counterprior.models.network.identification import effect_moments, tau_moments
+from counterprior.models.network.identification import finite_moments
 from counterprior.models.network.outcomes import Counts, Means, Outcome
-from counterprior.models.network.posteriors import ExactPosterior, Posterior, SampledPosterior, Setting
+from counterprior.models.network.posteriors import ExactPosterior, NetworkPosterior, SampledPosterior, Setting
 from counterprior.models.network.problem import Assumptions, Network
 from counterprior.models.network.sampling import Sampler
 from counterprior.models.network.structure import Arms
@@ -25,54 +25,52 @@ def studies_of(outcome: Outcome, arms: Arms) -> Studies:
 
 
 class Engine:
-    """`spares` is the number of random effects that a new study may need.
+    """Computes a network's posteriors, with `extra_dimensions` normals for the random effects of a new study.
 
-    A sampled fit answers for τ and for the `watched` functions of θ: by default, θ and some of the studies' contrasts.
+    A sampled fit answers for τ and for the `monitored` functions of θ: by default, θ and some of the studies'
+    contrasts.
     """
 
-    def __init__(self, network: Network, studies: Studies, spares: int, watched: Array | None = None) -> None:
-        self.network, self.studies, self.spares = network, studies, spares
-        if watched is None:
+    def __init__(
+        self, network: Network, studies: Studies, extra_dimensions: int, monitored: Array | None = None
+    ) -> None:
+        self.network, self.studies, self.extra_dimensions = network, studies, extra_dimensions
+        if monitored is None:
             contrasts = np.unique(network.contrasts[np.count_nonzero(network.contrasts, axis=1) > 1], axis=0)
-            watched = np.concatenate([np.eye(network.size), contrasts[:: len(contrasts) // 40 + 1]])
-        self._sampler = Sampler(network, studies, spares, watched)
+            monitored = np.concatenate([np.eye(network.size), contrasts[:: len(contrasts) // 40 + 1]])
+        self._sampler = Sampler(network, studies, extra_dimensions, monitored)
         self._likelihood_of_tau = lru_cache(maxsize=32)(partial(_likelihood_of_tau, network))
 
     def __reduce__(self) -> tuple[type["Engine"], tuple[Network, Studies, int, Array]]:
-        return Engine, (self.network, self.studies, self.spares, self._sampler.watched)
+        return Engine, (self.network, self.studies, self.extra_dimensions, self._sampler.monitored)
 
     def is_exact(self, assumed: Assumptions) -> bool:
         return isinstance(self.network.outcome, Means) and not assumed.shaped
 
-    def posterior(self, assumed: Assumptions, nearby: Assumptions) -> Posterior:
+    def posterior(self, assumed: Assumptions, nearby: Assumptions) -> NetworkPosterior:
         """`nearby` are assumptions whose draws may be reweighted, if sampling is needed."""
         outcome = self.network.outcome
         if not (isinstance(outcome, Means) and self.is_exact(assumed)):
-            sample = self._sampler.posterior(assumed, nearby, self._heavy(nearby))
+            sample = self._sampler.posterior(assumed, nearby)
             return SampledPosterior(self._setting(assumed), sample)
         of_tau = self._likelihood_of_tau(replace(assumed, tau=None)) if assumed.tau else None
         return ExactPosterior(self._setting(assumed), outcome, of_tau)
 
-    def roughly(self, assumed: Assumptions, nearby: Assumptions) -> Posterior | None:
+    def roughly(self, assumed: Assumptions, nearby: Assumptions) -> NetworkPosterior | None:
         """By reweighting alone, if that is good to about 0.03 SD."""
-        sample = self._sampler.roughly(assumed, nearby, self._heavy(nearby))
+        sample = self._sampler.roughly(assumed, nearby)
         return None if sample is None else SampledPosterior(self._setting(assumed), sample)
 
-    def enlarged(self, assumed: Assumptions, draws: int) -> Posterior:
+    def enlarged(self, assumed: Assumptions, draws: int) -> NetworkPosterior:
         """A posterior that can give so many draws with few repeats."""
         if self.is_exact(assumed):
             return self.posterior(assumed, assumed)
-        return SampledPosterior(
-            self._setting(assumed), self._sampler.enlarged(assumed, self._heavy(assumed), 2 * draws)
-        )
+        return SampledPosterior(self._setting(assumed), self._sampler.enlarged(assumed, 2 * draws))
 
     def _setting(self, assumed: Assumptions) -> Setting:
-        of_tau = tau_moments(self.network, assumed)
-        moments = np.append(effect_moments(self.network, assumed, of_tau), of_tau)
-        return Setting(self.network, self.studies, self.spares, assumed, moments)
-
-    def _heavy(self, assumed: Assumptions) -> tuple[bool, ...]:
-        return tuple((self._setting(assumed).moments < 2).tolist())
+        return Setting(
+            self.network, self.studies, self.extra_dimensions, assumed, finite_moments(self.network, assumed)
+        )
 
 
 def _likelihood_of_tau(network: Network, assumed: Assumptions) -> Callable[[Array], Array]:
@@ -80,12 +78,7 @@ def _likelihood_of_tau(network: Network, assumed: Assumptions) -> Callable[[Arra
     means = Means(network.outcome.estimate, network.outcome.variance)
 
     def log_marginal(tau: Array) -> Array:
-        return solve(
-            network,
-            pool(network.arms, means, tau, assumed.baseline),
-            powers,
-            assumed.normal,
-            assumed.unmixing,
-        ).log_marginal
+        pooled = pool(network.arms, means, tau, assumed.baseline)
+        return solve(network, pooled, powers, assumed.normal, assumed.unmixing).log_marginal
 
     return tabulate(log_marginal, network.unit)

@@ -1,6 +1,6 @@
 """A network's posterior, or its prior, by the names of its quantities."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 
@@ -8,22 +8,22 @@ import numpy as np
 
 from counterprior.distributions import Distribution, Stack, WeightedDraws, exponentiated
 from counterprior.distributions.joined import join
-from counterprior.models.base import Draws, Fit
-from counterprior.models.network.design import Design
+from counterprior.models.base import Draws, Fit, LazyDraws
+from counterprior.models.network.design import NetworkDesign
 from counterprior.models.network.joint import Joint
-from counterprior.models.network.posteriors import Posterior, SampledPosterior
+from counterprior.models.network.posteriors import NetworkPosterior, SampledPosterior
 from counterprior.numerics.arrays import Array, floats
 
 
 class Catalogue:
     """The quantities of a design. `names` are the main ones; every comparison can be asked for either way round."""
 
-    def __init__(self, design: Design) -> None:
+    def __init__(self, design: NetworkDesign) -> None:
         self.design, specification = design, design.specification
         size, count = len(design.parameters), len(design.trials.treatments)
-        self.spares = count if specification.random else 0
-        identity = np.eye(size + self.spares + 1)
-        effects = np.pad(design.effects, ((0, 0), (0, self.spares + 1)))
+        self.extra_dimensions = count if specification.random else 0
+        identity = np.eye(size + self.extra_dimensions + 1)
+        effects = np.pad(design.effects, ((0, 0), (0, self.extra_dimensions + 1)))
         self._tables = {"effect": effects, "ratio": effects} if specification.ratio else {"effect": effects}
         self._rows = dict(zip(design.parameters, identity, strict=False))
         if specification.random:
@@ -53,7 +53,7 @@ class Catalogue:
             self._rows["intercept"] = identity[0] - shift
             self.names += ("intercept",)
 
-    def __contains__(self, name: str) -> bool:
+    def __contains__(self, name: object) -> bool:
         return name in self._rows or name in self._pairs or name in self.design.study_effects
 
     def row(self, name: str) -> Array:
@@ -65,32 +65,6 @@ class Catalogue:
 
     def is_ratio(self, name: str) -> bool:
         return name in self._pairs and self._pairs[name][0] == "ratio"
-
-
-@dataclass(frozen=True)
-class NamedDraws(Mapping[str, Array]):
-    """Each quantity is worked out when it is asked for: a large network has thousands."""
-
-    catalogue: Catalogue
-    joint: Joint
-    predictors: Callable[[], Array]
-
-    def __getitem__(self, name: str) -> Array:
-        if name in self.catalogue.design.study_effects:
-            one, other = self.catalogue.design.study_effects[name]
-            return floats(self.predictors()[:, other] - self.predictors()[:, one])
-        values = self.joint.values(self.catalogue.row(name))
-        with np.errstate(over="ignore"):
-            return floats(np.exp(values)) if self.catalogue.is_ratio(name) else values
-
-    def __contains__(self, name: object) -> bool:
-        return isinstance(name, str) and name in self.catalogue
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.catalogue.names)
-
-    def __len__(self) -> int:
-        return len(self.catalogue.names)
 
 
 @dataclass(frozen=True)
@@ -107,8 +81,8 @@ class Deviance:
         return self.residual + self.effective_parameters
 
 
-def deviance_of(posterior: Posterior, relative: bool) -> Deviance:
-    """Contrasts have one point fewer than arms in each study, and exactly one unit of deviance less."""
+def deviance_of(posterior: NetworkPosterior, relative: bool) -> Deviance:
+    """The deviance of a fit. A study's contrasts have one point, and one unit of deviance, less than its arms."""
     network, fitted, within = posterior.network, posterior.fitted, posterior.network.within
     by_study = network.arms.total(fitted.deviance) - relative
     at_mean = network.outcome.deviance(fitted.outcome).sum()
@@ -124,7 +98,7 @@ def deviance_of(posterior: Posterior, relative: bool) -> Deviance:
 
 
 class NetworkFit(Fit):
-    def __init__(self, catalogue: Catalogue, posterior: Posterior) -> None:
+    def __init__(self, catalogue: Catalogue, posterior: NetworkPosterior) -> None:
         self.catalogue, self.posterior, self.accuracy = catalogue, posterior, posterior.accuracy
         assumed, trials = posterior.assumed, catalogue.design.trials
         proper = all(prior.proper for prior in (*assumed.effects, assumed.tau) if prior)
@@ -194,8 +168,14 @@ class NetworkFit(Fit):
         return self._named(self.posterior.weighted[0], 0)
 
     def _named(self, joint: Joint, seed: int) -> Draws:
-        return NamedDraws(
-            self.catalogue,
-            joint,
-            cache(lambda: self.posterior.predictors(joint, np.random.default_rng(seed))[0]),
-        )
+        catalogue, posterior = self.catalogue, self.posterior
+        predictors = cache(lambda: posterior.predictors(joint, np.random.default_rng(seed))[0])
+
+        def compute(name: str) -> Array:
+            if arms := catalogue.design.study_effects.get(name):
+                return floats(predictors()[:, arms[1]] - predictors()[:, arms[0]])
+            values = joint.values(catalogue.row(name))
+            with np.errstate(over="ignore"):
+                return floats(np.exp(values)) if catalogue.is_ratio(name) else values
+
+        return LazyDraws(catalogue.names, catalogue, compute)

@@ -2,24 +2,19 @@
 
 Integrating out a study's baseline leaves the sum over its pairs of arms of
 w[a] w[b] / Σw · (y[b] − y[a] − (design[b] − design[a]) · θ)², with w = 1 / (variance + spread · τ²).
-That is a least-squares problem. It is solved by QR, so very wide priors on effects that the data do not
-identify lose no digits.
+That is a least-squares problem.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from counterprior.inference.gaussian import LOG_TWO_PI, Conditional, solve_blocks
 from counterprior.models.network.outcomes import Means
 from counterprior.models.network.problem import Network
 from counterprior.models.network.structure import Arms, Baseline, on_first_arms
-from counterprior.numerics.arrays import Array, floats
-
-LOG_TWO_PI = float(np.log(2 * np.pi))
-# Entries of the least-squares matrices that are held at once.
-ENTRIES = 4_000_000
+from counterprior.numerics.arrays import Array
 
 
 @dataclass(frozen=True)
@@ -49,52 +44,6 @@ def pool(arms: Arms, outcome: Means, tau: Array, baseline: Baseline) -> Pooled:
     )
 
 
-@dataclass(frozen=True)
-class Conditional:
-    """θ given each τ is Normal(mean, root · rootᵀ), with `root` upper triangular."""
-
-    mean: Array
-    root: Array
-    log_marginal: Array
-
-    @cached_property
-    def variance(self) -> Array:
-        return floats(np.sum(self.root**2, axis=-1))
-
-    def project(self, rows: Array) -> tuple[Array, Array]:
-        """The mean and variance of rows · θ, by τ and row. The rows may differ with τ."""
-        return (rows @ self.mean[..., None])[..., 0], np.sum((rows @ self.root) ** 2, axis=-1)
-
-    def spread(self, between: "Between", normals: Array) -> Array:
-        """root · normals for each draw, with the root interpolated to that draw's τ."""
-        result = np.empty_like(normals)
-        for row in np.unique(between.lower):
-            some = np.flatnonzero(between.lower == row)
-            below, above = (normals[some] @ self.root[end].T for end in (row, between.upper[some[0]]))
-            result[some] = below + between.share[some, None] * (above - below)
-        return result
-
-
-@dataclass(frozen=True)
-class Between:
-    """Points that lie a `share` of the way from one tabulated row to the next."""
-
-    lower: Array
-    upper: Array
-    share: Array
-
-    @classmethod
-    def locate(cls, rows: Array, points: Array) -> "Between":
-        place = np.interp(points, rows, np.arange(len(rows)))
-        lower = place.astype(int)
-        return cls(lower, np.minimum(lower + 1, len(rows) - 1), place - lower)
-
-    def blend(self, table: Array) -> Array:
-        """Linear interpolation down the first axis of a matrix."""
-        below = table[self.lower]
-        return floats(below + self.share[:, None] * (table[self.upper] - below))
-
-
 def solve(
     network: Network, pooled: Pooled, powers: Array, prior: tuple[Array, Array], unmixing: Array
 ) -> Conditional:
@@ -102,23 +51,10 @@ def solve(
     size, count = network.size, len(pooled.weight)
     prior_mean, prior_precision = (np.broadcast_to(part, (count, size)) for part in prior)
     blocks = [*_equations(network, pooled, powers), (unmixing, prior_mean @ unmixing.T, prior_precision)]
-    columns = np.concatenate([rows for rows, _, _ in blocks]).T
-    targets = np.concatenate([values for _, values, _ in blocks], axis=1)
-    scales = np.sqrt(np.concatenate([weights for _, _, weights in blocks], axis=1))
-    triangles = np.empty((count, size + 1, size + 1))
-    step = max(ENTRIES // columns.size, 1)
-    for start in range(0, count, step):
-        some = slice(start, start + step)
-        system = np.concatenate([columns * scales[some, None], (targets * scales)[some, None]], axis=1)
-        triangles[some] = np.linalg.qr(system.transpose(0, 2, 1), mode="r")
-    diagonal = np.diagonal(triangles, axis1=1, axis2=2)
-    triangles = triangles * np.where(diagonal < 0, -1.0, 1.0)[..., None]
-    root = np.linalg.inv(triangles[:, :size, :size])
     constant = pooled.log_constant @ powers - powers[network.within.study].sum() * LOG_TWO_PI / 2
     constant += np.log(np.where(prior_precision > 0, prior_precision, 2 * np.pi)).sum(axis=1) / 2
     constant += np.log(np.diag(unmixing)).sum()
-    log_marginal = constant - diagonal[:, size] ** 2 / 2 - np.log(np.abs(diagonal[:, :size])).sum(axis=1)
-    return Conditional((root @ triangles[:, :size, size:])[..., 0], root, log_marginal)
+    return solve_blocks(blocks, constant)
 
 
 def _equations(network: Network, pooled: Pooled, powers: Array) -> Iterator[tuple[Array, Array, Array]]:

@@ -26,7 +26,7 @@ def null_space(rows: Array) -> Array:
 
 
 @dataclass(frozen=True)
-class Freedom:
+class Identification:
     """The directions of θ along which the likelihood of the `included` studies never falls.
 
     Two arms that both have events and non-events fix their contrast. An arm with no events can fall
@@ -143,7 +143,7 @@ def effect_moments(network: Network, assumed: Assumptions, of_tau: int) -> Array
             continue
         held = assumed.baseline.precision_on("first") and network.design[network.arms.first, index].any()
         alone = np.arange(network.size) == index
-        if not held and Freedom(network, floats(assumed.powers) > 0).loose_among(alone) is not None:
+        if not held and Identification(network, floats(assumed.powers) > 0).loose_among(alone) is not None:
             moments[index] = int(np.isfinite(prior.mean))
     return moments
 
@@ -152,3 +152,9 @@ def _tail_exponent(prior: Distribution, unit: float) -> float:
     """The a for which the density falls as 1/τᵃ."""
     near, far = prior.log_pdf(unit * np.array([1e30, 1e40]))
     return float((near - far) / np.log(1e10)) if np.isfinite(far) else np.inf
+
+
+def finite_moments(network: Network, assumed: Assumptions) -> Array:
+    """How many of its first two moments each entry of (θ, τ) has."""
+    of_tau = tau_moments(network, assumed)
+    return np.append(effect_moments(network, assumed, of_tau), of_tau)

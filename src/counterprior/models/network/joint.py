@@ -17,18 +17,18 @@ _FEWEST_KEPT = 8192
 
 @dataclass(frozen=True, eq=False)
 class Joint:
-    """`spare` are independent standard normals, for the random effects of a new study.
+    """Draws of θ and τ, with `extra` standard normals for the random effects of a new study.
 
-    A *linear quantity* is a row of coefficients for θ, then for τ × spare, and last for τ itself.
+    A *linear quantity* is a row of coefficients for θ, then for τ × extra, and last for τ itself.
     """
 
     theta: Array
     tau: Array
-    spare: Array
+    extra: Array
 
     @cached_property
     def extended(self) -> Array:
-        return np.concatenate([self.theta.T, self.spare.T * self.tau, [self.tau]])
+        return np.concatenate([self.theta.T, self.extra.T * self.tau, [self.tau]])
 
     @cached_property
     def start(self) -> "Joint":
@@ -39,7 +39,7 @@ class Joint:
         return floats(rows[..., used] @ self.extended[used])
 
     def take(self, index: Array) -> "Joint":
-        return Joint(self.theta[index], self.tau[index], self.spare[index])
+        return Joint(self.theta[index], self.tau[index], self.extra[index])
 
 
 @lru_cache(maxsize=2)

@@ -13,11 +13,11 @@ from counterprior.errors import InputError
 from counterprior.models.base import Draws, Outcomes, Power, Priors, power_for, prior_for, require_unbatched
 from counterprior.models.linear.contrasts import Contrast
 from counterprior.models.network.conflict import conflict_p_values
-from counterprior.models.network.design import Design, Specification
+from counterprior.models.network.design import NetworkDesign, Specification
 from counterprior.models.network.engine import Engine, studies_of
 from counterprior.models.network.fit import Catalogue, NetworkFit
 from counterprior.models.network.heterogeneity import JeffreysTau
-from counterprior.models.network.identification import Freedom, tau_moments
+from counterprior.models.network.identification import Identification, tau_moments
 from counterprior.models.network.outcomes import Counts, Means, Poisson
 from counterprior.models.network.posteriors import PriorOnly, Setting
 from counterprior.models.network.problem import Assumptions, Network
@@ -29,7 +29,7 @@ from counterprior.priors.network_effects import Exchangeable
 
 
 class NetworkModel:
-    """Takes priors on `effect`, `tau`, `baseline`, `slope` and `prognostic`.
+    """A network of trials, with priors on `effect`, `tau`, `baseline`, `slope` and `prognostic`.
 
     With no prior on `baseline`, a study speaks only through the contrasts between its arms. Its level is
     integrated out evenly, which for rates gives the conditional likelihood, and an empty study says nothing.
@@ -39,14 +39,14 @@ class NetworkModel:
     """
 
     def __init__(self, trials: Trials, specification: Specification, studies: Studies | None = None) -> None:
-        self.trials, self.design = trials, Design(trials, specification)
+        self.trials, self.design = trials, NetworkDesign(trials, specification)
         limits.require_within(len(self.design.parameters), limits.NETWORK_PARAMETERS, "effects and slopes")
         self.catalogue = Catalogue(self.design)
         self.network = Network(trials.outcome, self.design.arms, self.design.matrix, self.design.within)
         self.empty = self.design.arms.empty(trials.outcome.open_side)
-        self.freedom = Freedom(self.network, np.ones(len(trials.studies), dtype=bool))
+        self.identification = Identification(self.network, np.ones(len(trials.studies), dtype=bool))
         studies = studies or studies_of(trials.outcome, self.design.arms)
-        self.engine = Engine(self.network, studies, self.catalogue.spares)
+        self.engine = Engine(self.network, studies, self.catalogue.extra_dimensions)
 
     def against(self, reference: int) -> "NetworkModel":
         """The same model with its priors on effects against another treatment."""
@@ -67,7 +67,7 @@ class NetworkModel:
         assumed = self.assume(priors)
         moments = [_moments(prior) for prior in (*assumed.effects, assumed.tau)]
         setting = Setting(
-            self.network, self.engine.studies, self.catalogue.spares, assumed, np.array(moments)
+            self.network, self.engine.studies, self.catalogue.extra_dimensions, assumed, np.array(moments)
         )
         return NetworkFit(self.catalogue, PriorOnly(setting))
 
@@ -105,16 +105,17 @@ class NetworkModel:
                     "its baseline under a flat prior. Leave that prior out, or give baseline a proper one."
                 )
         improper = np.array([not prior.proper for prior in assumed.effects])
-        if improper.any() and (loose := Freedom(network, included).loose_among(improper)) is not None:
+        if improper.any() and (loose := Identification(network, included).loose_among(improper)) is not None:
             raise InputError(
                 f"the posterior is improper: {parameters[loose]} has a flat prior, and "
                 f"{self.why_loose(network, loose)}. Give it a proper prior."
             )
         if tau_moments(network, assumed, with_baselines=False) < 0:
             names = ", ".join(f'"{name}"' for name in self.trials.studies[:4])
+            more = ", …" if len(self.trials.studies) > 4 else ""
             raise InputError(
                 f"the posterior is improper: tau has the improper prior {assumed.tau}, and the studies "
-                f"({names}{', …' * (len(self.trials.studies) > 4)}) are too few or too sparse to bound it. "
+                f"({names}{more}) are too few or too sparse to bound it. "
                 "Give tau a proper prior, such as a half-normal."
             )
 
@@ -122,7 +123,7 @@ class NetworkModel:
         """Why the data do not bound an entry of θ."""
         arms, sides = network.arms, network.outcome.open_side
         involved = arms.study[arms.pairs[0][network.contrasts[:, index] != 0]]
-        if not Freedom(network, self.freedom.included).spanned(np.eye(network.size)[index]):
+        if not Identification(network, self.identification.included).spanned(np.eye(network.size)[index]):
             where = f' (it appears in study "{self.trials.studies[involved[0]]}")' if len(involved) else ""
             return f"no chain of studies identifies it{where}"
         open_arms = np.flatnonzero(sides)
@@ -143,14 +144,15 @@ class NetworkModel:
         }
         row = sum(
             (weight * self.catalogue.row(name) for name, weight in names.items()),
-            np.zeros(self.network.size + self.catalogue.spares + 1),
+            np.zeros(self.network.size + self.catalogue.extra_dimensions + 1),
         )
-        spare = (
+        has_residual = (
             len(self.network.design) - len(self.trials.studies) + len(self.network.within.values)
-            > self.freedom.rank
+            > self.identification.rank
         )
         return bool(
-            self.freedom.spanned(row[: self.network.size]) and (spare or not row[self.network.size :].any())
+            self.identification.spanned(row[: self.network.size])
+            and (has_residual or not row[self.network.size :].any())
         )
 
     def conflict(self, priors: Priors) -> tuple[Array, Array]:

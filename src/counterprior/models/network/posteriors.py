@@ -16,12 +16,15 @@ from counterprior.distributions.joined import join
 from counterprior.distributions.normal_mixture import NormalMixture
 from counterprior.errors import NotAvailable
 from counterprior.inference.accuracy import Accuracy
-from counterprior.models.network.gaussian import Between, arm_levels, pool, solve
+from counterprior.inference.gaussian import Between
+from counterprior.inference.importance import Weighted
+from counterprior.inference.weights import resample
+from counterprior.models.network.gaussian import arm_levels, pool, solve
 from counterprior.models.network.heterogeneity import short_rule, tau_posterior
 from counterprior.models.network.joint import Joint, LinearDraws
 from counterprior.models.network.outcomes import Counts, Means
 from counterprior.models.network.problem import Assumptions, Network
-from counterprior.models.network.sampling import Weighted
+from counterprior.models.network.sampling import Proposed
 from counterprior.models.network.smoothing import tilted
 from counterprior.models.network.structure import on_first_arms
 from counterprior.models.network.studies import Studies
@@ -33,16 +36,16 @@ SUMMARY_DRAWS = 2**14
 
 @dataclass(frozen=True)
 class Setting:
-    """`moments` says how many of the first two moments each entry of (θ, τ) has."""
+    """All that defines one posterior. `moments` counts the finite ones, up to two, of each entry of (θ, τ)."""
 
     network: Network
     studies: Studies
-    spares: int
+    extra_dimensions: int
     assumed: Assumptions
     moments: Array
 
     def moments_of(self, rows: Array) -> Array:
-        extended = np.append(self.moments, np.full(self.spares, self.moments[-1]))
+        extended = np.append(self.moments, np.full(self.extra_dimensions, self.moments[-1]))
         return np.asarray(np.where(rows != 0, extended, 2).min(axis=-1))
 
 
@@ -54,7 +57,7 @@ class Fitted:
     outcome: Array
 
 
-class Posterior(ABC):
+class NetworkPosterior(ABC):
     accuracy: Accuracy = Accuracy("closed form")
     log_marginal: float | None = None
     draws_made = 0
@@ -109,10 +112,8 @@ class Posterior(ABC):
         else:
             shrink = variance / (variance + outcome.variance)
             mean = mean + shrink * (outcome.estimate - mean)
-            predictors, fitted = (
-                mean + np.sqrt(shrink * outcome.variance) * ndtri(levels),
-                outcome.fitted(mean),
-            )
+            predictors = mean + np.sqrt(shrink * outcome.variance) * ndtri(levels)
+            fitted = outcome.fitted(mean)
             deviance = outcome.deviance(fitted) + shrink
         return predictors, Fitted(deviance.mean(axis=0), fitted.mean(axis=0))
 
@@ -130,7 +131,7 @@ def _stratified(count: int, columns: int, rng: np.random.Generator) -> Array:
     return rng.permuted((np.arange(count) + rng.uniform(1e-9, 1 - 1e-9, (columns, count))) / count, axis=1).T
 
 
-class ExactPosterior(Posterior):
+class ExactPosterior(NetworkPosterior):
     """Normal data under normal or flat priors: a mixture of normals over τ.
 
     `likelihood_of_tau` gives the log marginal likelihood at each τ; a common-effect model has none.
@@ -149,7 +150,7 @@ class ExactPosterior(Posterior):
             self.log_marginal = float(tau.log_normaliser)
             error = max(tau.error, 1e-6)
             note = None if error < 1e-3 else "The posterior of tau has too heavy a tail to be integrated."
-            self.accuracy = Accuracy("quadrature over tau", error, None, note is None, note)
+            self.accuracy = Accuracy("quadrature over tau", error).doubted(note)
         self._pooled = pool(network.arms, outcome, self._nodes, assumed.baseline)
         self._given = solve(network, self._pooled, floats(assumed.powers), assumed.normal, assumed.unmixing)
         if self.log_marginal is None:
@@ -181,7 +182,7 @@ class ExactPosterior(Posterior):
         return Fitted(self._weights @ deviance, self._weights @ (mean + constant))
 
     def draw(self, n: int, rng: np.random.Generator) -> Joint:
-        cube, size = sobol(n, 1 + self.network.size + self.setting.spares, rng), self.network.size
+        cube, size = sobol(n, 1 + self.network.size + self.setting.extra_dimensions, rng), self.network.size
         tau, normals = self._tau.quantile(cube[:, 0]), ndtri(cube[:, 1:])
         between = Between.locate(self.network.position(self._nodes), self.network.position(tau))
         theta = between.blend(self._given.mean) + self._given.spread(between, normals[:, :size])
@@ -211,15 +212,11 @@ def _from_draws(setting: Setting, joint: Joint, weights: Array, rows: Array) -> 
     return LinearDraws(joint, weights, rows, setting.moments_of(rows))
 
 
-class SampledPosterior(Posterior):
-    def __init__(self, setting: Setting, sample: Weighted) -> None:
+class SampledPosterior(NetworkPosterior):
+    def __init__(self, setting: Setting, found: Weighted[Proposed]) -> None:
         super().__init__(setting)
-        self.draws_made = len(sample.weights)
-        self.weighted, self.accuracy, self.log_marginal = (
-            (sample.joint, sample.weights),
-            sample.accuracy,
-            sample.log_marginal,
-        )
+        self.weighted, self.draws_made = (found.sample.draws.joint, found.weights), len(found.weights)
+        self.accuracy, self.log_marginal = found.accuracy, found.log_marginal
 
     def linear(self, rows: Array) -> Distribution:
         return _from_draws(self.setting, *self.weighted, rows)
@@ -228,11 +225,10 @@ class SampledPosterior(Posterior):
         """Systematic resampling along τ, which adds little noise."""
         joint, weights = self.weighted
         order = np.argsort(joint.tau if self.assumed.tau else joint.theta[:, 0])
-        chosen = np.searchsorted(np.cumsum(weights[order]), (np.arange(n) + rng.random()) / n)
-        return joint.take(rng.permutation(order[np.minimum(chosen, len(order) - 1)]))
+        return joint.take(rng.permutation(order[resample(weights[order], n, rng)]))
 
 
-class PriorOnly(Posterior):
+class PriorOnly(NetworkPosterior):
     def linear(self, rows: Array) -> Distribution:
         return self._with_tau(rows, self.assumed.tau or WeightedDraws(np.zeros(1)), self._effects)
 
@@ -249,10 +245,8 @@ class PriorOnly(Posterior):
             prior, factor = assumed.effects[index], float(matrix[place, index])
             parts.append((np.array([place]), prior if factor == 1 else affine(prior, 0, factor)))
         if normal.any():
-            (means, precisions), some = (
-                assumed.normal,
-                (matrix[normal] if rows.ndim > 1 else rows)[..., :size],
-            )
+            means, precisions = assumed.normal
+            some = (matrix[normal] if rows.ndim > 1 else rows)[..., :size]
             sds = np.where(precisions > 0, precisions, np.inf) ** -0.5
             variance = np.sum((some * sds @ assumed.mixing) ** 2, axis=-1)
             parts.append(
@@ -277,7 +271,7 @@ class PriorOnly(Posterior):
 
     def _draw(self, n: int, rng: np.random.Generator) -> Joint:
         priors = [self.assumed.tau, *self.assumed.effects]
-        cube = sobol(n, len(priors) + self.setting.spares, rng).T
+        cube = sobol(n, len(priors) + self.setting.extra_dimensions, rng).T
         if tied := list(self.assumed.exchangeable):
             places = np.add(tied, 1)
             cube[places] = ndtr(self.assumed.mixing[np.ix_(tied, tied)] @ ndtri(cube[places]))

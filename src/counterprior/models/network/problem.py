@@ -31,7 +31,7 @@ class WithinArms:
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """`design` has a row for each arm and a column for each entry of θ."""
+    """The data and design of a network. `design` has a row for each arm and a column for each entry of θ."""
 
     outcome: Outcome
     arms: Arms

@@ -12,7 +12,8 @@ import numpy as np
 from scipy.special import ndtr
 
 from counterprior.distributions import Distribution, Mixture
-from counterprior.models.network.gaussian import Conditional, Pooled, arm_levels, pool, solve
+from counterprior.inference.gaussian import Conditional
+from counterprior.models.network.gaussian import Pooled, arm_levels, pool, solve
 from counterprior.models.network.outcomes import Counts, Means, log_normal
 from counterprior.models.network.problem import Assumptions, Network
 from counterprior.models.network.smoothing import tilted

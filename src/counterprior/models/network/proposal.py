@@ -8,7 +8,7 @@ from scipy.special import ndtr
 
 from counterprior.distributions import Distribution
 from counterprior.errors import NotAvailable
-from counterprior.models.network.gaussian import LOG_TWO_PI, Between
+from counterprior.inference.gaussian import LOG_TWO_PI, Between
 from counterprior.models.network.identification import open_side, tau_moments
 from counterprior.models.network.outcomes import Counts
 from counterprior.models.network.problem import Assumptions, Network
@@ -42,8 +42,8 @@ class Cells:
 
 
 @dataclass(frozen=True)
-class Proposal:
-    """The first coordinate gives τ, and the rest θ given τ. `rows` are the positions of the approximation."""
+class NetworkProposal:
+    """Makes τ from a point's first coordinate, and θ given τ from the rest, by an approximation at `rows`."""
 
     network: Network
     rows: Array
@@ -57,10 +57,8 @@ class Proposal:
         if self.cells is not None:
             tau, log_density = self.cells.quantile(ndtr(normals[:, 0]))
             log_jacobian = -(normals[:, 0] ** 2 + LOG_TWO_PI) / 2 - log_density
-        between, normals = (
-            Between.locate(self.rows, self.network.position(tau)),
-            normals[:, -self.network.size :],
-        )
+        between = Between.locate(self.rows, self.network.position(tau))
+        normals = normals[:, -self.network.size :]
         if self.stepped:
             theta, log_slopes = self._in_turn(
                 np.where(between.share < 0.5, between.lower, between.upper), normals
@@ -77,10 +75,8 @@ class Proposal:
         theta, scores, log_slopes = np.empty_like(normals), normals.copy(), np.zeros(len(row))
         for index in reversed(range(self.network.size)):
             root = conditional.root[row, index, index:]
-            mean, sd = (
-                conditional.mean[row, index] + np.vecdot(root[:, 1:], scores[:, index + 1 :]),
-                root[:, 0],
-            )
+            mean = conditional.mean[row, index] + np.vecdot(root[:, 1:], scores[:, index + 1 :])
+            sd = root[:, 0]
             theta[:, index], log_slope = mean + sd * normals[:, index], np.log(sd)
             if index in self.stepped:
                 site = self.approximation.prior_sites[index]
@@ -116,9 +112,9 @@ class Proposal:
         return floats(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
 
 
-def propose(network: Network, assumed: Assumptions) -> Proposal:
+def propose(network: Network, assumed: Assumptions) -> NetworkProposal:
     if assumed.tau is None:
-        return Proposal(network, np.zeros(1), propagate(network, assumed, np.zeros(1)), None)
+        return NetworkProposal(network, np.zeros(1), propagate(network, assumed, np.zeros(1)), None)
     lowest, highest = (float(network.position(end)) for end in assumed.tau.support)
     counts = isinstance(network.outcome, Counts)
     last = min(highest, float(network.position(floats(LARGEST_TAU))) if counts else _LAST_POSITION)
@@ -146,7 +142,7 @@ def propose(network: Network, assumed: Assumptions) -> Proposal:
         high < highest and telling[network.position(edges[1:]) > last - 0.5].sum() > 5e-3 * telling.sum()
     )
     cells = _overdrawn(network, edges, masses)
-    return Proposal(network, rows, approximation, cells, bool(cut_short or open_low or open_high))
+    return NetworkProposal(network, rows, approximation, cells, bool(cut_short or open_low or open_high))
 
 
 def _overdrawn(network: Network, edges: Array, masses: Array) -> Cells:

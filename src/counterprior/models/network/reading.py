@@ -141,16 +141,16 @@ def _with_patients(trials: Trials, table: Table, covariates: dict[str, Array]) -
         if len(groups) < 2:
             raise _one_arm(table, rows[0])
         fits = [_regression(x[group], outcome[group]) for group in groups]
-        freedom, squares = (
+        identification, squares = (
             sum(len(group) - 1 - len(fit[1]) for group, fit in zip(groups, fits, strict=True)),
             sum(fit[2] for fit in fits),
         )
-        if freedom < 10 or not squares > 0:
+        if identification < 10 or not squares > 0:
             raise InputError(
                 f'{table.where(rows[0])}: study "{name}" has too few patients, or too little '
                 "variation, to estimate its SD."
             )
-        sd = np.sqrt(squares / freedom)
+        sd = np.sqrt(squares / identification)
         for group, (root, values, _) in zip(groups, fits, strict=True):
             regressions.append(Patients(len(trials.study) + len(arms), root / sd, values / sd))
             arms.append(group)

@@ -29,8 +29,8 @@ class _Blurred:
         return floats(self.outcome.log_likelihood(self.mean + self.sd * x) - x * x / 2)
 
     def slopes(self, x: Array) -> tuple[Array, Array]:
-        slope, bend = self.outcome.slopes(self.mean + self.sd * x)
-        return self.sd * slope - x, self.sd**2 * bend + 1
+        slope, curvature = self.outcome.slopes(self.mean + self.sd * x)
+        return self.sd * slope - x, self.sd**2 * curvature + 1
 
 
 def tilted(outcome: Counts, mean: Array, sd: Array) -> Iterator[tuple[Array, Counts, Quadrature]]:

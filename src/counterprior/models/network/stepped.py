@@ -20,7 +20,10 @@ _BATCH = 1024
 
 @dataclass(frozen=True)
 class SteppedPrior:
-    """On its `open_side` (−1, +1 or 0 for neither) the likelihood stays at its peak, as for an arm with no events."""
+    """A prior that is constant between `edges`.
+
+    On its `open_side` (−1, +1 or 0 for neither) the likelihood stays at its peak, as for an arm with no events.
+    """
 
     edges: Array
     heights: Array

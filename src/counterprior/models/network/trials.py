@@ -21,7 +21,7 @@ class Patients:
 
 @dataclass(frozen=True, eq=False)
 class Trials:
-    """`study` and `treatment` index the names, one entry an arm, with each study's arms together.
+    """The arms of all studies. `study` and `treatment` index the names, with each study's arms together.
 
     Contrasts are held as arms too: a baseline arm at zero, with the variance that the contrasts share.
     `relative` marks such data, whose baselines mean nothing and take no prior. `observations` names the

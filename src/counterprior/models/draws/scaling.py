@@ -6,12 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from counterprior.errors import NotAvailable
+from counterprior.inference.weights import weight_doubt
 from counterprior.inputs.draws import LogDensity, SavedDraws
 from counterprior.models.base import family_of
 from counterprior.models.draws import powers
 from counterprior.models.draws.fit import DrawsFit
 from counterprior.models.draws.replacement import Replacement
-from counterprior.models.draws.trust import reweighted_accuracy, weight_doubt
+from counterprior.models.draws.trust import reweighted_accuracy
 from counterprior.numerics.arrays import Array, floats, log_sum_exp
 from counterprior.numerics.convergence import tail_efficiency
 from counterprior.numerics.pareto import SmoothedWeights
@@ -19,8 +20,11 @@ from counterprior.numerics.pareto import SmoothedWeights
 REWEIGHTED = "Pareto-smoothed importance sampling"
 
 
-class Posterior:
-    """`replacement` leads from the fitted priors to these. `sampled` draws came from a refit under them."""
+class ScalableFit:
+    """A fit that keeps its power-scaled neighbours.
+
+    `replacement` leads from the fitted priors to these. `sampled` draws came from a refit under them.
+    """
 
     def __init__(self, fit: DrawsFit, replacement: Replacement | None = None, sampled: bool = False) -> None:
         self.fit, self.replacement = fit, replacement
@@ -54,7 +58,9 @@ class Posterior:
                 logs = np.where(fit.weights > 0, logs, 0) + np.log(fit.weights)
             judged = powers.smoothed(logs)
             smoothed = SmoothedWeights(logs - log_sum_exp(logs), judged.k)
-        accuracy = reweighted_accuracy(fit.accuracy, REWEIGHTED, smoothed, weight_doubt(judged))
+        accuracy = reweighted_accuracy(
+            fit.accuracy, REWEIGHTED, smoothed, weight_doubt(judged.weights, judged.k)
+        )
         return DrawsFit(fit.saved, smoothed.weights, accuracy)
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from counterprior.numerics.arrays import Array, floats
+from counterprior.numerics.pareto import effective_draws
 from counterprior.numerics.roots import find_root
 
 _KNOTS = np.linspace(-2.5, 2.5, 13)
@@ -20,7 +21,7 @@ _FEWEST_EFFECTIVE = 250
 
 
 @dataclass(frozen=True)
-class Bend:
+class ProposalMap:
     """The piecewise linear map that takes `scores` to `values` along a unit `direction`."""
 
     direction: Array
@@ -40,19 +41,19 @@ class Bend:
         return floats(points + np.outer(np.interp(along, self.values, self.scores) - along, self.direction))
 
 
-def reshape(points: Array, bends: list[Bend]) -> tuple[Array, Array]:
-    """Points carried through all the bends, the last one learnt acting first, and the log of the Jacobian."""
+def apply_maps(points: Array, maps: list[ProposalMap]) -> tuple[Array, Array]:
+    """Points carried through all the maps, the last one learnt acting first, and the log of the Jacobian."""
     log_jacobian = np.zeros(len(points))
-    for bend in reversed(bends):
-        points, log_slope = bend.forward(points)
+    for each in reversed(maps):
+        points, log_slope = each.forward(points)
         log_jacobian += log_slope
     return points, log_jacobian
 
 
-def learn_bends(points: Array, log_weights: Array, directions: Array) -> list[Bend]:
-    """Bends that carry standard normal points towards these weighted ones."""
+def learn_maps(points: Array, log_weights: Array, directions: Array) -> list[ProposalMap]:
+    """Maps that carry standard normal points towards these weighted ones."""
     weights = _tempered(log_weights)
-    noise, bends = weights @ weights, []
+    noise, maps = weights @ weights, []
     for _ in range(2):
         mean = weights @ points
         axes = np.linalg.eigh((points - mean).T * weights @ (points - mean))[1].T[[0, -1]]
@@ -65,9 +66,9 @@ def learn_bends(points: Array, log_weights: Array, directions: Array) -> list[Be
         for index in np.argsort(-gains)[: np.sum(gains > 0)]:
             along = points @ candidates[index]
             if _divergence(along, weights) > floors[index]:
-                bends.append(_bend(candidates[index], along, weights))
-                points = bends[-1].backward(points)
-    return bends
+                maps.append(_fit_map(candidates[index], along, weights))
+                points = maps[-1].backward(points)
+    return maps
 
 
 def _tempered(log_weights: Array) -> Array:
@@ -80,7 +81,7 @@ def _tempered(log_weights: Array) -> Array:
         return floats(raised / raised.sum())
 
     def surplus(power: Array) -> Array:
-        return floats(-np.log(_FEWEST_EFFECTIVE * np.sum(weights(power) ** 2)))
+        return floats(np.log(effective_draws(weights(power)) / _FEWEST_EFFECTIVE))
 
     return weights(floats(1) if surplus(floats(1)) > 0 else find_root(surplus, 0, 1, tolerance=1e-2))
 
@@ -92,14 +93,14 @@ def _divergence(along: Array, weights: Array) -> float:
     return float(shares @ np.log(shares / _BIN_SHARES))
 
 
-def _bend(direction: Array, along: Array, weights: Array) -> Bend:
+def _fit_map(direction: Array, along: Array, weights: Array) -> ProposalMap:
     order = np.argsort(along)
     values = np.interp(ndtr(_KNOTS), np.cumsum(weights[order]) - weights[order] / 2, along[order])
     slopes = np.maximum(np.diff(values) / np.diff(_KNOTS), 1e-4)
     values = values[0] + np.append(0, np.cumsum(slopes * np.diff(_KNOTS)))
     # Few draws inform the tails, so they are continued generously.
     left, right = 1.2 * slopes[:2].max(), 1.2 * slopes[-2:].max()
-    return Bend(
+    return ProposalMap(
         direction,
         np.concatenate([[_KNOTS[0] - _FAR], _KNOTS, [_KNOTS[-1] + _FAR]]),
         np.concatenate([[values[0] - left * _FAR], values, [values[-1] + right * _FAR]]),

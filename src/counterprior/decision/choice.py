@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -52,6 +53,16 @@ class Choice:
     @property
     def margin(self) -> float:
         return float(self.regret[self.second])
+
+    def figures(self) -> list[dict[str, Any]]:
+        """A row for each action."""
+        return [
+            {"action": action, "expected_utility": utility, "p_best": chance, "regret": regret}
+            | {"evpi": self.evpi, "best": action == self.winner}
+            for action, utility, chance, regret in zip(
+                self.actions, self.expected_utility, self.p_best, self.regret, strict=True
+            )
+        ]
 
 
 def choose_from_draws(actions: Sequence[str], utilities: Array, weights: Array | None = None) -> Choice:

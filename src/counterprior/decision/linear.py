@@ -2,19 +2,43 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
 from counterprior.decision.choice import Choice
 from counterprior.decision.independent import Prospect, choose_by_quadrature
-from counterprior.models.arms.fit import ArmsFit
+from counterprior.models.base import Accuracy
 from counterprior.numerics.arrays import Array, floats
 
 Utilities = Callable[[Mapping[str, Array], int], tuple[Sequence[str], Array]]
 
 _ROUNDING = 1e-10
 _TRIALS = 2048
+
+
+@runtime_checkable
+class IndependentArms(Protocol):
+    """A fit whose `arms` are independent given one nuisance parameter, which has `nuisance_weights` on its nodes."""
+
+    accuracy: Accuracy
+    nuisance_weights: Array
+
+    @property
+    def names(self) -> Sequence[str]: ...
+
+    @property
+    def arms(self) -> Sequence[str]: ...
+
+    @property
+    def arm_means(self) -> Array: ...
+
+    def conditional_cdf(self, arm: str, x: Array) -> Array:
+        """P(arm ≤ x), with a row for each node."""
+
+    def points(self, name: str) -> Array:
+        """Values that span a quantity's posterior."""
 
 
 @dataclass(frozen=True)
@@ -24,13 +48,13 @@ class LinearUtility:
     A common term, as in "A − control" for every action, changes neither P(best) nor the EVPI.
     """
 
-    fit: ArmsFit
+    fit: IndependentArms
     actions: Sequence[str]
     intercepts: Array
     slopes: Array
     own: Array
 
-    @cached_property
+    @property
     def expected_utility(self) -> Array:
         return floats(self.intercepts + self.slopes @ self.fit.arm_means)
 
@@ -54,7 +78,7 @@ class LinearUtility:
         )
 
 
-def linear_utility(fit: ArmsFit, utilities: Utilities) -> LinearUtility | None:
+def linear_utility(fit: IndependentArms, utilities: Utilities) -> LinearUtility | None:
     """Found by trying the utilities at points across the whole of each posterior, far tails included.
 
     Two sets of points are tried apart, which shows up a function that looks across its draws.

@@ -8,11 +8,10 @@ import numpy as np
 
 from counterprior import limits
 from counterprior.decision.choice import Choice, choose_from_draws
-from counterprior.decision.linear import LinearUtility, linear_utility
+from counterprior.decision.linear import IndependentArms, LinearUtility, linear_utility
 from counterprior.decision.sample import Sample, Values, joint_sample
 from counterprior.errors import InputError, located
 from counterprior.formulas import Formula
-from counterprior.models.arms.fit import ArmsFit
 from counterprior.models.base import Fit, Priors
 from counterprior.numerics.arrays import Array
 from counterprior.numerics.heavy_tails import too_heavy_for_moment
@@ -92,7 +91,7 @@ class Problem:
         )
 
     def _linear(self, fit: Fit) -> LinearUtility | None:
-        if self.inputs or not isinstance(fit, ArmsFit):
+        if self.inputs or not isinstance(fit, IndependentArms):
             return None
 
         def utilities(draws: Mapping[str, Array], count: int) -> tuple[Sequence[str], Array]:

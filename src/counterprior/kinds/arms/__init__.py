@@ -1,10 +1,21 @@
 """The kind `arms`: a multi-arm trial, from its patients or clusters."""
 
 from counterprior.commands.kind import Kind
+from counterprior.findings.table import declared_in
+from counterprior.kinds.arms import tables
+from counterprior.kinds.arms.comparisons import compare_arms
+from counterprior.kinds.arms.criticism import criticise
 from counterprior.kinds.arms.evidence import ArmsEvidence
+from counterprior.kinds.arms.influence import add_influence
+from counterprior.kinds.arms.interims import add_interims
 from counterprior.kinds.arms.keys import ArmsKeys
 from counterprior.kinds.arms.sections import sections
 
 ARMS = Kind(
-    ArmsKeys, ArmsEvidence, sections=sections, also=("cost", "worth", "drop_below", "select_above", "keep")
+    ArmsKeys,
+    ArmsEvidence,
+    stages=(add_interims, add_influence, compare_arms, criticise),
+    tables=declared_in(tables),
+    sections=sections,
+    also=("cost", "worth", "drop_below", "select_above", "keep"),
 )

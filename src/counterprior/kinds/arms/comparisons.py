@@ -5,46 +5,52 @@ from collections.abc import Iterator
 import numpy as np
 
 from counterprior.analysis.case import Case
-from counterprior.analysis.sweep import Sweep
 from counterprior.decision import Problem
 from counterprior.findings import Findings, Label, Rank, Row, wording
+from counterprior.findings.tables.decision import DECISION, WINNERS
+from counterprior.kinds.arms.evidence import ArmsSweep
+from counterprior.kinds.arms.tables import DIFFERENCES, EXTREMES
 from counterprior.models.arms.observations import Observations
 from counterprior.numerics.arrays import Array, floats
 
 _MOST_SAID = 6
+_FIRST = Rank.ALARM  # ahead of any word of a best arm
 
 
-def compare_arms(
-    sweep: Sweep, findings: Findings, data: Observations, control: str | None, margin: float | None
-) -> None:
+def compare_arms(sweep: ArmsSweep, findings: Findings) -> None:
     """With no control there is no table of differences."""
-    for case in sweep.cases if control else ():
-        findings.add("differences", _differences(sweep, case, data, str(control), margin))
-    if "decision" in findings.tables:
-        if margin is None and not data.sameness:
-            _say_effect(sweep, findings, control)
-    elif margin is None:
-        for case in sweep.cases:
-            findings.add("extremes", _extremes(case, data))
-        if not data.sameness:
-            _say_extremes(sweep, findings)
+    data, control, margin = sweep.evidence.data, sweep.evidence.control, sweep.evidence.margin
+    if control is not None:
+        findings.add(DIFFERENCES, (row for case in sweep.cases for row in _differences(sweep, case, control)))
+    if margin is not None:
+        _say_non_inferiority(sweep, findings, margin)
+        return
+    if not (decided := findings.rows(DECISION)):
+        findings.add(EXTREMES, (row for case in sweep.cases for row in _extremes(case, data)))
+    if data.sameness:
+        findings.say(
+            f"The data show no winner, since {data.sameness}; the prior decides any ranking of the arms.",
+            _FIRST,
+        )
+    elif decided:
+        _say_effect(sweep, findings)
+    else:
+        _say_extremes(sweep, findings)
 
 
-def say_non_inferiority(
-    sweep: Sweep, findings: Findings, data: Observations, control: str, margin: float
-) -> None:
+def _say_non_inferiority(sweep: ArmsSweep, findings: Findings, margin: float) -> None:
     """The opening of the summary: each arm's chance of being within the margin, under the primary analysis."""
     label, certainty, case = findings.label("arm"), sweep.question.certainty, sweep.primary
     if not case.fit.accuracy.reliable:
         return
     size = (
-        f"{wording.given(100 * abs(margin))} percentage points"
+        wording.given(100 * abs(margin)) + " percentage points"
         if label.percent
         else wording.given(abs(margin))
     )
-    rows = list(_differences(sweep, case, data, control, margin))
+    rows = findings.rows(DIFFERENCES, **case.tag)
     for place, row in enumerate(rows[:_MOST_SAID]):
-        chance = row["p_non_inferior"]
+        chance, control = row["p_non_inferior"], row["control"]
         findings.say(
             f'Non-inferiority of "{row["arm"]}" to "{control}" is {"shown" if chance >= certainty else "not shown"} '
             f'under the prior "{case.prior}": the probability that its {label.title.lower()} is not '
@@ -52,43 +58,37 @@ def say_non_inferiority(
             f"{wording.given(100 * certainty)}% is needed. "
             f"{_difference_in_words(sweep, label, row['arm'], control)}"
             f"{'' if place else ' The margin is on that difference, and not on a ratio.'}",
-            Rank.DECISION,
+            _FIRST,
         )
     if len(rows) > 1:
         _say_agreement(sweep, findings)
 
 
-def _say_agreement(sweep: Sweep, findings: Findings) -> None:
+def _say_agreement(sweep: ArmsSweep, findings: Findings) -> None:
     """Among several arms no one statement is the conclusion, so say which of them the assumptions change."""
-    certainty = sweep.question.certainty
-    changing = [
-        f'"{title.partition(" of ")[2]}"'
-        for title in sweep.evidence.statements()
-        if len(
-            {
-                row["probability"] >= certainty
-                for row in findings.rows("probability", title=title, reliable=True)
-            }
-        )
-        > 1
-    ]
+    changing = []
+    for title in sweep.evidence.statements():
+        rows = findings.rows("probability", title=title, reliable=True)
+        if len({row["probability"] >= sweep.question.certainty for row in rows}) > 1:
+            changing.append(f'"{title.partition(" of ")[2]}"')
     if changing:
         findings.say(
             f"Whether non-inferiority is shown depends on the prior or the likelihood for {wording.listing(changing)}.",
-            Rank.DECISION,
+            _FIRST,
         )
 
 
-def _say_effect(sweep: Sweep, findings: Findings, control: str | None) -> None:
+def _say_effect(sweep: ArmsSweep, findings: Findings) -> None:
     """The winner against the control; or against its nearest rival, where it is the control or there is none."""
-    for chosen in findings.rows("winners", **sweep.primary.tag):
+    control = sweep.evidence.control
+    for chosen in findings.rows(WINNERS, **sweep.primary.tag):
         arm = chosen["runner_up" if chosen["winner"] == control else "winner"]
         other = control or chosen["runner_up"]
         if all(f"arm[{name}]" in sweep.primary.fit for name in (arm, other)):
             findings.say(_difference_in_words(sweep, findings.label("arm"), arm, other), Rank.DECISION)
 
 
-def _difference_in_words(sweep: Sweep, label: Label, arm: str, other: str) -> str:
+def _difference_in_words(sweep: ArmsSweep, label: Label, arm: str, other: str) -> str:
     level, draws = sweep.question.level, sweep.primary.fit.shared_draws
     median, lower, upper = _summary(draws[f"arm[{arm}]"] - draws[f"arm[{other}]"], level)
     return (
@@ -101,12 +101,10 @@ def _summary(difference: Array, level: float) -> Array:
     return floats(np.quantile(difference, [0.5, (1 - level) / 2, (1 + level) / 2]))
 
 
-def _differences(
-    sweep: Sweep, case: Case, data: Observations, control: str, margin: float | None
-) -> Iterator[Row]:
+def _differences(sweep: ArmsSweep, case: Case, control: str) -> Iterator[Row]:
     level, meaningful, better = sweep.question.level, sweep.question.meaningful, sweep.evidence.direction
-    draws = case.fit.shared_draws
-    for arm in data.arms:
+    draws, margin = case.fit.shared_draws, sweep.evidence.margin
+    for arm in sweep.evidence.data.arms:
         if arm == control:
             continue
         difference = draws[f"arm[{arm}]"] - draws[f"arm[{control}]"]
@@ -126,21 +124,16 @@ def _extremes(case: Case, data: Observations) -> Iterator[Row]:
         for sign in (1, -1)
     )
     for arm, p_highest, p_lowest in zip(data.arms, highest.p_best, lowest.p_best, strict=True):
-        yield {
-            **case.tag,
-            "arm": arm,
-            "p_highest": p_highest,
-            "p_lowest": p_lowest,
-            "reliable": case.fit.accuracy.reliable,
-        }
+        row = {**case.tag, "arm": arm, "p_highest": p_highest, "p_lowest": p_lowest}
+        yield row | {"reliable": case.fit.accuracy.reliable}
 
 
-def _say_extremes(sweep: Sweep, findings: Findings) -> None:
+def _say_extremes(sweep: ArmsSweep, findings: Findings) -> None:
     noun = findings.label("arm").title.lower()
     for end in ("highest", "lowest"):
         leaders: dict[str, list[str]] = {}
         for case in sweep.likelihood_cases:
-            if rows := findings.rows("extremes", **case.tag, reliable=True):
+            if rows := findings.rows(EXTREMES, **case.tag, reliable=True):
                 top = max(rows, key=lambda row: row[f"p_{end}"])
                 chance = wording.percent(top[f"p_{end}"])
                 leaders.setdefault(top["arm"], []).append(f'{chance} under "{case.likelihood}"')
@@ -150,6 +143,5 @@ def _say_extremes(sweep: Sweep, findings: Findings) -> None:
             )
     findings.say(
         f"No arm is called best, since it was not said whether a higher or a lower {noun} is better. "
-        "For a decision, give --better (in a file, better under [question]).",
-        Rank.FINDING,
+        "For a decision, give --better (in a file, better under [question])."
     )

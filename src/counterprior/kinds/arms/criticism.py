@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from counterprior.analysis.case import Case
-from counterprior.analysis.sweep import Sweep
 from counterprior.checks.predictive import predictive_checks, residual_envelope
-from counterprior.findings import Findings, Rank, wording
+from counterprior.findings import Findings, wording
 from counterprior.kinds.arms.defaults import REASONS
+from counterprior.kinds.arms.evidence import ArmsSweep
+from counterprior.kinds.arms.tables import PREDICTIVE
 from counterprior.models.arms.features import TITLES, features
 from counterprior.models.arms.likelihoods import LargeSampleLikelihood
 from counterprior.models.arms.model import ArmsModel
@@ -27,31 +28,27 @@ _FAULTS = {
 }
 
 
-def criticise(sweep: Sweep, findings: Findings, data: Observations) -> None:
+def criticise(sweep: ArmsSweep, findings: Findings) -> None:
+    data = sweep.evidence.data
     _explain(sweep, findings)
+    _warn_of_mismatches(sweep, findings)
     statistics = features(data)
     cases = [
-        case
-        for case in sweep.likelihood_cases
-        if case.fit.accuracy.reliable and case.model_as(ArmsModel).likelihood.exact
+        case for case in sweep.likelihood_cases if case.fit.accuracy.reliable and case.model.likelihood.exact
     ]
     if not statistics or not cases:
         return
     for case in cases:
         simulate = partial(_simulate, case, np.random.default_rng(sweep.spec.seed))
-        findings.add(
-            "predictive",
-            (
-                {
-                    **case.tag,
-                    "statistic": name,
-                    "title": TITLES[name],
-                    **vars(check),
-                    "flagged": check.flagged,
-                }
-                for name, check in predictive_checks(data.modelled.y, simulate, statistics).items()
-            ),
-        )
+        for name, check in predictive_checks(data.modelled.y, simulate, statistics).items():
+            row = {
+                **case.tag,
+                "statistic": name,
+                "title": TITLES[name],
+                **vars(check),
+                "flagged": check.flagged,
+            }
+            findings.add(PREDICTIVE, [row])
     _say_faults(findings, cases, data)
     findings.defer(
         "residuals", lambda: {case.likelihood: _residuals(case, sweep.spec.seed) for case in cases}
@@ -62,10 +59,10 @@ def criticise(sweep: Sweep, findings: Findings, data: Observations) -> None:
     )
 
 
-def _explain(sweep: Sweep, findings: Findings) -> None:
+def _explain(sweep: ArmsSweep, findings: Findings) -> None:
     """Say what each likelihood assumes, and which are approximations."""
     for case in sweep.likelihood_cases:
-        form, stated = case.model_as(ArmsModel).likelihood, parsed(sweep.likelihoods[case.likelihood].model)
+        form, stated = case.model.likelihood, parsed(sweep.likelihoods[case.likelihood].model)
         name = (
             "large_sample"
             if isinstance(form, LargeSampleLikelihood)
@@ -75,17 +72,30 @@ def _explain(sweep: Sweep, findings: Findings) -> None:
             row |= {"assumes": REASONS[str(name)], "approximate": not form.exact}
 
 
-def _simulate(case: Case, rng: np.random.Generator, count: int) -> Array:
+def _warn_of_mismatches(sweep: ArmsSweep, findings: Findings) -> None:
+    """Warn of a prior that no likelihood uses, and of shared clusters that the primary one ignores."""
+    evidence, data = sweep.evidence, sweep.evidence.data
+    used = {case.model.likelihood.nuisance(data.outcome) for case in sweep.likelihood_cases}
+    for name in sorted(evidence.with_priors & set(evidence.nuisances) - used):
+        findings.warn(f"The prior on {name} was not used, since none of these likelihoods has {name}.")
+    if data.share_in_shared_clusters and data.cluster_column and sweep.primary.model.likelihood.separable:
+        findings.warn(
+            "Some clusters appear in more than one arm, but the primary likelihood does not compare the arms "
+            "within them. For that, use shared_clusters()."
+        )
+
+
+def _simulate(case: Case[ArmsModel], rng: np.random.Generator, count: int) -> Array:
     draws = case.fit.shared_draws
     chosen = rng.integers(len(draws[case.fit.names[0]]), size=count)
-    return case.model_as(ArmsModel).replicate({name: values[chosen] for name, values in draws.items()}, rng)
+    return case.model.replicate({name: values[chosen] for name, values in draws.items()}, rng)
 
 
-def _say_faults(findings: Findings, cases: list[Case], data: Observations) -> None:
+def _say_faults(findings: Findings, cases: list[Case[ArmsModel]], data: Observations) -> None:
     words = _FAULTS | ({"dispersion": "the variation between clusters"} if data.clustered else {})
     faults = {
         case.likelihood: [
-            words[row["statistic"]] for row in findings.rows("predictive", **case.tag, flagged=True)
+            words[row["statistic"]] for row in findings.rows(PREDICTIVE, **case.tag, flagged=True)
         ]
         for case in cases
     }
@@ -102,11 +112,11 @@ def _say_faults(findings: Findings, cases: list[Case], data: Observations) -> No
         if passing
         else "No likelihood that was tried describes these data well, so look at the residuals."
     )
-    findings.say(f"The likelihood {'; '.join(clauses)}. {rest}", Rank.FINDING)
+    findings.say(f"The likelihood {'; '.join(clauses)}. {rest}")
 
 
-def _residuals(case: Case, seed: int) -> dict[str, Any]:
-    model, y = case.model_as(ArmsModel), case.model_as(ArmsModel).data.modelled.y
+def _residuals(case: Case[ArmsModel], seed: int) -> dict[str, Any]:
+    model, y = case.model, case.model.data.modelled.y
     simulated = _simulate(case, np.random.default_rng(seed), int(np.clip(4_000_000 // y.size, 40, 400)))
     observed, expected, lower, upper = residual_envelope(
         model.residuals(case.fit, y), model.residuals(case.fit, simulated)

@@ -8,19 +8,18 @@ import numpy as np
 from counterprior.analysis.evidence import Evidence
 from counterprior.analysis.spec import LikelihoodSpec, PriorSpec, Spec
 from counterprior.analysis.sweep import Sweep
-from counterprior.findings import Findings, Label, Rank, Row, wording
+from counterprior.findings import Findings, Label, Row, wording
 from counterprior.inputs.files import Files
 from counterprior.kinds.arms import defaults, priors, question
-from counterprior.kinds.arms.comparisons import compare_arms, say_non_inferiority
-from counterprior.kinds.arms.criticism import criticise
 from counterprior.kinds.arms.keys import ArmsKeys
 from counterprior.kinds.arms.likelihoods import OUTCOME_WORDS, arm_likelihood, build_model
-from counterprior.kinds.arms.loading import load_trial
+from counterprior.kinds.arms.reading.trial import load_trial
+from counterprior.kinds.arms.tables import EVIDENCE
 from counterprior.models.arms.model import SUPPORTS, ArmsModel
 from counterprior.models.base import Fit, Likelihood, Model
 from counterprior.priors.context import Context, Unit
+from counterprior.stages.decision.protocols import DefaultDecision
 
-_NOUNS = {"continuous": "Mean", "binary": "Risk", "count": "Rate"}
 _NUISANCES = {"continuous": ("sigma", "rho"), "binary": ("rho",), "count": ("k", "rho")}
 _NUISANCE_TITLES = {
     "sigma": "Spread within arms (σ)",
@@ -37,11 +36,11 @@ class ArmsEvidence(Evidence):
         loaded = load_trial(self.keys, spec, files)
         self.data, self.control, self.confidential = loaded.data, loaded.control, loaded.confidential
         self.warnings += loaded.notes
-        self._event = loaded.event
+        self._event, self.stages = loaded.event, self.data.stages
         self.margin = question.settle_margin(spec, self.data, self.control)
         self.nuisances = _NUISANCES[self.data.outcome]
         self.arms = [f"arm[{name}]" for name in self.data.arms]
-        self._with_priors = {name for member in spec.priors.values() for name in member.on}
+        self.with_priors = {name for member in spec.priors.values() for name in member.on}
 
     @property
     def title(self) -> str:
@@ -86,7 +85,10 @@ class ArmsEvidence(Evidence):
         return chosen
 
     def default_likelihoods(self) -> dict[str, LikelihoodSpec]:
-        return defaults.default_likelihoods(self.data, self._with_priors, self.warnings)
+        return defaults.default_likelihoods(self.data, self.with_priors, self.warnings)
+
+    def default_decision(self) -> DefaultDecision:
+        return DefaultDecision(uninformative=self.data.sameness is not None)
 
     def model(self, likelihood: Likelihood) -> Model:
         data = self.data
@@ -97,7 +99,7 @@ class ArmsEvidence(Evidence):
                 f"{model.nuisance}, so under {likelihood.name}() its prior sets the width of every interval."
             )
         nuisance = model.likelihood.nuisance(data.outcome)
-        if (nuisance in likelihood.priors or model.known is not None) and nuisance in self._with_priors:
+        if (nuisance in likelihood.priors or model.known is not None) and nuisance in self.with_priors:
             self.warnings.append(
                 f"{nuisance} is set both under [priors] and in {likelihood.name}(…). The likelihood's is used."
             )
@@ -110,7 +112,7 @@ class ArmsEvidence(Evidence):
         return []
 
     def labels(self) -> Mapping[str, Label]:
-        noun, percent = _NOUNS[self.data.outcome], self.data.outcome == "binary"
+        noun, percent = question.NOUNS[self.data.outcome].capitalize(), self.data.outcome == "binary"
         arms = {f"arm[{name}]": Label(f"{noun} in {name}", percent=percent) for name in self.data.arms}
         return {
             "arm": Label(noun, percent=percent),
@@ -120,12 +122,12 @@ class ArmsEvidence(Evidence):
 
     def describe(self, findings: Findings) -> None:
         data = self.data
-        findings.add("evidence", self._evidence_rows())
+        findings.add(EVIDENCE, self._evidence_rows())
         summed = data.outcome != "continuous" and len(data.modelled) < len(data.rows)
         findings.describe_method(
             f"The data were {OUTCOME_WORDS[data.outcome]} in {len(data.arms)} arms, from "
-            f"{wording.counted(len(data.rows), 'row')}{', summed within clusters' * summed}. Each arm had its own "
-            f"{_NOUNS[data.outcome].lower()}, and the arms shared any nuisance parameter."
+            f"{wording.counted(len(data.rows), 'row')}{', summed within clusters' if summed else ''}. Each arm had its own "
+            f"{question.NOUNS[data.outcome]}, and the arms shared any nuisance parameter."
         )
         if self.keys.cumulative:
             findings.describe_method(
@@ -135,29 +137,6 @@ class ArmsEvidence(Evidence):
             findings.describe_method(f'An outcome of "{self._event}" counted as the event.')
         for warning in self._cautions():
             findings.warn(warning)
-
-    def open_summary(self, sweep: Sweep, findings: Findings) -> None:
-        """Say what must come before any word of a best arm."""
-        if self.margin is not None and self.control is not None:
-            say_non_inferiority(sweep, findings, self.data, self.control, self.margin)
-        elif self.data.sameness:
-            findings.say(
-                f"The data show no winner, since {self.data.sameness}; the prior decides any ranking of the arms.",
-                Rank.DECISION,
-            )
-
-    def add_findings(self, sweep: Sweep, findings: Findings) -> None:
-        compare_arms(sweep, findings, self.data, self.control, self.margin)
-        criticise(sweep, findings, self.data)
-        forms = [case.model_as(ArmsModel).likelihood for case in sweep.likelihood_cases]
-        used = {form.nuisance(self.data.outcome) for form in forms}
-        for name in sorted(self._with_priors & set(self.nuisances) - used):
-            findings.warn(f"The prior on {name} was not used, since none of these likelihoods has {name}.")
-        if self.data.share_in_shared_clusters and self.data.cluster_column and forms[0].separable:
-            findings.warn(
-                "Some clusters appear in more than one arm, but the primary likelihood does not compare the arms "
-                "within them. For that, use shared_clusters()."
-            )
 
     def _evidence_rows(self) -> Iterator[Row]:
         data = self.data
@@ -196,3 +175,6 @@ class ArmsEvidence(Evidence):
                 yield f'Arm "{name}" has one {unit}, so its result leans on the prior and on the other arms\' spread.'
             elif data.outcome != "continuous" and not rows.y.any():
                 yield f'Arm "{name}" has no events, so the prior sets how near to zero its result is.'
+
+
+ArmsSweep = Sweep[ArmsEvidence, ArmsModel]

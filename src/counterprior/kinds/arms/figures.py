@@ -3,6 +3,7 @@
 from matplotlib.figure import Figure
 
 from counterprior.findings import Findings, Label
+from counterprior.kinds.arms.tables import STAGES
 from counterprior.report.figures.axes import value_axis
 from counterprior.report.figures.panels import new_panels
 from counterprior.report.figures.style import (
@@ -39,8 +40,8 @@ def residual_plots(findings: Findings) -> Figure:
 
 
 def stage_paths(findings: Findings) -> Figure:
-    rows = findings.rows("stages", reliable=True)
-    stages, by_action = distinct(findings.rows("stages"), "stage"), grouped(rows, "action")
+    rows = findings.rows(STAGES, reliable=True)
+    stages, by_action = distinct(findings.rows(STAGES), "stage"), grouped(rows, "action")
     leading = sorted(by_action, key=lambda action: -max(row["p_best"] for row in by_action[action]))[
         :_MOST_PATHS
     ]

@@ -5,39 +5,38 @@ from functools import partial
 
 from counterprior import progress
 from counterprior.analysis.case import Case
-from counterprior.analysis.decision_spec import StageRules
+from counterprior.analysis.decision_spec import DecisionTable, StageRules
 from counterprior.decision.stages import Interim, Rules, follow
-from counterprior.errors import InputError, NotAvailable, suggestion
+from counterprior.errors import InputError, NotAvailable
 from counterprior.findings import Findings, Rank, Row, wording
+from counterprior.findings.tables.decision import DECISION
+from counterprior.kinds.arms.evidence import ArmsSweep
+from counterprior.kinds.arms.tables import STAGES
 from counterprior.models.arms.model import ArmsModel
 from counterprior.models.arms.observations import Observations
 from counterprior.models.base import Fit
-from counterprior.stages.decision.section import Decision
+from counterprior.stages.decision.section import Decision, require_action
 
-CAUTION = (
+_CAUTION = (
     "The estimate of an arm selected for doing well is optimistic, and following one trial is not an "
     "evaluation of the design."
 )
 
 
-def add_interims(decision: Decision, findings: Findings) -> None:
-    sweep, stated = decision.sweep, decision.table.stages
-    data = sweep.primary.model_as(ArmsModel).data
-    if not data.stages:
-        if stated is not None:
-            raise InputError('there are rules for stages, but the data have no "stage" column.')
+def add_interims(sweep: ArmsSweep, findings: Findings) -> None:
+    data, stated = sweep.evidence.data, (sweep.spec.decision or DecisionTable()).stages
+    if stated is not None and not data.stages:
+        raise InputError('there are rules for stages, but the data have no "stage" column.')
+    actions = [str(row["action"]) for row in findings.rows(DECISION, **sweep.primary.tag)]
+    if not (data.stages and actions):
         return
-    rules = _rules(stated or StageRules(), len(data.stages))
-    actions = [row["action"] for row in findings.rows("decision", **sweep.primary.tag)]
+    decision, rules = Decision(sweep), _rules(stated or StageRules(), len(data.stages))
     for name in rules.keep:
-        if name not in actions:
-            raise InputError(
-                f'decision.stages.keep: there is no action "{name}". {suggestion(name, map(str, actions))}'
-            )
+        require_action(name, actions, "stages.keep")
     stories: dict[str, list[str]] = {}
     for case in progress.track(sweep.likelihood_cases, "Following the stages"):
         interims = list(follow(decision.problem(case.dials), partial(_fit_up_to, decision, case), rules))
-        findings.add("stages", (row for interim in interims for row in _rows(case, data, interim)))
+        findings.add(STAGES, (row for interim in interims for row in _rows(case, data, interim)))
         stories.setdefault(_story(data, interims, ruled=stated is not None), []).append(
             f'"{case.likelihood}"'
         )
@@ -48,7 +47,7 @@ def add_interims(decision: Decision, findings: Findings) -> None:
         told = " ".join(f"Under {wording.listing(names)}, {story}." for story, names in stories.items())
         sentence = f"The likelihoods take the trial down different paths. {told}"
     findings.say(sentence, Rank.DECISION)
-    findings.say(CAUTION, Rank.DETAIL)
+    findings.say(_CAUTION, Rank.DETAIL)
     findings.describe_method(
         f"At each stage the model was fitted to all data so far, under the primary prior. {_in_words(stated)}"
     )
@@ -67,8 +66,8 @@ def _rules(stated: StageRules, count: int) -> Rules:
     )
 
 
-def _fit_up_to(decision: Decision, case: Case, stage: int) -> Fit:
-    model = case.model_as(ArmsModel)
+def _fit_up_to(decision: Decision, case: Case[ArmsModel], stage: int) -> Fit:
+    model = case.model
     try:
         so_far = model.only(model.data.rows.stage <= stage)
         if so_far.data.sameness and decision.by_outcome_alone and not decision.sweep.spec.priors:
@@ -85,24 +84,15 @@ def _rows(case: Case, data: Observations, interim: Interim) -> Iterator[Row]:
         blank = dict.fromkeys(("action", "expected_utility", "p_best", "regret", "evpi", "best", "status"))
         yield row | blank | {"reliable": False, "note": interim.note}
         return
-    seen = {data.arms[arm] for arm in set(data.rows.arm[so_far].tolist())}
-    for place, action in enumerate(choice.actions):
+    unseen = {*data.arms} - {data.arms[arm] for arm in set(data.rows.arm[so_far].tolist())}
+    others = "not selected" if interim.selected else "open"
+    for figures in choice.figures():
+        action = figures["action"]
         status = (
-            "selected" if action == interim.selected else "dropped" if action in interim.dropped else "open"
+            "selected" if action == interim.selected else "dropped" if action in interim.dropped else others
         )
-        yield row | {
-            "action": action,
-            "expected_utility": choice.expected_utility[place],
-            "p_best": choice.p_best[place],
-            "regret": choice.regret[place],
-            "evpi": choice.evpi,
-            "best": place == choice.best,
-            "status": "not selected" if interim.selected and status == "open" else status,
-            "reliable": True,
-            "note": f'"{action}" has no data at this stage, only its prior.'
-            if action in {*data.arms} - seen
-            else None,
-        }
+        note = f'"{action}" has no data at this stage, only its prior.' if action in unseen else None
+        yield row | figures | {"status": status, "reliable": True, "note": note}
 
 
 def _story(data: Observations, interims: list[Interim], *, ruled: bool) -> str:
@@ -128,11 +118,9 @@ def _story(data: Observations, interims: list[Interim], *, ruled: bool) -> str:
 
 def _in_words(stated: StageRules | None) -> str:
     def threshold(value: float | list[float]) -> str:
-        return (
-            wording.listing([wording.given(each) for each in value]) + " in turn"
-            if isinstance(value, list)
-            else wording.given(value)
-        )
+        if isinstance(value, list):
+            return f"{wording.listing([wording.given(each) for each in value])} in turn"
+        return wording.given(value)
 
     rules = []
     if stated and stated.drop_below is not None:

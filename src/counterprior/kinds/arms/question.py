@@ -9,6 +9,7 @@ from counterprior.analysis.spec import Question, Spec
 from counterprior.errors import Ambiguous, InputError
 from counterprior.models.arms.observations import Observations
 
+NOUNS = {"continuous": "mean", "binary": "risk", "count": "rate"}
 _UNUSED = {
     "target": "its priors are on each arm, and not on an effect. State them with --prior",
     "baseline_risk": "it estimates each arm's own level from the data",
@@ -52,17 +53,10 @@ def statements(
     """Title -> statement. Between two arms the title is the plain one, which makes it the conclusion."""
     if margin is None and not _certainty_alone(question):
         return {}
-    title, side = (
-        ANY_BENEFIT if margin is None else NON_INFERIORITY,
-        "<" if question.better == "lower" else ">",
-    )
-    others = [arm for arm in data.arms if arm != control]
-    return {
-        title
-        if len(others) == 1
-        else f"{title} of {arm}": f"arm[{arm!r}] - arm[{control!r}] {side} {margin or 0:.12g}"
-        for arm in others
-    }
+    title = ANY_BENEFIT if margin is None else NON_INFERIORITY
+    bound = f"{'<' if question.better == 'lower' else '>'} {margin or 0:.12g}"
+    others = {arm: f"arm[{arm!r}] - arm[{control!r}] {bound}" for arm in data.arms if arm != control}
+    return {title if len(others) == 1 else f"{title} of {arm}": text for arm, text in others.items()}
 
 
 def _certainty_alone(question: Question) -> bool:
@@ -123,7 +117,7 @@ def _require_reachable(margin: float, data: Observations, control: int) -> None:
             # A rate has no ceiling, but 1.3 beside rates far below it is a ratio.
             room = 2 * max(room, np.nanmax(data.averages)) if size > 1 else math.inf
     if size > room:
-        noun = {"continuous": "mean", "binary": "risk", "count": "rate"}[data.outcome]
+        noun = NOUNS[data.outcome]
         raise InputError(
             f"margin is {size:g}, but in arms it is a difference in {noun}, and not a ratio. With a {noun} of "
             f'{data.averages[control]:.3g} in "{data.arms[control]}", no difference comes near it. Give it in the '

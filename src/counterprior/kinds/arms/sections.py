@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from types import ModuleType
 
 from counterprior.findings import Findings, Row, wording
+from counterprior.kinds.arms.tables import DIFFERENCES, EXTREMES, INFLUENTIAL, PREDICTIVE, STAGES
 from counterprior.report.document import Block, Cell, Figure, Paragraph, Section, Table
 from counterprior.report.format import (
-    case_titles,
     distinct,
     estimate_cell,
     grouped,
@@ -14,8 +14,9 @@ from counterprior.report.format import (
     notes,
     number_cell,
     percent_cell,
-    varying,
 )
+from counterprior.report.sections.decision import by_analysis
+from counterprior.report.tabulate import Derived, tabulate
 
 
 def sections(findings: Findings) -> Iterator[Section]:
@@ -28,78 +29,61 @@ def sections(findings: Findings) -> Iterator[Section]:
 
 
 def _extremes(findings: Findings) -> Iterator[Table]:
-    if rows := findings.rows("extremes"):
-        columns, noun = varying(rows)[::-1], findings.label("arm").title.lower()
-        yield Table(
-            f"The chance that each arm has the highest {noun}, and the lowest.",
-            [*case_titles(columns), "Arm", "Highest", "Lowest"],
-            [
-                [
-                    *(row[each] for each in columns),
-                    row["arm"],
-                    percent_cell(row, "p_highest"),
-                    percent_cell(row, "p_lowest"),
-                ]
-                for row in rows
-            ],
-            terminal=True,
-            groups=len(columns),
+    if rows := findings.rows(EXTREMES):
+        caption = (
+            f"The chance that each arm has the highest {findings.label('arm').title.lower()}, and the lowest."
         )
+        cases, shown = by_analysis(rows), ("arm", "p_highest", "p_lowest")
+        yield tabulate(findings, EXTREMES, *cases, *shown, caption=caption, terminal=True, groups=len(cases))
 
 
 def _differences(findings: Findings) -> Iterator[Table]:
-    if not (rows := findings.rows("differences")):
+    if not (rows := findings.rows(DIFFERENCES)):
         return
-    columns, first, label = varying(rows)[::-1], rows[0], findings.label("arm")
-    chances = {f"p_{first['better']}": "P(better)"} if first["better"] else {"p_higher": "P(higher)"}
-    chances |= {"p_meaningful": "P(meaningfully better)"} if "p_meaningful" in first else {}
-    chances |= {"p_non_inferior": "P(non-inferior)"} if "p_non_inferior" in first else {}
-    yield Table(
-        f'Difference in {label.title.lower()} from "{first["control"]}"{", in percentage points" * label.percent}: '
+    first, label = rows[0], findings.label("arm")
+    better: Derived = "P(better)", lambda row: percent_cell(row, f"p_{row['better']}")
+    unit = ", in percentage points" if label.percent else ""
+    yield tabulate(
+        findings,
+        DIFFERENCES,
+        "arm",
+        *(cases := by_analysis(rows)),
+        ("Difference", lambda row: estimate_cell(findings, row, "arm")),
+        better if first["better"] else "p_higher",
+        *(name for name in ("p_meaningful", "p_non_inferior") if name in first),
+        rows=[row for arm in grouped(rows, "arm").values() for row in arm],
+        caption=f'Difference in {label.title.lower()} from "{first["control"]}"{unit}: '
         f"posterior median and {level(findings)} credible interval.",
-        ["Arm", *case_titles(columns), "Difference", *chances.values()],
-        [
-            [
-                row["arm"],
-                *(row[each] for each in columns),
-                estimate_cell(findings, row, "arm"),
-                *(percent_cell(row, key) for key in chances),
-            ]
-            for arm in grouped(rows, "arm").values()
-            for row in arm
-        ],
         terminal="p_non_inferior" in first,
-        groups=len(columns),
+        groups=len(cases),
     )
 
 
 def _stages(findings: Findings) -> Iterator[Block]:
-    if not (rows := findings.rows("stages")):
+    if not (rows := findings.rows(STAGES)):
         return
-    lines: list[list[str | Cell]] = []
-    for (likelihood, stage), at_stage in grouped(rows, "likelihood", "stage").items():
-        leader = next((row for row in at_stage if row["best"]), at_stage[0])
+    interims = grouped(rows, "likelihood", "stage")
+
+    def ruling(leader: Row) -> Cell:
+        by_status = grouped(interims[leader["likelihood"], leader["stage"]], "status")
         done = [
-            f"{status} {wording.listing(names)}"
-            for word, status in (("dropped", "Drop"), ("selected", "Select"))
-            if (names := [row["action"] for row in at_stage if row["status"] == word])
+            f"{verb} {wording.listing(distinct(by_status[status], 'action'))}"
+            for status, verb in (("dropped", "Drop"), ("selected", "Select"))
+            if status in by_status
         ]
-        rule = Cell("; ".join(done), "strong") if done else Cell("")
-        lines.append(
-            [
-                likelihood,
-                stage,
-                f"{leader['patients']:,}",
-                leader["action"] or "",
-                percent_cell(leader, "p_best"),
-                rule,
-            ]
-        )
-    yield Table(
-        "The decision at each stage, on all data up to it, under the primary prior.",
-        ["Likelihood", "Stage", "Patients", "Leader", "P(best)", "By the rules"],
-        lines,
-        f"P(best) is among the actions still open. A path ends once an action is selected. {notes(rows)}".strip(),
+        return Cell("; ".join(done), "strong" if done else "plain")
+
+    yield tabulate(
+        findings,
+        STAGES,
+        "likelihood",
+        "stage",
+        ("Patients", lambda row: f"{row['patients']:,}"),
+        ("Leader", lambda row: row["action"] or ""),
+        "p_best",
+        ("By the rules", ruling),
+        rows=[row for row in rows if row["best"] is not False],
+        note=f"P(best) is among the actions still open. A path ends once an action is selected. {notes(rows)}".strip(),
         terminal=True,
         groups=1,
     )
@@ -115,20 +99,16 @@ def _stages(findings: Findings) -> Iterator[Block]:
 
 def _reasons(findings: Findings) -> Iterator[Table]:
     rows = [row for row in findings.rows("likelihoods") if "assumes" in row]
-    reasoned = any(row["source"] not in (None, row["assumes"]) for row in rows)
-    yield Table(
-        "Why each likelihood is plausible.",
-        ["Likelihood", "Kind", "It supposes that", *["The analyst's reason"] * reasoned],
-        [
-            [row["likelihood"], "approximation" if row["approximate"] else "exact", row["assumes"]]
-            + [row["source"] or ""] * reasoned
-            for row in rows
-        ],
-    )
+    kind: Derived = "Kind", lambda row: "approximation" if row["approximate"] else "exact"
+    shown: list[Derived] = [kind, ("It supposes that", lambda row: row["assumes"])]
+    if any(row["source"] not in (None, row["assumes"]) for row in rows):
+        shown.append(("The analyst's reason", lambda row: row["source"] or ""))
+    caption = "Why each likelihood is plausible."
+    yield tabulate(findings, PREDICTIVE, "likelihood", *shown, rows=rows, caption=caption, note="")
 
 
 def _predictive(findings: Findings) -> Iterator[Block]:
-    if not (rows := findings.rows("predictive")):
+    if not (rows := findings.rows(PREDICTIVE)):
         return
 
     def cell(row: Row) -> Cell:
@@ -136,7 +116,7 @@ def _predictive(findings: Findings) -> Iterator[Block]:
         return Cell(f"{text}: misfit", "flag") if row["flagged"] else Cell(text)
 
     yield Table(
-        "Features of the data, beside the range that each fitted likelihood expects 99% of the time.",
+        f"{PREDICTIVE.title}.",
         ["Feature", "Observed", *distinct(rows, "likelihood")],
         [
             [title, number_cell(own[0], "observed"), *map(cell, own)]
@@ -154,24 +134,16 @@ def _predictive(findings: Findings) -> Iterator[Block]:
 
 
 def _influential(findings: Findings) -> Iterator[Table]:
-    if rows := findings.rows("influential"):
-        yield Table(
-            "The patients or clusters that most move the decision, each left out in turn.",
-            ["Likelihood", "Left out", "Arm", "Change in the margin", "Best action"],
-            [
-                [
-                    row["likelihood"],
-                    row["left_out"],
-                    row["arm"],
-                    number_cell(row, "margin_change"),
-                    Cell(f"becomes {row['winner']}", "flag") if row["changes_winner"] else row["winner"],
-                ]
-                for row in rows
-            ],
+    def winner(row: Row) -> Cell:
+        return Cell(f"becomes {row['winner']}", "flag") if row["changes_winner"] else Cell(row["winner"])
+
+    if findings.rows(INFLUENTIAL):
+        note = (
             "The margin is the lead of that likelihood's best action. Check these records; do not drop "
-            "them for being influential.",
-            groups=1,
+            "them for being influential."
         )
+        shown = "likelihood", "left_out", "arm", "margin_change", ("Best action", winner)
+        yield tabulate(findings, INFLUENTIAL, *shown, note=note, groups=1)
 
 
 def _drawings() -> ModuleType:

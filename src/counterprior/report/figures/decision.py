@@ -3,8 +3,10 @@
 import numpy as np
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
 
 from counterprior.findings import Findings, Label, wording
+from counterprior.findings.tables.decision import DECISION
 from counterprior.numerics.arrays import Array
 from counterprior.report.figures.axes import reference_lines, value_axis
 from counterprior.report.figures.style import (
@@ -29,14 +31,14 @@ _HATCHES = ("", "//", "..", "\\\\", "xx", "--")
 
 def leading_actions(findings: Findings, most: int = MOST_ACTIONS) -> list[str]:
     """Those that come nearest to winning under some analysis, in their own order."""
-    by_action = grouped(findings.rows("decision", reliable=True), "action")
+    by_action = grouped(findings.rows(DECISION, reliable=True), "action")
     kept = sorted(by_action, key=lambda action: min(row["regret"] for row in by_action[action]))[:most]
     return [action for action in by_action if action in kept]
 
 
 def chances_and_regrets(findings: Findings) -> Figure:
     """A grid of analyses by actions. Shade is the chance of being best, and a frame marks the best action."""
-    rows, actions = findings.rows("decision", reliable=True), leading_actions(findings)
+    rows, actions = findings.rows(DECISION, reliable=True), leading_actions(findings)
     cases = list(grouped(rows, "prior", "likelihood").values())[:_MOST_CASES]
     names = [wrapped(case_name(case[0], varying(rows)[::-1]), 30, 2) for case in cases]
     grid = [[next(row for row in case if row["action"] == action) for action in actions] for case in cases]
@@ -48,22 +50,10 @@ def chances_and_regrets(findings: Findings) -> Figure:
         for x, row in enumerate(line):
             standing = "best" if row["best"] else f"regret {wording.number(row['regret'], 2)}"
             text = f"{wording.percent(row['p_best'])}\n{standing}"
-            axes.text(
-                x + 0.5,
-                y + 0.5,
-                text,
-                ha="center",
-                va="center",
-                size=8,
-                weight="bold" if row["best"] else "normal",
-            )
+            weight = "bold" if row["best"] else "normal"
+            axes.text(x + 0.5, y + 0.5, text, ha="center", va="center", size=8, weight=weight)
             if row["best"]:
-                axes.fill(
-                    x + np.array([0.02, 0.98, 0.98, 0.02]),
-                    y + np.array([0.04, 0.04, 0.96, 0.96]),
-                    fill=False,
-                    color=INK,
-                )
+                axes.add_patch(Rectangle((x + 0.02, y + 0.04), 0.96, 0.92, fill=False, color=INK))
     axes.set_xticks(
         np.arange(len(actions)) + 0.5, [wrapped(action, 64 // len(actions)) for action in actions]
     )
@@ -90,10 +80,8 @@ def dial_regrets(findings: Findings) -> Figure:
         reference_lines(axes, {"Value used": dial["now"]})
         axes.margins(x=0)
         axes.set_title(wrapped(f"Under {dial['where']}", 90, 1))
-        value_axis(
-            axes,
-            Label(dial["title"][:1].upper() + dial["title"][1:] if " " in dial["title"] else dial["title"]),
-        )
+        title = dial["title"]
+        value_axis(axes, Label(title[:1].upper() + title[1:] if " " in title else title))
         value_axis(axes, Label("Regret"), "y", most=4)
     add_legend(figure)
     return figure
@@ -116,16 +104,8 @@ def action_map(chart: ActionChart) -> Figure:
         region.set(edgecolor=MUTED, linewidth=0.8)
         axes.fill([], [], facecolor=colour, edgecolor=MUTED, hatch=hatch, label=action)
     for name, (across, up) in chart.points.items():
-        axes.plot(
-            to_x(across),
-            to_y(up),
-            "o",
-            color=INK,
-            markeredgecolor="white",
-            markersize=8,
-            label=name,
-            clip_on=False,
-        )
+        point = to_x(across), to_y(up)
+        axes.plot(*point, "o", color=INK, markeredgecolor="white", markersize=8, label=name, clip_on=False)
     axes.set(xlim=xs[[0, -1]], ylim=ys[[0, -1]])
     axes.set_title(wrapped(f"Under {chart.caption}", 90, 1))
     value_axis(axes, x)

@@ -4,6 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from counterprior.findings import Findings, Label, Row, wording
+from counterprior.findings.tables.decision import ACCEPTABILITY, ECONOMICS
 from counterprior.report.figures.axes import reference_lines, value_axis
 from counterprior.report.figures.charts import curves
 from counterprior.report.figures.decision import leading_actions
@@ -19,7 +20,7 @@ _CHANCE = Label("Chance of being best", percent=True)
 def plane(findings: Findings) -> Figure:
     figure, panels = new_panels(findings.series("plane"), 2.6, sharex=True, sharey=True)
     threshold, actions = _threshold(findings), leading_actions(findings)
-    unit = findings.rows("economics")[0]["effect_unit"] or "effect"
+    unit = findings.rows(ECONOMICS)[0]["effect_unit"] or "effect"
     for axes, clouds in panels:
         for index, action in enumerate(actions):
             if action in clouds:
@@ -52,7 +53,7 @@ def acceptability(findings: Findings) -> Figure:
     """With two actions, one curve for each analysis says it all. With more, each analysis gets a panel."""
     cases, actions, marks = _cases(findings), leading_actions(findings), {"Value used": _threshold(findings)}
     if len(actions) == 2:
-        action = next(each for each in actions if each != findings.rows("economics")[0]["comparator"])
+        action = next(each for each in actions if each != findings.rows(ECONOMICS)[0]["comparator"])
         lines = {name: _curve(rows, action, "p_best") for name, rows in cases.items()}
         figure = curves(lines, _WILLINGNESS, Label(f'Chance that "{action}" is best', percent=True), marks)
         figure.axes[0].set_ylim(_WHOLE_RANGE)
@@ -77,11 +78,11 @@ def evpi(findings: Findings) -> Figure:
 
 
 def _threshold(findings: Findings) -> float:
-    return float(findings.rows("economics")[0]["willingness_to_pay"])
+    return float(findings.rows(ECONOMICS)[0]["willingness_to_pay"])
 
 
 def _cases(findings: Findings) -> dict[str, list[Row]]:
-    rows = findings.rows("acceptability")
+    rows = findings.rows(ACCEPTABILITY)
     columns = varying(rows)
     return {case_name(case[0], columns): case for case in grouped(rows, "prior", "likelihood").values()}
 

@@ -1,7 +1,5 @@
 """The tables `decision`, `winners`, `robustness` and `decision_verdict`."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from counterprior import progress
@@ -9,23 +7,20 @@ from counterprior.analysis.case import Case
 from counterprior.decision import Choice, Comparison, Scenario
 from counterprior.errors import NotAvailable, located
 from counterprior.findings import Findings, Row
+from counterprior.findings.tables.decision import (
+    DECISION,
+    DECISION_INPUTS,
+    DECISION_VERDICT,
+    ROBUSTNESS,
+    WINNERS,
+)
 from counterprior.stages.decision.section import Decision
 from counterprior.stages.decision.sentences import say_verdict
 
 # The choice under each case that has one which can be trusted.
 Choices = dict[Case, Choice]
 
-_FIGURES = (
-    "expected_utility",
-    "p_best",
-    "regret",
-    "evpi",
-    "margin",
-    "best",
-    "p_best_error",
-    "evpi_error",
-    "margin_error",
-)
+_SHARED = ("margin", "p_best_error", "evpi_error", "margin_error", "method")
 
 
 def add_choices(decision: Decision, findings: Findings) -> Choices:
@@ -42,52 +37,24 @@ def add_choices(decision: Decision, findings: Findings) -> Choices:
             if choice.doubt:
                 raise NotAvailable(choice.doubt)
             choices[case] = choice
-            findings.add("decision", _decision_rows(case, choice))
+            shared = {key: getattr(choice, key) for key in _SHARED} | {"reliable": True, "note": None}
+            findings.add(DECISION, (case.tag | row | shared for row in choice.figures()))
         except NotAvailable as reason:
             doubts[case.prior, case.likelihood] = str(reason)
+    blank: Row = {name: None for name in DECISION.columns if name != "status"}
     for (prior, likelihood), note in doubts.items():
-        blank = {**dict.fromkeys(_FIGURES), "method": None, "reliable": False, "note": note}
-        findings.add(
-            "decision",
-            (
-                {"prior": prior, "likelihood": likelihood, "action": each, **blank}
-                for each in actions or [None]
-            ),
-        )
+        row = blank | {"prior": prior, "likelihood": likelihood, "reliable": False, "note": note}
+        findings.add(DECISION, (row | {"action": action} for action in actions or [None]))
 
     comparison = None
     if sweep.primary in choices:
-        comparison = Comparison(
-            [_scenario(case, choice) for case, choice in choices.items()], decision.negligible
-        )
-        _add_comparison(comparison, findings, complete=not doubts)
-    if decision.baseless:
-        for row in findings.rows("decision_verdict"):
-            row |= {"verdict": "not established", "cause": "prior", "note": "The data show no winner."}
-            if not sweep.spec.priors:
-                row |= dict.fromkeys(("winner", "minimax_action", "model_average_action"))
+        comparison = Comparison([_scenario(*each) for each in choices.items()], decision.negligible)
+        average_action = _add_comparison(comparison, findings)
+        findings.add(DECISION_VERDICT, [_verdict(decision, comparison, average_action, complete=not doubts)])
     if not decision.baseless or sweep.spec.priors:
         say_verdict(decision, comparison, doubts, findings)
     _describe(decision, choices, findings)
     return choices
-
-
-def _decision_rows(case: Case, choice: Choice) -> Iterator[Row]:
-    shared = {
-        key: getattr(choice, key)
-        for key in ("evpi", "margin", "p_best_error", "evpi_error", "margin_error", "method")
-    }
-    for action, utility, chance, regret in zip(
-        choice.actions, choice.expected_utility, choice.p_best, choice.regret, strict=True
-    ):
-        own = {
-            "action": action,
-            "expected_utility": utility,
-            "p_best": chance,
-            "regret": regret,
-            "best": action == choice.winner,
-        }
-        yield {**case.tag, **own, **shared, "reliable": True, "note": None}
 
 
 def _scenario(case: Case, choice: Choice) -> Scenario:
@@ -95,15 +62,13 @@ def _scenario(case: Case, choice: Choice) -> Scenario:
     return Scenario(case.prior, case.likelihood, choice, log_marginal, case.fit.observations)
 
 
-def _add_comparison(comparison: Comparison, findings: Findings, *, complete: bool) -> None:
-    primary, several = comparison.primary.choice, len(comparison.scenarios) > 1
+def _add_comparison(comparison: Comparison, findings: Findings) -> str | None:
+    """Add `winners` and `robustness`, and return the best action by the model average, if there is one."""
+    actions = comparison.primary.choice.actions
     try:
         probabilities, average, note = comparison.model_probabilities(), comparison.model_average(), None
     except NotAvailable as reason:
-        probabilities, average = (
-            np.full(len(comparison.scenarios), np.nan),
-            np.full(len(primary.actions), np.nan),
-        )
+        probabilities, average = np.full(len(comparison.scenarios), np.nan), np.full(len(actions), np.nan)
         note = f"There is no model average: {reason}."
     for scenario, probability in zip(comparison.scenarios, probabilities, strict=True):
         choice = scenario.choice
@@ -123,25 +88,25 @@ def _add_comparison(comparison: Comparison, findings: Findings, *, complete: boo
             "rejected": comparison.rejected(scenario),
             "model_probability": probability,
         }
-        findings.add("winners", [row])
-    findings.add(
-        "robustness",
-        (
-            {
-                "action": action,
-                "lowest_utility": comparison.utilities[:, place].min(),
-                "highest_utility": comparison.utilities[:, place].max(),
-                "worst_regret": comparison.worst_regret[place],
-                "minimax_regret": action == comparison.minimax_action,
-                "model_average": average[place],
-                "note": note,
-            }
-            for place, action in enumerate(primary.actions)
-        ),
-    )
-    notes = ["There is only one analysis, so nothing was compared."] * (not several)
-    notes += ["Analyses that could not be trusted were left out, and might have changed it."] * (not complete)
-    verdict = {
+        findings.add(WINNERS, [row])
+    for place, action in enumerate(actions):
+        row = {
+            "action": action,
+            "lowest_utility": comparison.utilities[:, place].min(),
+            "highest_utility": comparison.utilities[:, place].max(),
+            "worst_regret": comparison.worst_regret[place],
+            "minimax_regret": action == comparison.minimax_action,
+        }
+        findings.add(ROBUSTNESS, [row | {"model_average": average[place], "note": note}])
+    return None if note else actions[int(np.argmax(average))]
+
+
+def _verdict(decision: Decision, comparison: Comparison, average: str | None, *, complete: bool) -> Row:
+    primary, several = comparison.primary.choice, len(comparison.scenarios) > 1
+    notes = [] if several else ["There is only one analysis, so nothing was compared."]
+    if not complete:
+        notes.append("Analyses that could not be trusted were left out, and might have changed it.")
+    row: Row = {
         "winner": primary.winner,
         "verdict": comparison.verdict.value if several else None,
         "cause": comparison.cause and comparison.cause.value,
@@ -149,10 +114,14 @@ def _add_comparison(comparison: Comparison, findings: Findings, *, complete: boo
         "negligible": comparison.negligible,
         "negligible_stated": comparison.stated_negligible is not None,
         "minimax_action": comparison.minimax_action,
-        "model_average_action": None if note else primary.actions[int(np.argmax(average))],
+        "model_average_action": average,
         "note": " ".join(notes) or None,
     }
-    findings.add("decision_verdict", [verdict])
+    if decision.baseless:
+        row |= {"verdict": "not established", "cause": "prior", "note": "The data show no winner."}
+        if not decision.sweep.spec.priors:
+            row |= dict.fromkeys(("winner", "minimax_action", "model_average_action"))
+    return row
 
 
 def _describe(decision: Decision, choices: Choices, findings: Findings) -> None:
@@ -166,11 +135,6 @@ def _describe(decision: Decision, choices: Choices, findings: Findings) -> None:
     level, inputs = decision.sweep.question.level, decision.problem(decision.sweep.dials).inputs
     for name, distribution in inputs.items():
         lower, upper = distribution.interval(level)
-        row = {
-            "input": name,
-            "distribution": format(distribution),
-            "mean": distribution.mean,
-            "lower": lower,
-            "upper": upper,
-        }
-        findings.add("decision_inputs", [row | {"source": decision.table.inputs[name].source}])
+        row = {"input": name, "distribution": format(distribution), "mean": distribution.mean}
+        source = decision.table.inputs[name].source
+        findings.add(DECISION_INPUTS, [row | {"lower": lower, "upper": upper, "source": source}])

@@ -13,6 +13,7 @@ from counterprior.analysis.dials import Chart, Score, dial_title, map_dials, sca
 from counterprior.analysis.sweep import Sweep
 from counterprior.checks.tipping import UNKNOWN, Map, Scan
 from counterprior.findings import Findings, Label, Rank, Row, wording
+from counterprior.findings.tables.decision import DECISION_MAP
 from counterprior.numerics.arrays import Array, floats
 from counterprior.stages.decision.choices import Choices
 from counterprior.stages.decision.section import Decision
@@ -47,13 +48,8 @@ def add_tipping(decision: Decision, choices: Choices, findings: Findings) -> Non
         findings.add("tipping", rows)
         if dial not in curves:
             where = assumptions(sweep, case.prior, case.likelihood)
-            curves[dial] = {
-                "title": title,
-                "where": where,
-                "x": found.values,
-                "now": float(sweep.dials[dial]),
-            }
-            curves[dial]["utilities"] = dict(zip(actions, found.scores, strict=True))
+            curves[dial] = {"title": title, "where": where, "now": float(sweep.dials[dial])}
+            curves[dial] |= {"x": found.values, "utilities": dict(zip(actions, found.scores, strict=True))}
             findings.say(_sentence(title, where, rows, found, decision.best), Rank.DETAIL)
     if curves:
         findings.defer("decision_dials", lambda: curves)
@@ -76,7 +72,7 @@ def _add_maps(
         actions = choices[case].actions
         found = map_dials(sweep, case, pair, utilities, len(actions))
         shared = {**case.tag, "x_dial": pair[0], "y_dial": pair[1]}
-        findings.add("decision_map", (shared | row for row in _cells(found, actions)))
+        findings.add(DECISION_MAP, (shared | row for row in _cells(found, actions)))
         x, y = (Label(dial_title(sweep, dial)) for dial in pair)
         stated = {"As stated": (float(sweep.dials[pair[0]]), float(sweep.dials[pair[1]]))}
         charts.append(
@@ -95,7 +91,7 @@ def _cells(found: Map, actions: tuple[str, ...]) -> Iterator[Row]:
 
 
 def _sentence(title: str, where: str, rows: list[Row], found: Scan, best: str) -> str:
-    caveat = " Part of its range could not be computed." * bool(found.unknown)
+    caveat = " Part of its range could not be computed." if found.unknown else ""
     if found.crossings:
         changes = [
             f'from "{row["below"]}" to "{row["above"]}" at {wording.number(row["value"])}' for row in rows

@@ -11,12 +11,14 @@ from counterprior.decision import Choice
 from counterprior.decision.economics import Step, acceptability, frontier
 from counterprior.decision.problem import Consequences
 from counterprior.distributions import WeightedDraws
-from counterprior.errors import InputError, suggestion
+from counterprior.errors import InputError
 from counterprior.findings import Findings, Rank, Row, wording
+from counterprior.findings.table import Status
+from counterprior.findings.tables.decision import ACCEPTABILITY, ECONOMICS
 from counterprior.numerics.arrays import Array
 from counterprior.stages.decision.choices import Choices
 from counterprior.stages.decision.dials import BEST_ACTION
-from counterprior.stages.decision.section import Decision
+from counterprior.stages.decision.section import Decision, require_action
 
 _THRESHOLDS = 41
 _PLOTTED_DRAWS = 600
@@ -29,10 +31,7 @@ def add_economics(decision: Decision, choices: Choices, findings: Findings) -> N
     problem = decision.problem(sweep.dials)
     actions = next(iter(choices.values())).actions
     comparator = table.comparator or actions[0]
-    if comparator not in actions:
-        raise InputError(
-            f'decision.comparator: there is no action "{comparator}". {suggestion(comparator, actions)}'
-        )
+    require_action(comparator, actions, "comparator")
     if not callable(table.cost) and (
         free := [action for action in actions if action not in map(str, table.cost)]
     ):
@@ -45,8 +44,8 @@ def add_economics(decision: Decision, choices: Choices, findings: Findings) -> N
     for case, choice in progress.track(choices.items(), "Working out cost-effectiveness"):
         found = problem.consequences(case.fit)
         steps = frontier(found.benefit @ found.weights, found.cost @ found.weights)
-        findings.add("economics", _rows(decision, case, choice, found, steps, base))
-        findings.add("acceptability", _curves(case, found, thresholds))
+        findings.add(ECONOMICS, _rows(decision, case, choice, found, steps, base))
+        findings.add(ACCEPTABILITY, _curves(case, found, thresholds))
         if not isinstance(table.willingness_to_pay, str):  # a dial is scanned with the other dials
             findings.add("tipping", _switches(case, actions, steps))
         if case in sweep.prior_cases:
@@ -80,39 +79,25 @@ def _rows(
             row |= {f"incremental_{name}_lower": lower, f"incremental_{name}_upper": upper}
         row |= _against_comparator(row["incremental_cost"], row["incremental_effect"])
         against = None if step.against is None else found.actions[step.against]
-        yield row | {
-            "status": step.status,
-            "frontier_icer": step.icer,
-            "frontier_against": against,
-            "p_best": choice.p_best[place],
-        }
+        row |= {"status": step.status, "frontier_icer": step.icer, "frontier_against": against}
+        yield row | {"p_best": choice.p_best[place]}
 
 
 def _against_comparator(cost: float, effect: float) -> Row:
     """A negative ratio could mean either of two opposite things, so it is given in words."""
     if cost * effect > 0:
         return {"icer": cost / effect, "note": None if effect > 0 else "saved for each unit of effect lost"}
-    if cost == effect == 0:
-        return {"icer": None, "note": None}
-    return {
-        "icer": None,
-        "note": "dominates the comparator" if effect > 0 or cost < 0 else "dominated by the comparator",
-    }
+    note = "dominates the comparator" if effect > 0 or cost < 0 else "dominated by the comparator"
+    return {"icer": None, "note": None if cost == effect == 0 else note}
 
 
 def _curves(case: Case, found: Consequences, thresholds: Array) -> Iterator[Row]:
     effect, cost = found.benefit @ found.weights, found.cost @ found.weights
     for threshold, chances, evpi in zip(thresholds, *acceptability(found, thresholds), strict=True):
         best = np.argmax(threshold * effect - cost)
+        row = {**case.tag, "willingness_to_pay": threshold}
         for place, action in enumerate(found.actions):
-            yield {
-                **case.tag,
-                "willingness_to_pay": threshold,
-                "action": action,
-                "p_best": chances[place],
-                "best": place == best,
-                "evpi": evpi,
-            }
+            yield row | {"action": action, "p_best": chances[place], "best": place == best, "evpi": evpi}
 
 
 def _switches(case: Case, actions: tuple[str, ...], steps: list[Step]) -> Iterator[Row]:
@@ -124,17 +109,12 @@ def _switches(case: Case, actions: tuple[str, ...], steps: list[Step]) -> Iterat
         if step.icer is not None and step.against is not None
     )
     for icer, below, above in switches:
-        yield row | {
-            "value": icer,
-            "below": below,
-            "above": above,
-            "note": f'Changes from "{below}" to "{above}".',
-        }
+        note = f'Changes from "{below}" to "{above}".'
+        yield row | {"value": icer, "below": below, "above": above, "note": note, "status": Status.TIPS}
     if not switches:
-        winner = next(
-            action for action, step in zip(actions, steps, strict=True) if step.status == "cheapest"
-        )
-        yield row | {"value": None, "below": winner, "above": winner, "note": f"Never changes: {winner}."}
+        winner = actions[[step.status for step in steps].index("cheapest")]
+        row |= {"value": None, "below": winner, "above": winner}
+        yield row | {"note": f"Never changes: {winner}.", "status": Status.NEVER_TIPS}
 
 
 def _plane(found: Consequences, base: int, seed: int) -> dict[str, Any]:
@@ -153,10 +133,10 @@ def _say(decision: Decision, choices: Choices, findings: Findings) -> None:
     if primary not in choices:
         return
     choice = choices[primary]
-    action, rival = _deciding_pair(choice, findings.rows("economics", **primary.tag))
+    action, rival = _deciding_pair(choice, findings.rows(ECONOMICS, **primary.tag))
     increments = {}
     for case in choices:
-        own, other = (findings.rows("economics", **case.tag, action=each)[0] for each in (action, rival))
+        own, other = (findings.rows(ECONOMICS, **case.tag, action=each)[0] for each in (action, rival))
         increments[case] = own["cost"] - other["cost"], own["effect"] - other["effect"]
     cost, effect = increments[primary]
     spent = f"costs {wording.number(cost)} more" if cost >= 0 else f"saves {wording.number(-cost)}"
@@ -168,8 +148,8 @@ def _say(decision: Decision, choices: Choices, findings: Findings) -> None:
         ratios = [each[0] / each[1] for each in increments.values() if min(each) > 0]
         spread = f" ({wording.number(min(ratios))} to {wording.number(max(ratios))} across the analyses)"
         sentence += (
-            f": an ICER of {wording.number(cost / effect)}{spread * (len(increments) == len(ratios) > 1)}, at a "
-            f"willingness to pay of {wording.given(decision.problem(primary.dials).worth)}"
+            f": an ICER of {wording.number(cost / effect)}{spread if len(increments) == len(ratios) > 1 else ''}, "
+            f"at a willingness to pay of {wording.given(decision.problem(primary.dials).worth)}"
         )
     findings.say(
         f"{sentence}. Perfect information would be worth {wording.number(choice.evpi)} a patient.",

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from operator import itemgetter
-from typing import Any
+from typing import Any, cast
 
 from counterprior import limits
 from counterprior.analysis.case import Case, Dials
@@ -13,10 +13,10 @@ from counterprior.decision.problem import Amount, Amounts, Problem
 from counterprior.distributions import Distribution
 from counterprior.errors import InputError, located, suggestion
 from counterprior.formulas import Formula
-from counterprior.models.arms.model import ArmsModel
 from counterprior.models.base import family_of
 from counterprior.priors.context import Context
 from counterprior.priors.language import PriorLike, Recipe, parsed, resolve, text_of
+from counterprior.stages.decision.protocols import FollowsStages, ListsMembers, default_decision
 
 _WAYS = (
     'Give [decision.utility] a formula for each action; or highest = "arm" (or lowest) for a family of '
@@ -33,8 +33,9 @@ class Decision:
     def __init__(self, sweep: Sweep) -> None:
         self.sweep = sweep
         self.table = table = sweep.spec.decision or DecisionTable()
-        if table.stages is not None and sweep.evidence.kind != "arms":
+        if table.stages is not None and not isinstance(sweep.evidence, FollowsStages):
             raise InputError('[decision.stages] is for kind = "arms", with a "stage" column.')
+        self._default = default_decision(sweep.evidence)
         self._definitions = dict(sweep.quantities)
         for name, text in table.define.items():
             with located(f"decision.define.{name}"):
@@ -56,7 +57,7 @@ class Decision:
     def negligible(self) -> float | None:
         """As stated; or for the arms of a trial, what the smallest meaningful benefit is worth."""
         meaningful, table = self.sweep.question.meaningful, self.table
-        by_mean = self.sweep.evidence.kind == "arms" and table.utility is None and table.effect is None
+        by_mean = self._default and table.utility is None and table.effect is None
         if table.negligible is None and meaningful is not None and by_mean:
             return abs(meaningful * self.problem(self.sweep.dials).worth)
         return table.negligible
@@ -67,9 +68,8 @@ class Decision:
 
     @property
     def baseless(self) -> bool:
-        """Whether only the priors rank the arms of a trial: its events are all alike, and nothing has a cost."""
-        model = self.sweep.primary.model
-        return self.by_outcome_alone and isinstance(model, ArmsModel) and model.data.sameness is not None
+        """Whether only the priors rank the actions: the data cannot, and nothing has a cost."""
+        return self.by_outcome_alone and self._default is not None and self._default.uninformative
 
     def problem(self, dials: Dials) -> Problem:
         key = "worth" if self.table.effect is None else "willingness_to_pay"
@@ -94,21 +94,21 @@ class Decision:
 
     def _stated_benefit(self) -> tuple[Amounts, str]:
         table, evidence = self.table, self.sweep.evidence
-        less_cost = ", less its cost" * (table.cost is not None)
+        less_cost = "" if table.cost is None else ", less its cost"
         if table.effect is not None:
             return self._amounts("effect", table.effect), "its net monetary benefit"
         if table.utility is not None:
             return self._amounts("utility", table.utility), f"as stated for it{less_cost}"
         family, end = table.highest or table.lowest, "highest" if table.highest else "lowest"
         if family is None:
-            if evidence.kind != "arms":
+            if self._default is None:
                 raise InputError(f"[decision] states no utility. {_WAYS}")
             if evidence.direction is None:
                 raise InputError(
                     "to choose an arm, say whether a higher or a lower outcome is better: --better, or in a file "
                     'better = "higher" under [question].'
                 )
-            family, end = "arm", "highest" if evidence.direction == "higher" else "lowest"
+            family, end = self._default.family, "highest" if evidence.direction == "higher" else "lowest"
         names = _family_names(self.sweep, family)
         members = {
             name[len(family) + 1 : -1]: itemgetter(name) for name in names if name.startswith(f"{family}[")
@@ -120,14 +120,13 @@ class Decision:
             )
         self._sign = 1 if end == "highest" else -1
         label = evidence.labels().get(family)
-        noun = f"its {label.title.lower()}" if label and evidence.kind == "arms" else f"its {family}[…]"
+        noun = f"its {label.title.lower()}" if label and self._default else f"its {family}[…]"
         scaled = noun if table.worth is None else f"{self._worth.text.removesuffix('.0')} × {noun}"
-        return members, f"{'minus ' * (self._sign < 0)}{scaled}{less_cost}"
+        return members, f"{'minus ' if self._sign < 0 else ''}{scaled}{less_cost}"
 
     def _amounts(self, key: str, stated: Any) -> Amounts:
         if callable(stated):
-            amounts: Amounts = stated
-            return amounts
+            return cast(Amounts, stated)
         if not isinstance(stated, Mapping):
             raise InputError(
                 f"decision.{key} should be a table with a formula for each action, but is {stated!r}."
@@ -170,16 +169,16 @@ class Decision:
             return self._resolved.setdefault(name, found) if steady else found
 
 
-def _family_names(sweep: Sweep, family: str) -> Sequence[str]:
-    """The fit's names. A network leaves its reference out of those, but that is an action too."""
-    fit = sweep.primary.fit
-    if sweep.evidence.kind not in ("meta", "network"):
-        return fit.names
-    from counterprior.kinds.network.evidence import NetworkEvidence
+def require_action(name: str, actions: Sequence[str], key: str) -> None:
+    if name not in actions:
+        raise InputError(f'decision.{key}: there is no action "{name}". {suggestion(name, actions)}')
 
-    assert isinstance(sweep.evidence, NetworkEvidence)
-    names = [f"{family}[{treatment}]" for treatment in sweep.evidence.design.trials.treatments]
-    return names if all(name in fit for name in names) else fit.names
+
+def _family_names(sweep: Sweep, family: str) -> Sequence[str]:
+    """The family's members, where the evidence lists them and the fit has them all; else the fit's names."""
+    fit, evidence = sweep.primary.fit, sweep.evidence
+    names = evidence.members_of(family) if isinstance(evidence, ListsMembers) else ()
+    return names if names and all(name in fit for name in names) else fit.names
 
 
 def _formula_of(stated: PriorLike) -> Formula | None:

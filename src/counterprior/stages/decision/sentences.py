@@ -20,8 +20,10 @@ _CAUSES = {
 
 def assumptions(sweep: Sweep, prior: str, likelihood: str) -> str:
     """An analysis, named by whichever of its assumptions vary."""
-    parts = [f'the prior "{prior}"'] * (len(sweep.community) > 1 or len(sweep.likelihoods) == 1)
-    return " and ".join(parts + [f'the likelihood "{likelihood}"'] * (len(sweep.likelihoods) > 1))
+    if len(sweep.likelihoods) == 1:
+        return f'the prior "{prior}"'
+    named = f'the likelihood "{likelihood}"'
+    return f'the prior "{prior}" and {named}' if len(sweep.community) > 1 else named
 
 
 def say_verdict(
@@ -42,7 +44,7 @@ def say_verdict(
     if doubts:
         sentences.append(
             f"That leaves out {wording.counted(len(doubts), 'analysis', 'analyses')} with no reliable result "
-            f"(under {assumptions(sweep, *next(iter(doubts)))}{', and others' * (len(doubts) > 1)}), "
+            f"(under {assumptions(sweep, *next(iter(doubts)))}{', and others' if len(doubts) > 1 else ''}), "
             "where the decision is not known."
         )
     findings.say(" ".join(filter(None, sentences)), Rank.DECISION)
@@ -62,9 +64,10 @@ def _best(decision: Decision, comparison: Comparison) -> str:
     lead = f'it leads "{rival}" by {wording.number(choice.margin)}'
     if choice.margin == 0:
         lead = f'it is tied with "{rival}"'
+    caveat = ", but not under every analysis" if comparison.verdict == Verdict.FLIP else ""
     return (
         f'The {decision.best} action is "{choice.winner}" under {assumptions(sweep, primary.prior, primary.likelihood)}'
-        f"{', but not under every analysis' * (comparison.verdict == Verdict.FLIP)}. Its chance of being "
+        f"{caveat}. Its chance of being "
         f"{decision.best} is {wording.percent(choice.p_best[choice.best])}, and {lead} in expected {decision.payoff}."
     )
 
@@ -89,7 +92,7 @@ def _verdict(comparison: Comparison, best: str) -> str:
     if comparison.verdict == Verdict.STABLE:
         chances = [comparison.confidence(each) for each in comparison.compared]
         spread = " to ".join(dict.fromkeys(wording.percent(each) for each in (min(chances), max(chances))))
-        unsure = ", though far from sure" * (chances[0] < _FAIRLY_SURE)
+        unsure = ", though far from sure" if chances[0] < _FAIRLY_SURE else ""
         return f'The decision is stable{unsure}: "{winner}" is {best} in {every}, with a chance of {spread}.'
     worst = _plainest(comparison)
     where = _changed(comparison, worst)
@@ -100,7 +103,9 @@ def _verdict(comparison: Comparison, best: str) -> str:
         )
     else:
         regret, most = map(comparison.regret_of_primary, (worst, comparison.culprits[0]))
-        loss = wording.number(regret) + f", and at worst {wording.number(most)}" * (most > 1.1 * regret)
+        loss = wording.number(regret) + (
+            f", and at worst {wording.number(most)}" if most > 1.1 * regret else ""
+        )
         opening = "and it matters" if comparison.verdict == Verdict.FLIP else "but only between near-ties"
         finding = (
             f'The decision changes, {opening}: under {where}, "{worst.choice.winner}" is {best}, and choosing '
@@ -125,12 +130,9 @@ def _plainest(comparison: Comparison) -> Scenario:
 
 
 def _changed(comparison: Comparison, scenario: Scenario) -> str:
-    changes = (
-        each
-        for each in ("prior", "likelihood")
-        if getattr(scenario, each) != getattr(comparison.primary, each)
-    )
-    return " with ".join(f'the {each} "{getattr(scenario, each)}"' for each in changes)
+    primary = comparison.primary
+    changes = (key for key in ("prior", "likelihood") if getattr(scenario, key) != getattr(primary, key))
+    return " with ".join(f'the {key} "{getattr(scenario, key)}"' for key in changes)
 
 
 def _threshold(comparison: Comparison) -> str:
@@ -145,20 +147,11 @@ def _threshold(comparison: Comparison) -> str:
 def _evidence(comparison: Comparison, worst: Scenario) -> str:
     """Which of the two likelihoods the data prefer, with the prior held fixed."""
     primary = comparison.primary
-    rival = next(
-        (
-            each
-            for each in comparison.scenarios
-            if (each.prior, each.likelihood) == (primary.prior, worst.likelihood)
-        ),
-        primary,
-    )
-    if (
-        rival is primary
-        or rival.covers != primary.covers
-        or rival.log_marginal is None
-        or primary.log_marginal is None
-    ):
+    by_likelihood = {each.likelihood: each for each in comparison.scenarios if each.prior == primary.prior}
+    rival = by_likelihood.get(worst.likelihood, primary)
+    if rival is primary or rival.covers != primary.covers:
+        return ""
+    if rival.log_marginal is None or primary.log_marginal is None:
         return ""
     better, worse = (rival, primary) if rival.log_marginal > primary.log_marginal else (primary, rival)
     gap = abs(rival.log_marginal - primary.log_marginal)

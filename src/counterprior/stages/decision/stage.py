@@ -2,24 +2,20 @@
 
 from counterprior.analysis.sweep import Sweep
 from counterprior.findings import Findings
+from counterprior.stages.decision.protocols import default_decision
 
 
 def has_decision(sweep: Sweep) -> bool:
-    """A multi-arm trial needs no `[decision]`: once the direction is known, its arms are the actions.
+    """Whether there is a `[decision]`, or else a default one and a direction to take it in.
 
     A margin asks another question than which arm is best.
     """
     return sweep.spec.decision is not None or (
-        sweep.evidence.kind == "arms" and bool(sweep.evidence.direction) and sweep.question.margin is None
+        bool(default_decision(sweep.evidence) and sweep.evidence.direction) and sweep.question.margin is None
     )
 
 
 def decide(sweep: Sweep, findings: Findings) -> None:
-    if sweep.evidence.kind == "arms":
-        from counterprior.kinds.arms.evidence import ArmsEvidence
-
-        assert isinstance(sweep.evidence, ArmsEvidence)
-        sweep.evidence.open_summary(sweep, findings)
     if not has_decision(sweep):
         return
     from counterprior.stages.decision.choices import add_choices
@@ -35,10 +31,3 @@ def decide(sweep: Sweep, findings: Findings) -> None:
         from counterprior.stages.decision.dials import add_tipping
 
         add_tipping(decision, choices, findings)
-    if sweep.evidence.kind == "arms":
-        from counterprior.kinds.arms.influence import add_influence
-        from counterprior.kinds.arms.interims import add_interims
-
-        add_interims(decision, findings)
-        if not decision.baseless:
-            add_influence(decision, choices, findings)

@@ -1,0 +1,38 @@
+"""What a kind of evidence may offer to a decision. It needs none of these."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol, runtime_checkable
+
+from counterprior.analysis.evidence import Evidence
+
+
+@dataclass(frozen=True)
+class DefaultDecision:
+    """With no utility stated, the arms are the actions, and `family[ARM]` is the outcome of each."""
+
+    family: str = "arm"
+    uninformative: bool = False  # the data cannot tell the arms apart, so the prior alone ranks them
+
+
+@runtime_checkable
+class HasDefaultDecision(Protocol):
+    def default_decision(self) -> DefaultDecision | None:
+        """None for data that have no arms."""
+
+
+@runtime_checkable
+class ListsMembers(Protocol):
+    def members_of(self, family: str) -> Sequence[str]:
+        """A family's quantity for each action, with any that a fit holds but does not name."""
+
+
+@runtime_checkable
+class FollowsStages(Protocol):
+    """Evidence whose kind applies `[decision.stages]`."""
+
+    stages: Sequence[str]
+
+
+def default_decision(evidence: Evidence) -> DefaultDecision | None:
+    return evidence.default_decision() if isinstance(evidence, HasDefaultDecision) else None

@@ -9,7 +9,7 @@ import numpy as np
 
 from counterprior.decision.choice import Choice
 from counterprior.decision.independent import Prospect, choose_by_quadrature
-from counterprior.models.base import Accuracy
+from counterprior.inference.accuracy import Accuracy
 from counterprior.numerics.arrays import Array, floats
 
 Utilities = Callable[[Mapping[str, Array], int], tuple[Sequence[str], Array]]

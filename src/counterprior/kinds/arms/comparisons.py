@@ -7,6 +7,7 @@ import numpy as np
 from counterprior.analysis.case import Case
 from counterprior.decision import Problem
 from counterprior.findings import Findings, Label, Rank, Row, wording
+from counterprior.findings.tables.core import PROBABILITY
 from counterprior.findings.tables.decision import DECISION, WINNERS
 from counterprior.kinds.arms.evidence import ArmsSweep
 from counterprior.kinds.arms.tables import DIFFERENCES, EXTREMES
@@ -68,7 +69,7 @@ def _say_agreement(sweep: ArmsSweep, findings: Findings) -> None:
     """Among several arms no one statement is the conclusion, so say which of them the assumptions change."""
     changing = []
     for title in sweep.evidence.statements():
-        rows = findings.rows("probability", title=title, reliable=True)
+        rows = findings.rows(PROBABILITY, title=title, reliable=True)
         if len({row["probability"] >= sweep.question.certainty for row in rows}) > 1:
             changing.append(f'"{title.partition(" of ")[2]}"')
     if changing:

@@ -8,6 +8,7 @@ import numpy as np
 from counterprior.analysis.case import Case
 from counterprior.checks.predictive import predictive_checks, residual_envelope
 from counterprior.findings import Findings, wording
+from counterprior.findings.tables.core import LIKELIHOODS
 from counterprior.kinds.arms.defaults import REASONS
 from counterprior.kinds.arms.evidence import ArmsSweep
 from counterprior.kinds.arms.tables import PREDICTIVE
@@ -68,7 +69,7 @@ def _explain(sweep: ArmsSweep, findings: Findings) -> None:
             if isinstance(form, LargeSampleLikelihood)
             else stated.bare_name or stated.outermost_call
         )
-        for row in findings.rows("likelihoods", likelihood=case.likelihood):
+        for row in findings.rows(LIKELIHOODS, likelihood=case.likelihood):
             row |= {"assumes": REASONS[str(name)], "approximate": not form.exact}
 
 

@@ -126,8 +126,8 @@ class ArmsEvidence(Evidence):
         summed = data.outcome != "continuous" and len(data.modelled) < len(data.rows)
         findings.describe_method(
             f"The data were {OUTCOME_WORDS[data.outcome]} in {len(data.arms)} arms, from "
-            f"{wording.counted(len(data.rows), 'row')}{', summed within clusters' if summed else ''}. Each arm had its own "
-            f"{question.NOUNS[data.outcome]}, and the arms shared any nuisance parameter."
+            f"{wording.counted(len(data.rows), 'row')}{', summed within clusters' if summed else ''}. "
+            f"Each arm had its own {question.NOUNS[data.outcome]}, and the arms shared any nuisance parameter."
         )
         if self.keys.cumulative:
             findings.describe_method(

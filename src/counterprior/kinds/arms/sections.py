@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from types import ModuleType
 
 from counterprior.findings import Findings, Row, wording
+from counterprior.findings.tables.core import LIKELIHOODS
 from counterprior.kinds.arms.tables import DIFFERENCES, EXTREMES, INFLUENTIAL, PREDICTIVE, STAGES
 from counterprior.report.document import Block, Cell, Figure, Paragraph, Section, Table
 from counterprior.report.format import (
@@ -98,13 +99,13 @@ def _stages(findings: Findings) -> Iterator[Block]:
 
 
 def _reasons(findings: Findings) -> Iterator[Table]:
-    rows = [row for row in findings.rows("likelihoods") if "assumes" in row]
+    rows = [row for row in findings.rows(LIKELIHOODS) if "assumes" in row]
     kind: Derived = "Kind", lambda row: "approximation" if row["approximate"] else "exact"
-    shown: list[Derived] = [kind, ("It supposes that", lambda row: row["assumes"])]
+    shown: list[str | Derived] = ["likelihood", kind, "assumes"]
     if any(row["source"] not in (None, row["assumes"]) for row in rows):
         shown.append(("The analyst's reason", lambda row: row["source"] or ""))
     caption = "Why each likelihood is plausible."
-    yield tabulate(findings, PREDICTIVE, "likelihood", *shown, rows=rows, caption=caption, note="")
+    yield tabulate(findings, LIKELIHOODS, *shown, rows=rows, caption=caption, note="")
 
 
 def _predictive(findings: Findings) -> Iterator[Block]:

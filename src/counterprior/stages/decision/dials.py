@@ -13,6 +13,7 @@ from counterprior.analysis.dials import Chart, Score, dial_title, map_dials, sca
 from counterprior.analysis.sweep import Sweep
 from counterprior.checks.tipping import UNKNOWN, Map, Scan
 from counterprior.findings import Findings, Label, Rank, Row, wording
+from counterprior.findings.tables.checks import TIPPING
 from counterprior.findings.tables.decision import DECISION_MAP
 from counterprior.numerics.arrays import Array, floats
 from counterprior.stages.decision.choices import Choices
@@ -45,7 +46,7 @@ def add_tipping(decision: Decision, choices: Choices, findings: Findings) -> Non
         actions, title = choices[case].actions, dial_title(sweep, dial)
         found = scan_dial(sweep, case, dial, utilities, len(actions))
         rows = tipping_rows(case, BEST_ACTION, dial, found, actions)
-        findings.add("tipping", rows)
+        findings.add(TIPPING, rows)
         if dial not in curves:
             where = assumptions(sweep, case.prior, case.likelihood)
             curves[dial] = {"title": title, "where": where, "now": float(sweep.dials[dial])}
@@ -55,7 +56,7 @@ def add_tipping(decision: Decision, choices: Choices, findings: Findings) -> Non
         findings.defer("decision_dials", lambda: curves)
     _add_maps(sweep, used, choices, utilities, findings)
     for dial in sweep.dials if choices else ():
-        if dial not in curves and not findings.rows("tipping", dial=dial):
+        if dial not in curves and not findings.rows(TIPPING, dial=dial):
             findings.warn(f'The dial "{dial}" was not turned, since no prior, likelihood or utility uses it.')
 
 

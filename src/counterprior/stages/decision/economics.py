@@ -14,6 +14,7 @@ from counterprior.distributions import WeightedDraws
 from counterprior.errors import InputError
 from counterprior.findings import Findings, Rank, Row, wording
 from counterprior.findings.table import Status
+from counterprior.findings.tables.checks import TIPPING
 from counterprior.findings.tables.decision import ACCEPTABILITY, ECONOMICS
 from counterprior.numerics.arrays import Array
 from counterprior.stages.decision.choices import Choices
@@ -47,7 +48,7 @@ def add_economics(decision: Decision, choices: Choices, findings: Findings) -> N
         findings.add(ECONOMICS, _rows(decision, case, choice, found, steps, base))
         findings.add(ACCEPTABILITY, _curves(case, found, thresholds))
         if not isinstance(table.willingness_to_pay, str):  # a dial is scanned with the other dials
-            findings.add("tipping", _switches(case, actions, steps))
+            findings.add(TIPPING, _switches(case, actions, steps))
         if case in sweep.prior_cases:
             planes[case.prior] = _plane(found, base, sweep.spec.seed)
     findings.defer("plane", lambda: planes)

@@ -1,7 +1,7 @@
 """A reported estimate as a point and a standard error on the analysis scale (log for ratios)."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from statistics import NormalDist
@@ -54,8 +54,7 @@ class Estimate:
     def rounding(self) -> list[float]:
         """How far rounding may have moved the estimate and each limit, on the analysis scale."""
         values = [value for value in (self.estimate, self.lower, self.upper) if value is not None]
-        half = min(half_unit(f"{value:.12g}") for value in values)
-        return _slack(values, [half] * len(values), self.scale == "log")
+        return _slack(values, [rounding_of(values)] * len(values), self.scale == "log")
 
     def reversed(self) -> "Estimate":
         """The same comparison with the arms swapped."""
@@ -132,9 +131,7 @@ def estimate_from_interval(
     values = (estimate, lower, upper)
     if rounding and sum(_slack(values, rounding, code in RATIOS)[1:]) > ROUGH * (high - low):
         result = result.warned("The limits are so coarsely rounded that the standard error is only rough.")
-    shift = off_centre(
-        *values, rounding or [min(half_unit(f"{value:.12g}") for value in values)] * 3, log=code in RATIOS
-    )
+    shift = off_centre(*values, rounding or [rounding_of(values)] * 3, log=code in RATIOS)
     found = f"the interval {lower:g} to {upper:g} is not symmetric about {estimate:g}"
     found += " on the log scale" if code in RATIOS else ""
     if shift > OFF_CENTRE_REFUSED:
@@ -220,6 +217,11 @@ def _slack(values: Sequence[float], rounding: Sequence[float], log: bool) -> lis
 def half_unit(digits: str) -> float:
     """Half a unit in the last place of a written number."""
     return float(f"5e{int(Decimal(digits).as_tuple().exponent) - 1}")
+
+
+def rounding_of(values: Iterable[float]) -> float:
+    """Half a unit in the last place of the most precise of some numbers."""
+    return min((half_unit(f"{value:.12g}") for value in values if not math.isnan(value)), default=0)
 
 
 def _deviate(level: float, sides: int) -> float:

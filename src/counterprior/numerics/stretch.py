@@ -26,9 +26,8 @@ class Stretch:
         match self._bounded:
             case True, True:
                 width = self.upper - self.lower
-                return self.lower + width * scipy.special.expit(u), np.log(
-                    width
-                ) + 2 * scipy.special.log_expit(u) - u
+                log_slope = np.log(width) + 2 * scipy.special.log_expit(u) - u
+                return self.lower + width * scipy.special.expit(u), log_slope
             case True, False:
                 return self.lower + np.exp(u), u
             case False, True:

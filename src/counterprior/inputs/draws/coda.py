@@ -13,19 +13,17 @@ from counterprior.inputs.draws.lines import Line, numbered_lines
 from counterprior.inputs.draws.numbers import parse_numbers
 from counterprior.inputs.draws.rows import Rows
 from counterprior.inputs.draws.saved import SavedDraws
-from counterprior.inputs.draws.terms import Selection
+from counterprior.inputs.draws.terms import Terms
 from counterprior.numerics.arrays import Array
 
 INDEX_LINE = re.compile(r'\s*"?([^\W\d][^\s"]*+)"?\s+(\d{1,12})\s+(\d{1,12})\s*')
 CHAIN_LINE = re.compile(r"\s*\d+\s+[-+]?(?:[\d.]+(?:[eE][-+]?\d+)?|NA|[Ii]nf|NaN|nan)\s*")
 
 
-def read_coda(
-    index: Path, chains: Sequence[Path], prior_terms: Selection, likelihood_terms: Selection
-) -> SavedDraws:
+def read_coda(index: Path, chains: Sequence[Path], terms: Terms) -> SavedDraws:
     with numbered_lines(index) as lines, located(str(index)):
         spans = _read_index([line for line in lines if line[1].strip()])
-        rows = Rows([name for name, _ in spans], prior_terms, likelihood_terms)
+        rows = Rows([name for name, _ in spans], terms)
     for path in progress.track(chains, "Reading chains"):
         with numbered_lines(path) as lines, located(str(path)):
             filled = (line for line in lines if not line[1].isspace())

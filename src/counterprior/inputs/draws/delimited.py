@@ -9,12 +9,13 @@ import numpy as np
 
 from counterprior import limits, progress
 from counterprior.errors import InputError, located
+from counterprior.inputs.dialect import SEPARATORS, has_row_names
 from counterprior.inputs.draws import origin, stan
 from counterprior.inputs.draws.lines import Line
 from counterprior.inputs.draws.numbers import parse_numbers
 from counterprior.inputs.draws.rows import CHAIN_NAMES, Rows, may_be_text
 from counterprior.inputs.draws.saved import SavedDraws, left_out
-from counterprior.inputs.draws.terms import Selection
+from counterprior.inputs.draws.terms import Terms
 from counterprior.numerics.arrays import Array
 
 _PIECE_CHARACTERS = 4_000_000
@@ -24,7 +25,7 @@ _PLAIN_NUMBER = re.compile(r"[-+]?\d*[.,]?\d+(?:[eE][-+]?\d+)?")
 _BLANK = ' \t\n,;"'
 
 
-def read_delimited(paths: Sequence[Path], prior_terms: Selection, likelihood_terms: Selection) -> SavedDraws:
+def read_delimited(paths: Sequence[Path], terms: Terms) -> SavedDraws:
     rows: Rows | None = None
     runs = stan.runs_among(paths)
     for run in runs:
@@ -32,7 +33,7 @@ def read_delimited(paths: Sequence[Path], prior_terms: Selection, likelihood_ter
             file = _File(lines)
             if rows is None:
                 first, by_stan = file, "stan_version_major" in file.settings
-                rows = Rows(file.header, prior_terms, likelihood_terms, by_stan)
+                rows = Rows(file.header, terms, by_stan)
             rows.approximation = stan.approximation(file.settings) or rows.approximation
             if stan.is_fixed(file.settings):
                 rows.objection = InputError(f"{run.path}: {origin.FIXED_PARAM}")
@@ -49,9 +50,7 @@ class _File:
         self.settings: dict[str, str] = {}
         number, heading = self._heading(lines)
         outside = re.sub(r'"[^"]*"|\[[^\[\]]*\]', "name", heading)
-        self._separator = next(
-            (mark for mark in "\t;,|" if mark in outside), " " if " " in outside.strip() else ","
-        )
+        self._separator = next((mark for mark in SEPARATORS if mark in outside.strip(" \r\n")), ",")
         names = self._fields(heading)
         if parse_numbers("".join(f"{name}\n" for name in names), "\n") is not None:
             raise InputError(f"line {number} should name the variables, but holds numbers. Add their names.")
@@ -62,8 +61,7 @@ class _File:
                 break
         self._lines = chain(opening, lines)
         sample = self._fields(opening[-1][1]) if opening and _is_row(opening[-1][1]) else []
-        # R's write.table gives its column of row names no heading at all.
-        if len(sample) == len(names) + 1 and heading.startswith('"'):
+        if has_row_names(len(names), [len(sample)]) and heading.startswith('"'):
             names = ["", *names]
         self._width = len(names)
         if names[0] == "Unnamed: 0":

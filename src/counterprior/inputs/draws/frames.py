@@ -9,15 +9,15 @@ import numpy as np
 from counterprior.errors import InputError, located
 from counterprior.inputs.draws.rows import CHAIN_NAMES, Rows, may_be_text
 from counterprior.inputs.draws.saved import SavedDraws, left_out
-from counterprior.inputs.draws.terms import Selection
+from counterprior.inputs.draws.terms import Terms
 from counterprior.numerics.arrays import Array
 
 _PIECE_VALUES = 4_000_000
 
 
-def read_frames(frames: Sequence[Any], prior_terms: Selection, likelihood_terms: Selection) -> SavedDraws:
+def read_frames(frames: Sequence[Any], terms: Terms) -> SavedDraws:
     """Each frame starts a new chain."""
-    table = _Table(prior_terms, likelihood_terms)
+    table = _Table(terms)
     for frame in frames:
         table.add(columns_of(frame), new_chain=True)
     return table.finish("data frame")
@@ -29,11 +29,11 @@ def columns_of(frame: Any) -> list[tuple[str, Array]]:
     return [(str(name), frame[name].to_numpy()) for name in frame.columns]
 
 
-def read_parquet(paths: Sequence[Path], prior_terms: Selection, likelihood_terms: Selection) -> SavedDraws:
+def read_parquet(paths: Sequence[Path], terms: Terms) -> SavedDraws:
     import pyarrow
     from pyarrow import parquet
 
-    table = _Table(prior_terms, likelihood_terms)
+    table = _Table(terms)
     for path in paths:
         with located(str(path)):
             try:
@@ -50,8 +50,8 @@ def read_parquet(paths: Sequence[Path], prior_terms: Selection, likelihood_terms
 class _Table:
     """Pieces of a table as named columns. The first piece settles which there are, and which hold text."""
 
-    def __init__(self, prior_terms: Selection, likelihood_terms: Selection) -> None:
-        self._terms = prior_terms, likelihood_terms
+    def __init__(self, terms: Terms) -> None:
+        self._terms = terms
         self._rows: Rows | None = None
         self._labels: dict[str, int] = {}
         self._texts: dict[str, int] = {}
@@ -60,7 +60,7 @@ class _Table:
         if self._rows is None:
             self._text = [name for name, column in columns if may_be_text(name) and _is_text(column)]
             self._header = [name for name, _ in columns if name not in self._text]
-            self._rows = Rows(self._header, *self._terms)
+            self._rows = Rows(self._header, self._terms)
         named = dict(columns)
         if odd := sorted(named.keys() ^ {*self._header, *self._text}):
             raise InputError(f'only some of the chains have the column "{odd[0]}". Give those of one fit.')

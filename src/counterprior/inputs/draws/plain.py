@@ -10,7 +10,7 @@ from counterprior.errors import InputError
 from counterprior.inputs.draws.labelled import Variable, read_variables, require_same_draws
 from counterprior.inputs.draws.rows import Rows, names_more_than_variables
 from counterprior.inputs.draws.saved import SavedDraws, left_out
-from counterprior.inputs.draws.terms import LIKELIHOOD, PRIOR, Selection, bracketed
+from counterprior.inputs.draws.terms import LIKELIHOOD, PRIOR, Terms, bracketed
 from counterprior.numerics.arrays import Array
 
 _MOST_LIKELY_CHAINS = 32
@@ -18,8 +18,7 @@ _MOST_LIKELY_CHAINS = 32
 
 def read_arrays(
     draws: Any,
-    prior_terms: Selection,
-    likelihood_terms: Selection,
+    terms: Terms,
     *,
     log_prior: Any = None,
     log_likelihood: Any = None,
@@ -58,19 +57,19 @@ def read_arrays(
         for (group, name), array in arrays.items()
     ]
     own = [variable for variable in variables if variable.group == "posterior"]
-    chosen = prior_terms or likelihood_terms
+    chosen = any(terms)
     if names is None:
         flat = [variable.name for variable in own if not variable.labels]
         indexed = [name for name in flat if bracketed(name) != name or "[" in name]
         marked = not {".chain", "chain", "lp__"}.isdisjoint(flat)
         if marked or (indexed and (chosen or names_more_than_variables(indexed))):
-            return _as_table(variables, None, prior_terms, likelihood_terms)
-        return read_variables("arrays", variables, prior_terms, likelihood_terms)
+            return _as_table(variables, None, terms)
+        return read_variables("arrays", variables, *terms)
     names = [str(name) for name in names]
     if (chosen or names_more_than_variables(names)) and len(own) == 1:
         _require_one_each(names, own[0].names())
-        return _as_table(variables, names, prior_terms, likelihood_terms)
-    saved = read_variables("arrays", variables, prior_terms, likelihood_terms)
+        return _as_table(variables, names, terms)
+    saved = read_variables("arrays", variables, *terms)
     _require_one_each(names, saved.names)
     return replace(saved, names=names, shapes={})
 
@@ -86,12 +85,7 @@ def _chains_first(array: Array, columns: int) -> Array:
     return array.swapaxes(0, 1) if swapped else array
 
 
-def _as_table(
-    variables: Sequence[Variable],
-    names: Sequence[str] | None,
-    prior_terms: Selection,
-    likelihood_terms: Selection,
-) -> SavedDraws:
+def _as_table(variables: Sequence[Variable], names: Sequence[str] | None, terms: Terms) -> SavedDraws:
     """Columns whose headings say what they are. Unlike plain variables, these are copied."""
     numeric = [variable for variable in variables if variable.values.dtype.kind in "biuf"]
     require_same_draws(numeric)
@@ -103,7 +97,7 @@ def _as_table(
             component = PRIOR if variable.group == PRIOR.group else LIKELIHOOD
             prefix = "" if component.recognises(variable.name) else f"{component.usual[0]}_"
             header += [prefix + name for name in variable.names()]
-    rows = Rows(header, prior_terms, likelihood_terms)
+    rows = Rows(header, terms)
     rows.notes += [left_out(v.name) for v in variables if v.values.dtype.kind not in "biuf"]
     for chain in zip(*(variable.values for variable in numeric), strict=True):
         rows.start_chain()

@@ -1,4 +1,4 @@
-"""Finds out what kind of draws it was given, and hands them to their reader."""
+"""Recognise the format of some draws, and hand them to its reader."""
 
 import re
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from counterprior.inputs.draws.frames import columns_of, read_frames, read_parqu
 from counterprior.inputs.draws.lines import numbered_lines
 from counterprior.inputs.draws.plain import read_arrays
 from counterprior.inputs.draws.saved import SavedDraws
-from counterprior.inputs.draws.terms import Selection
+from counterprior.inputs.draws.terms import Selection, Terms
 from counterprior.inputs.draws.trees import is_tree, read_netcdf, read_tree
 from counterprior.inputs.text import opened
 from counterprior.numerics.draw_matrix import DrawMatrix
@@ -44,7 +44,7 @@ def read_draws(
     >>> saved.names, saved.log_likelihood.total.tolist()
     (['mu'], [-3.0, -4.0, -2.0])
     """
-    saved = _read(source, prior_terms, likelihood_terms, arrays)
+    saved = _read(source, Terms(prior_terms, likelihood_terms), arrays)
     if not prior_terms == likelihood_terms == ():
         saved.require_posterior()
     return _without_constants(saved) if saved.objection else saved
@@ -60,23 +60,21 @@ def _without_constants(prior: SavedDraws) -> SavedDraws:
     )
 
 
-def _read(
-    source: Any, prior_terms: Selection, likelihood_terms: Selection, arrays: dict[str, Any]
-) -> SavedDraws:
+def _read(source: Any, terms: Terms, arrays: dict[str, Any]) -> SavedDraws:
     paths, items = paths_in(source), source if isinstance(source, list | tuple) else [source]
     given = [name for name, value in arrays.items() if value is not None]
     framed = paths is None and not is_tree(source) and all(hasattr(item, "columns") for item in items)
     if framed and given and len(items) == 1:
-        return read_arrays(dict(columns_of(items[0])), prior_terms, likelihood_terms, **arrays)
+        return read_arrays(dict(columns_of(items[0])), terms, **arrays)
     if paths is None and not framed and not is_tree(source):
-        return read_arrays(source, prior_terms, likelihood_terms, **arrays)
+        return read_arrays(source, terms, **arrays)
     if given:
         raise InputError(f"{given[0]} goes only with plain arrays or a data frame. Save it with the draws.")
     if paths is not None:
-        return _read_files(expand(paths), prior_terms, likelihood_terms)
+        return _read_files(expand(paths), terms)
     if framed:
-        return read_frames(items, prior_terms, likelihood_terms)
-    return read_tree(source, prior_terms, likelihood_terms)
+        return read_frames(items, terms)
+    return read_tree(source, terms)
 
 
 def paths_in(source: Any) -> list[Path] | None:
@@ -99,7 +97,7 @@ def expand(paths: Sequence[Path]) -> list[Path]:
     return files
 
 
-def _read_files(paths: Sequence[Path], prior_terms: Selection, likelihood_terms: Selection) -> SavedDraws:
+def _read_files(paths: Sequence[Path], terms: Terms) -> SavedDraws:
     if not paths:
         raise InputError("no files of draws are named. Give at least one.")
     formats: dict[str, list[Path]] = {}
@@ -107,13 +105,13 @@ def _read_files(paths: Sequence[Path], prior_terms: Selection, likelihood_terms:
         formats.setdefault(_format_of(path), []).append(path)
     match formats:
         case {"CSV": files, **others} if not others:
-            return read_delimited(files, prior_terms, likelihood_terms)
+            return read_delimited(files, terms)
         case {"Parquet": files, **others} if not others:
-            return read_parquet(files, prior_terms, likelihood_terms)
+            return read_parquet(files, terms)
         case {"NetCDF": [file], **others} if not others:
-            return read_netcdf(file, prior_terms, likelihood_terms)
+            return read_netcdf(file, terms)
         case {"CODA index": [index], "CODA chain": chains, **others} if not others:
-            return read_coda(index, chains, prior_terms, likelihood_terms)
+            return read_coda(index, chains, terms)
     found = "; ".join(f"{', '.join(map(str, files[:3]))} ({kind})" for kind, files in formats.items())
     raise InputError(
         f"found {found}. Give the CSV or Parquet files of one fit, one NetCDF file, or one CODA index "
@@ -138,10 +136,6 @@ def _format_of(path: Path) -> str:
             raise InputError(f"{path}: {advice}")
     with numbered_lines(path) as lines:
         first = next((text for _, text in lines if text.strip()), "")[:1000]
-    return (
-        "CODA index"
-        if INDEX_LINE.fullmatch(first)
-        else "CODA chain"
-        if CHAIN_LINE.fullmatch(first)
-        else "CSV"
-    )
+    if INDEX_LINE.fullmatch(first):
+        return "CODA index"
+    return "CODA chain" if CHAIN_LINE.fullmatch(first) else "CSV"

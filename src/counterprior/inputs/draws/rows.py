@@ -12,8 +12,8 @@ from counterprior.inputs.draws.saved import SavedDraws, require_draws
 from counterprior.inputs.draws.terms import (
     LIKELIHOOD,
     PRIOR,
-    Selection,
     Sums,
+    Terms,
     as_term,
     bracketed,
     families_of,
@@ -60,9 +60,7 @@ class Rows:
     A reader that knows from a file's header how it was sampled sets `approximation` or `objection`.
     """
 
-    def __init__(
-        self, header: Sequence[str], prior_terms: Selection, likelihood_terms: Selection, stan: bool = False
-    ) -> None:
+    def __init__(self, header: Sequence[str], terms: Terms, stan: bool = False) -> None:
         limits.require_within(len(header), limits.DRAW_COLUMNS, "columns")
         if ".log_weight" in header:
             raise InputError("these draws are weighted (.log_weight). Resample them first: resample_draws().")
@@ -87,10 +85,10 @@ class Rows:
         self._marks |= {name: folded[name] for name in _STATISTICS if name in folded}
         self.approximation = origin.approximation_in(folded)
         self.objection: InputError | None = None
-        self._likelihood_chosen = likelihood_terms is not None
+        self._likelihood_chosen = terms.likelihood is not None
         bookkeeping = {names[folded[name]] for name in marks} | {""}
         families = [family for family in families_of(names) if family.name not in bookkeeping]
-        self._sums = [Sums(families, PRIOR, prior_terms), Sums(families, LIKELIHOOD, likelihood_terms)]
+        self._sums = [Sums(families, PRIOR, terms.prior), Sums(families, LIKELIHOOD, terms.likelihood)]
         self._kept = np.sort(np.concatenate([f.columns for f in variables_among(families, self._sums)]))
         self._names = [names[column] for column in self._kept]
         self._values = np.empty((0, len(self._kept)))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -17,6 +17,13 @@ Selection: TypeAlias = str | Sequence[str] | Mapping[str, str | Sequence[str]] |
 
 MOST_GROUPS = 40
 _MOST_PARAMETERS = 500
+
+
+class Terms(NamedTuple):
+    """The terms chosen for each log density. None finds them by their usual names."""
+
+    prior: Selection
+    likelihood: Selection
 
 
 @dataclass(frozen=True)

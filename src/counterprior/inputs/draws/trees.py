@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from counterprior.errors import InputError, located
 from counterprior.inputs.draws import origin
 from counterprior.inputs.draws.labelled import GROUPS, Variable, read_variables
 from counterprior.inputs.draws.saved import SavedDraws
-from counterprior.inputs.draws.terms import Selection
+from counterprior.inputs.draws.terms import Terms
 from counterprior.numerics.arrays import Array
 
 _SAMPLE_AXES = ("chain", "draw")
@@ -23,7 +24,7 @@ def is_tree(source: object) -> bool:
     return hasattr(source, "data_vars") or (hasattr(source, "groups") and not hasattr(source, "columns"))
 
 
-def read_tree(tree: Any, prior_terms: Selection, likelihood_terms: Selection) -> SavedDraws:
+def read_tree(tree: Any, terms: Terms) -> SavedDraws:
     """A DataTree, an InferenceData, or one group of either."""
     groups = tree.children if hasattr(tree, "children") else {} if hasattr(tree, "data_vars") else tree
 
@@ -31,17 +32,17 @@ def read_tree(tree: Any, prior_terms: Selection, likelihood_terms: Selection) ->
         dataset = groups[group] if groups else tree
         held = dataset.variables
         return [
-            _labelled(group, str(name), held[name], held[name].dims, held, _in_memory)
+            _labelled(group, str(name), held[name], held[name].dims, held, attrgetter("values"))
             for name in dataset.data_vars
             if only in (None, name)
         ]
 
     alone = name if (name := getattr(tree, "name", None)) in _NOT_POSTERIOR else "posterior"
     attributes = getattr(groups.get("posterior", tree), "attrs", {})
-    return _assemble("ArviZ", list(groups) or [alone], attributes, variables, prior_terms, likelihood_terms)
+    return _assemble("ArviZ", list(groups) or [alone], attributes, variables, terms)
 
 
-def read_netcdf(path: Path, prior_terms: Selection, likelihood_terms: Selection) -> SavedDraws:
+def read_netcdf(path: Path, terms: Terms) -> SavedDraws:
     """NetCDF-4 is HDF5 in which each axis of a variable is tied to a dimension scale."""
     import h5py
 
@@ -67,9 +68,7 @@ def read_netcdf(path: Path, prior_terms: Selection, likelihood_terms: Selection)
             with h5py.File(path, "r") as file:
                 groups = [name for name, item in file.items() if isinstance(item, h5py.Group)]
                 attributes = file.get("posterior", file).attrs
-                return _assemble(
-                    "NetCDF", groups or ["posterior"], attributes, variables, prior_terms, likelihood_terms
-                )
+                return _assemble("NetCDF", groups or ["posterior"], attributes, variables, terms)
         except InputError:
             raise
         except (OSError, KeyError, ValueError, RuntimeError, TypeError, AttributeError, IndexError) as error:
@@ -82,8 +81,7 @@ def _assemble(
     groups: Collection[str],
     attributes: Mapping[str, Any],
     variables: Callable[[str, str | None], list[Variable]],
-    prior_terms: Selection,
-    likelihood_terms: Selection,
+    terms: Terms,
 ) -> SavedDraws:
     def prior() -> SavedDraws:
         return read_variables(format, [replace(v, group="posterior") for v in variables("prior", None)])
@@ -102,7 +100,7 @@ def _assemble(
     found = [variable for group in GROUPS if group in groups for variable in variables(group, None)]
     if first := _tuning_draws(statistic("tune")):
         found = [replace(variable, values=variable.values[:, first:]) for variable in found]
-    saved = read_variables(format, found, prior_terms, likelihood_terms)
+    saved = read_variables(format, found, *terms)
     diverging, lp = (None if (x := statistic(name)) is None else x[:, first:] for name in ("diverging", "lp"))
     lp = lp.ravel() if lp is not None and lp.size == saved.count else None
     saved = replace(
@@ -113,7 +111,7 @@ def _assemble(
     )
     if lp is not None and not lp.any() and diverging is None:
         return replace(saved, objection=InputError(origin.FIXED_PARAM))
-    return replace(saved, objection=origin.objection(saved, lp, likelihood_terms is not None))
+    return replace(saved, objection=origin.objection(saved, lp, terms.likelihood is not None))
 
 
 def _tuning_draws(tune: Array | None) -> int:
@@ -149,10 +147,6 @@ def _labelled(
         for axis, size in zip(axes[2:], values.shape[2:], strict=True)
     ]
     return Variable(group, name, values, labels)
-
-
-def _in_memory(variable: Any) -> Any:
-    return variable.values
 
 
 def _labels(coordinate: Any) -> list[Any]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from counterprior.errors import Ambiguous
+from counterprior.inputs.estimates import rounding_of
 from counterprior.inputs.layouts.effects import (
     Effects,
     implied_measure,
@@ -15,7 +16,6 @@ from counterprior.inputs.layouts.effects import (
     read_effects,
     standard_errors,
 )
-from counterprior.inputs.layouts.intervals import rounding
 from counterprior.inputs.layouts.rows import outcome
 from counterprior.inputs.measures import NAMES, RATIOS
 from counterprior.inputs.table import Table
@@ -186,7 +186,7 @@ def _readings(contrasts: Sequence[Contrast]) -> Iterator[_Reading]:
     if not contrasts:
         return
     reported = floats([contrast.reported for contrast in contrasts])
-    half = np.minimum([rounding([value]) for value in reported], max(10 * rounding(reported), 0.005))
+    half = np.minimum([rounding_of([value]) for value in reported], max(10 * rounding_of(reported), 0.005))
     with np.errstate(all="ignore"):
         found = []
         for measure, other_outcome, own, variance in _own_effects(contrasts):

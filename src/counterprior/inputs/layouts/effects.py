@@ -5,15 +5,9 @@ import re
 from dataclasses import dataclass, field
 
 from counterprior.errors import Ambiguous, InputError, located
-from counterprior.inputs.estimates import Estimate
+from counterprior.inputs.estimates import Estimate, rounding_of
 from counterprior.inputs.layouts.described import stated_levels, stated_measures
-from counterprior.inputs.layouts.intervals import (
-    Reported,
-    level_in,
-    note_warnings,
-    on_analysis_scale,
-    rounding,
-)
+from counterprior.inputs.layouts.intervals import Reported, level_in, note_warnings, on_analysis_scale
 from counterprior.inputs.layouts.rows import outcome
 from counterprior.inputs.measures import NAMES, RATIOS, find_measure
 from counterprior.inputs.pasted import read_result
@@ -90,7 +84,7 @@ def _beside_ratios(table: Table, y: list[float], measure: str | None) -> str | N
         return None
     ratios = outcome(table, "y", header)
     rows = [row for row, ratio in enumerate(ratios) if ratio > 0]
-    slack = 0.02 + rounding(y), rounding(ratios)
+    slack = 0.02 + rounding_of(y), rounding_of(ratios)
 
     def agreeing(factor: float) -> list[int]:
         return [

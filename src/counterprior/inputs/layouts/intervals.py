@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import NormalDist, fmean, median
@@ -12,8 +12,8 @@ from counterprior.inputs.estimates import (
     OFF_CENTRE_WARNED,
     Estimate,
     estimate_from_interval,
-    half_unit,
     off_centre,
+    rounding_of,
 )
 from counterprior.inputs.layouts.described import stated_levels
 from counterprior.inputs.measures import NAMES, RATIOS, find_measure
@@ -61,7 +61,7 @@ class Reported:
     @cached_property
     def roundings(self) -> list[float]:
         """Of each row's estimate and limits, which a paper gives to the same number of places."""
-        return [rounding([value, *pair]) for value, pair in zip(self.values, self.limits, strict=True)]
+        return [rounding_of([value, *pair]) for value, pair in zip(self.values, self.limits, strict=True)]
 
     def lopsidedness(self, log: bool) -> float:
         return fmean(
@@ -75,7 +75,7 @@ class Reported:
         for (lower, upper), half, error in zip(self.limits, self.roundings, errors, strict=True):
             width = math.log(upper / lower) if log else upper - lower
             slack = half / lower + half / upper if log else 2 * half
-            own = min(rounding([error]), error / 10)
+            own = min(rounding_of([error]), error / 10)
             found.append(((width - slack) / 2 / (error + own), (width + slack) / 2 / (error - own)))
         return found
 
@@ -117,11 +117,6 @@ def on_analysis_scale(reported: Reported, measure: str | None) -> tuple[list[flo
         errors = _errors(reported, log=False)
         return [unit * value for value in reported.values], [unit * error for error in errors], None
     return y, se, measure or "ratio"
-
-
-def rounding(values: Iterable[float]) -> float:
-    """Half a unit in the last place of the most precise of some numbers."""
-    return min((half_unit(f"{value:.12g}") for value in values if not math.isnan(value)), default=0)
 
 
 def level_in(header: str) -> float | None:

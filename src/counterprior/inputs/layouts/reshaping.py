@@ -27,10 +27,8 @@ def reshaped(table: Table) -> Table:
     for terse in _TERSE:
         if terse.keys() <= by_key.keys():
             table = _renamed(table, {by_key[short]: full for short, full in terse.items()})
-    if {
-        "treat1orig",
-        "treat2orig",
-    } <= by_key.keys():  # netmeta appends the columns that it made the pairs from
+    # netmeta appends the columns that it made the pairs from.
+    if {"treat1orig", "treat2orig"} <= by_key.keys():
         further_arms = [
             header for header in table.columns if (arm_column(header) or "11")[1] not in ("1", "2")
         ]
@@ -39,9 +37,8 @@ def reshaped(table: Table) -> Table:
     found = {each: header for header in table.columns if (each := arm_column(header))}
     if {arm for name, arm in found if name != "treatment"} == {"treatment", "control"}:
         sides = [found.get(("treatment", arm)) for arm in "12"]
-        if (
-            sides[0] and sides[1] and "treatment" not in table.headers
-        ):  # t1 and t2 beside e.events and c.events
+        # t1 and t2 may stand beside e.events and c.events.
+        if sides[0] and sides[1] and "treatment" not in table.headers:
             table = replace(table, headers={**table.headers, "treatment": sides[0], "comparator": sides[1]})
     if found and {"mean", "lower"} <= table.headers.keys() and not {"y", "estimate"} & table.headers.keys():
         # RevMan heads every measure's estimate "Mean".

@@ -7,12 +7,12 @@ from collections.abc import Collection, Sequence
 from itertools import islice
 
 from counterprior.errors import InputError
+from counterprior.inputs.dialect import SEPARATORS, has_row_names
 from counterprior.inputs.tabular.cells import Cell
 from counterprior.inputs.tabular.grid import HEAD, Grid, find_header
 from counterprior.limits import TABLE_ROWS, require_within
 
 COMMENT = "#"  # the header of the column that holds what follows # in each row of a space-separated file
-_SEPARATORS = ("\t", ";", ",", "|", " ")
 
 
 def read_delimited(text: str, wanted: Collection[str]) -> Grid:
@@ -32,7 +32,7 @@ def read_delimited(text: str, wanted: Collection[str]) -> Grid:
         plausible = width > 1 + spaces and (not spaces or (known > 1 and 2 * even > len(rows) - top))
         return plausible or (spaces and known > 2 and "," not in head), known, even
 
-    separator = max((separator for separator in _SEPARATORS if separator in head), key=merit, default=",")
+    separator = max((separator for separator in SEPARATORS if separator in head), key=merit, default=",")
     if not merit(separator)[0]:
         separator = ","
     grid = _split(text, separator, strict=True)
@@ -80,7 +80,7 @@ def _square_up(grid: Grid, top: int) -> None:
     """With spaces between cells nothing marks an empty one, so a short row cannot be read."""
     header = [*grid.rows[top][:-1], COMMENT]
     body = [index for index in range(top + 1, len(grid.rows)) if len(grid.rows[index]) > 2]
-    if body and all(len(grid.rows[index]) == len(header) + 1 for index in body):  # R's row names
+    if has_row_names(len(header), (len(grid.rows[index]) for index in body)):
         header.insert(0, "")
     grid.rows[top] = header
     for index in body:

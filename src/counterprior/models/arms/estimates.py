@@ -34,11 +34,9 @@ def rough_estimates(data: Observations, likelihood: ArmLikelihood, known: float 
     if data.outcome == "continuous" and likelihood.nuisance(data.outcome) != "sigma":
         return _with_own_sds(data, known, clustered=likelihood.nuisance(data.outcome) == "rho")
     estimates = _estimates(data, likelihood)
-    return (
-        replace(estimates, sd=known or math.exp(estimates.nuisance))
-        if data.outcome == "continuous"
-        else estimates
-    )
+    if data.outcome == "continuous":
+        return replace(estimates, sd=known or math.exp(estimates.nuisance))
+    return estimates
 
 
 def _with_own_sds(data: Observations, known: float | None, *, clustered: bool) -> Estimates:

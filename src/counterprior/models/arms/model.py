@@ -6,8 +6,9 @@ from hashlib import sha256
 
 import numpy as np
 
-from counterprior.distributions import Beta, Distribution, Flat, Gamma, Jeffreys, Transformed, restrict
+from counterprior.distributions import Beta, Distribution, Flat, Gamma, Jeffreys, restrict
 from counterprior.distributions.base import LINE, POSITIVE, UNIT, Support
+from counterprior.distributions.links import LOG
 from counterprior.errors import InputError, NotAvailable, located
 from counterprior.models.arms.estimates import Estimates, rough_estimates
 from counterprior.models.arms.fit import ArmsFit
@@ -115,7 +116,7 @@ class ArmsModel:
             title = "estimate" if self.data.outcome == "continuous" else "number of events"
             found += statistic(name, title, chosen[name], observed)
         if self.nuisance == "sigma" and len(self.data.rows) >= len(self.arms) + 5:
-            log_sigma = Transformed(chosen["sigma"], np.log, np.exp, lambda sigma: -np.log(sigma))
+            log_sigma = LOG.of(chosen["sigma"])
             observed = NormalEstimate(estimates.nuisance, estimates.nuisance_se)
             found += statistic("sigma", "log of the spread within arms", log_sigma, observed)
         return found
@@ -183,15 +184,10 @@ class ArmsModel:
         """Each parameter's prior, cut to its support and raised to its power. Arms that share one share it still."""
         prepared: dict[Hashable, Distribution] = {}
         chosen = {}
+        arm_role = "positive" if self.likelihood.positive else self.data.outcome
         for name in self.parameters:
             prior, exponent = prior_for(priors, name), _single(power_for(power, name))
-            role = (
-                name
-                if name == self.nuisance
-                else "positive"
-                if self.likelihood.positive
-                else self.data.outcome
-            )
+            role = name if name == self.nuisance else arm_role
             key = id(prior), exponent, role
             if key not in prepared:
                 require_unbatched(prior)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from counterprior.numerics.arrays import Array, floats, leading
 
 _ROUNDING = 1e-11
-# Wide enough to meet any bend that max, abs or a comparison could put in a function.
+# Wide enough to meet any kink that max, abs or a comparison could put in a function.
 _PROBE_SIZES = np.logspace(-6, 14, 21)
 
 

@@ -193,7 +193,7 @@ def test_a_design_matrix_and_a_prior_on_the_residual_sd():
 def test_predicted_probabilities_of_a_logistic_model():
     rng = np.random.default_rng(0)
     prior = regression.independent(priors.normal(0, 0.1))
-    implied = regression.implied_r2(prior, regression.Design(400, 100), np.ones(5000), rng)
+    implied = regression.implied_r2(prior, regression.Predictors(400, 100), np.ones(5000), rng)
     assert np.mean(implied.risks(np.zeros(1)) > 0.95) == pytest.approx(
         stats.norm(0, 2).sf(np.log(19)), abs=0.012
     )

@@ -8,9 +8,9 @@ import numpy as np
 
 from counterprior import progress
 from counterprior.analysis.case import Case
+from counterprior.analysis.refitting import read_or_nan
 from counterprior.analysis.sweep import Sweep
 from counterprior.checks.tipping import UNKNOWN, Map, Scan, dial_values, scan, scan_map
-from counterprior.errors import InputError, NotAvailable
 from counterprior.findings import Label, Row, wording
 from counterprior.models.base import Batches
 from counterprior.numerics.arrays import Array, floats
@@ -58,18 +58,16 @@ def scores_over(
 
     def at(*values: Array) -> Array:
         shape, setting = (count, *np.shape(values[0])), dict(zip(dials, map(floats, values), strict=True))
-        try:
-            moved = (
-                sweep.refit(case, setting) if shape[1:] else refit(*(float(setting[dial]) for dial in fitted))
+
+        def moved() -> Case:
+            if shape[1:]:
+                return sweep.refit(case, setting)
+            return replace(
+                refit(*(float(setting[dial]) for dial in fitted)), dials={**sweep.dials, **setting}
             )
-            moved = replace(moved, dials={**moved.dials, **setting})
-            if moved.fit.accuracy.reliable:
-                return np.broadcast_to(
-                    floats(score(moved)).reshape(count, -1), (count, np.size(values[0]))
-                ).reshape(shape)
-        except (InputError, NotAvailable):
-            pass
-        return np.full(shape, np.nan)
+
+        found = read_or_nan(moved, lambda there: floats(score(there)).reshape(count, -1))
+        return np.broadcast_to(found, (count, np.size(values[0]))).reshape(shape)
 
     def scores(*values: Array) -> Array:
         found = np.full((count, len(values[0])), np.nan)

@@ -5,9 +5,10 @@ compared, because under a zero-mean prior both kinds of scaling move the mean by
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Literal
+from enum import Enum, auto
+from typing import Any, Literal
 
 import numpy as np
 
@@ -33,6 +34,21 @@ _DIAGNOSES = np.array(
         None,
     ]
 )
+
+
+class Diagnosis(Enum):
+    """Why a posterior is sensitive to its prior."""
+
+    CONFLICT = auto()
+    WEAK_LIKELIHOOD = auto()
+    SENSITIVE = auto()  # the likelihood could not be scaled, so the two cannot be told apart
+
+
+def diagnosis_of(likelihood: Mapping[str, Any] | None) -> Diagnosis:
+    """The diagnosis of a flagged prior, from the `value` and `flagged` of the likelihood's sensitivity."""
+    if likelihood is None or likelihood["value"] is None:
+        return Diagnosis.SENSITIVE
+    return Diagnosis.WEAK_LIKELIHOOD if likelihood["flagged"] else Diagnosis.CONFLICT
 
 
 def sensitivities(subject: Subject, scalings: Sequence[Scaling], distance: Distance = "cjs") -> list[Check]:

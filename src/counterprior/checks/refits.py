@@ -13,6 +13,7 @@ from counterprior.models.base import Fit, Model, Priors, family_of, prior_for
 from counterprior.numerics.arrays import floats
 
 Component = Literal["prior", "likelihood"]
+COMPONENTS: tuple[Component, ...] = ("prior", "likelihood")
 Read = Callable[[Fit], Distribution]
 Value = TypeVar("Value")
 

@@ -56,3 +56,8 @@ def estimate(row: Row, label: Label) -> str:
 def too_close(row: Row, certainty: float) -> bool:
     """Whether other draws could well put the row's probability on the other side of `certainty`."""
     return bool(abs(row["probability"] - certainty) < _DECISIVE_ERRORS * (row.get("error") or 0))
+
+
+def points(error: float) -> str:
+    """The error of a probability, in words."""
+    return f"± {wording.number(100 * error, 2)} percentage points"

@@ -86,7 +86,9 @@ def _steps(control: Mapping[str, Any]) -> list[str]:
     label = control.get("label") or wording.PLAIN
     values = [wording.reported(float(value), label) for value in control["values"]]
     for digits in range(3, 12):
-        texts = [wording.number(round(value, 12), digits) + "%" * label.percent for value in values]
+        texts = [
+            wording.number(round(value, 12), digits) + ("%" if label.percent else "") for value in values
+        ]
         if len(set(texts)) == len(set(values)):
             break
     return texts

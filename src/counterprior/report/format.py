@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from counterprior.findings import Findings, Row, wording
+from counterprior.findings.tables.core import LIKELIHOODS, POSTERIOR, QUANTITIES
 from counterprior.report.document import Cell
 
 MISSING = Cell(wording.NOT_AVAILABLE, "muted")
@@ -84,8 +85,8 @@ def notes(rows: Iterable[Row], most: int = 4) -> str:
 
 def shown_quantities(findings: Findings) -> list[str]:
     """The quantities with a posterior that are meant for display, in the order of the table."""
-    hidden = {row["quantity"] for row in findings.rows("quantities") if row.get("shown") is False}
-    return [name for name in distinct(findings.rows("posterior"), "quantity") if name not in hidden]
+    hidden = {row["quantity"] for row in findings.rows(QUANTITIES) if row.get("shown") is False}
+    return [name for name in distinct(findings.rows(POSTERIOR), "quantity") if name not in hidden]
 
 
 def case_titles(columns: Sequence[str]) -> list[str]:
@@ -95,3 +96,8 @@ def case_titles(columns: Sequence[str]) -> list[str]:
 def case_cells(row: Row, columns: Sequence[str]) -> list[str]:
     """The assumptions behind a row, one cell for each of the `varying` columns."""
     return [str(row.get(column) or "") for column in columns]
+
+
+def model_is_unknown(findings: Findings) -> bool:
+    """Whether the likelihood is known only as that of someone's fit."""
+    return bool(findings.rows(LIKELIHOODS, definition="as_fitted()"))

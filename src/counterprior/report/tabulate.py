@@ -1,6 +1,7 @@
 """A report's table, made from a declared table's roles and titles."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from counterprior import findings as found
@@ -50,6 +51,15 @@ def tabulate(
     )
 
 
+def case_columns(names: Sequence[str]) -> list[Derived]:
+    """Columns for "prior" or "likelihood", where other rows than those shown decide which of them vary."""
+    return [(name.capitalize(), partial(_text, name)) for name in names]
+
+
+def _text(name: str, row: Row) -> str:
+    return "" if row.get(name) is None else str(row[name])
+
+
 def _worded(findings: Findings, column: Column) -> Derived:
     name, role = column.name, column.role
     if role is Role.VALUE and name == "median":
@@ -61,6 +71,6 @@ def _worded(findings: Findings, column: Column) -> Derived:
             return marked(row, wording.amount(value, findings.label(column.of or row["quantity"])))
         if role in _WORDS:
             return marked(row, _WORDS[role](value))
-        return findings.label(row[name]).title if name == "quantity" else "" if value is None else str(value)
+        return findings.label(row[name]).title if name == "quantity" else _text(name, row)
 
     return column.title, cell

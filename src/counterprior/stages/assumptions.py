@@ -7,6 +7,7 @@ from counterprior.analysis.sweep import Sweep
 from counterprior.distributions import Distribution, Flat, Mixture
 from counterprior.errors import NotAvailable
 from counterprior.findings import Findings, Rank, Row, wording
+from counterprior.findings.tables.core import FIT, LIKELIHOODS, MIXTURE_WEIGHTS, PRIORS
 from counterprior.numerics.arrays import floats
 from counterprior.priors.context import Context
 from counterprior.priors.ess import effective_sample_size
@@ -23,10 +24,10 @@ def describe_assumptions(sweep: Sweep, findings: Findings) -> None:
         for parameter, definition in case.definitions.items():
             if (key := (case.prior, parameter, definition)) not in seen:
                 seen.add(key)
-                findings.add("priors", [_prior_row(sweep, case, parameter)])
-        findings.add("mixture_weights", _mixture_rows(case))
+                findings.add(PRIORS, [_prior_row(sweep, case, parameter)])
+        findings.add(MIXTURE_WEIGHTS, _mixture_rows(case))
     findings.add(
-        "likelihoods",
+        LIKELIHOODS,
         (
             {"likelihood": name, "definition": stated.model, "source": stated.source, "note": stated.note}
             for name, stated in sweep.likelihoods.items()
@@ -133,29 +134,15 @@ def _mixture_rows(case: Case) -> Iterator[Row]:
 
 def _describe_fits(sweep: Sweep, findings: Findings) -> None:
     for case in sweep.cases:
-        fit = case.fit
-        findings.add(
-            "fit",
-            [
-                {
-                    **case.tag,
-                    "log_marginal": fit.log_marginal,
-                    "observations": fit.observations,
-                    **vars(fit.accuracy),
-                }
-            ],
-        )
+        marginal = {"log_marginal": case.fit.log_marginal, "observations": case.fit.observations}
+        findings.add(FIT, [case.tag | marginal | vars(case.fit.accuracy)])
+    unknown = dict.fromkeys(["log_marginal", "observations", "method", "error", "pareto_k"])
     for (prior, likelihood), reason in sweep.unavailable.items():
-        row = {
-            "prior": prior,
-            "likelihood": likelihood,
-            "log_marginal": None,
-            "observations": None,
-            "method": None,
-        }
-        findings.add("fit", [row | {"error": None, "pareto_k": None, "reliable": False, "note": reason}])
+        findings.add(
+            FIT, [{"prior": prior, "likelihood": likelihood, **unknown, "reliable": False, "note": reason}]
+        )
     doubts: dict[str, list[str]] = {}
-    for row in findings.rows("fit", reliable=False):
+    for row in findings.rows(FIT, reliable=False):
         name = row["prior"] if len(sweep.likelihoods) == 1 else f"{row['prior']} with {row['likelihood']}"
         doubts.setdefault(row["note"] or "", []).append(f'"{name}"')
     for reason, names in doubts.items():

@@ -1,5 +1,6 @@
 """The stage that runs every check on every case: tables `checks`, `power_scaling`, `conflict`, `verdicts`."""
 
+import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any, Protocol, runtime_checkable
@@ -13,16 +14,19 @@ from counterprior.checks import Check, Refits, Subject, conflict, run_checks
 from counterprior.checks.miss_risk import outside_if_unbounded
 from counterprior.checks.power_scaling import POWERS, Distance, Scaling, sensitivities
 from counterprior.checks.rank import rank_screen
+from counterprior.checks.refits import COMPONENTS
 from counterprior.checks.result import attempt
 from counterprior.checks.suite import Checks, attempt_both
 from counterprior.checks.verdict import Verdict, power_scaling_only, verdicts
 from counterprior.distributions import Distribution, Stack, WeightedDraws
 from counterprior.errors import NotAvailable
 from counterprior.findings import Findings, Row
+from counterprior.findings.tables.checks import CHECKS, CONFLICT, POWER_SCALING, VERDICTS
 from counterprior.formulas import Formula
 from counterprior.models.base import CountPredictive, Fit, Priors
 from counterprior.models.observed import Binomial
 from counterprior.numerics.arrays import Array
+from counterprior.stages.power_paths import offer_power_paths
 from counterprior.stages.verdicts import repeats_another, say_verdicts
 
 OVERALL = "all parameters"
@@ -55,6 +59,9 @@ class FittedElsewhere(Protocol):
 
     has_saved_prior: bool
 
+    def reweighted(self, priors: Priors, *, prior_power: float = 1, likelihood_power: float = 1) -> Fit:
+        """The fit at other powers, by weights alone, whether or not they can be trusted."""
+
     def in_saved_prior(self) -> Collection[str]:
         """The variables whose own priors are seen to be part of the saved log prior."""
 
@@ -64,6 +71,9 @@ class FittedElsewhere(Protocol):
 
 def check(sweep: Sweep, findings: Findings) -> None:
     settings = sweep.spec.checks
+    # Draws name no main quantity, so their kind offers the paths of those that it finds most sensitive.
+    if not isinstance(sweep.primary.model, FittedElsewhere) and sweep.primary.fit.accuracy.reliable:
+        offer_power_paths(sweep, findings, sweep.evidence.reported(sweep.primary.fit)[:1])
     if not settings.run:
         return
     for case in progress.track(sweep.cases, "Checking"):
@@ -149,7 +159,7 @@ class _CaseChecks:
         return Subject(self.refits, read, null, names)
 
     def add_to(self, findings: Findings) -> None:
-        tables, tag = findings.tables, self.case.tag
+        tag, shapes = self.case.tag, self._weight_shapes()
         overall, box = attempt_both(lambda: conflict.overall(self.refits, self.surprises))
         leaning: dict[str, float] = {}
         repeated = self.originals.keys() - self.sweep.quantities.keys()
@@ -162,21 +172,22 @@ class _CaseChecks:
                 # Neither a conflict nor a verdict may depend on the scale on which a quantity is shown.
                 basis = self._checks(sources, self._subject(sources))
                 checks["conflict_p"] = basis["conflict_p"]
-            tables.setdefault("checks", []).extend(self._rows(names, checks, _problems(subject)))
+            findings.adopt(CHECKS, list(self._rows(names, checks, shapes, _problems(subject))))
             found = np.broadcast_to(verdicts(basis, overall, count), len(names)).tolist()
             thin = np.broadcast_to(power_scaling_only(basis), len(names)).tolist()
             known = self._knows_prior(sources[0])
-            tables.setdefault("verdicts", []).extend(
+            rows = [
                 {**tag, "quantity": name, "verdict": verdict.value, "power_scaling_only": alone}
                 | ({} if known else {"prior_known": False})
                 for name, verdict, alone in zip(names, self._earned(sources, found), thin, strict=True)
-            )
+            ]
+            findings.adopt(VERDICTS, rows)
             values = np.broadcast_to(np.nan_to_num(checks["prior_sensitivity"].value), len(names))
             leaning |= zip(names, values.tolist(), strict=True)
-        tables["checks"].extend(self._rows([OVERALL], {"overall_conflict_p": overall, "box_p": box}))
-        findings.add("conflict", map(self._conflict_row, self.surprises))
+        findings.add(CHECKS, self._rows([OVERALL], {"overall_conflict_p": overall, "box_p": box}, {}))
+        findings.add(CONFLICT, map(self._conflict_row, self.surprises))
         chosen = {self.names[0], *sorted(leaning, key=lambda name: -leaning[name])[: _MOST_ALONE - 1]}
-        findings.add("power_scaling", self._each_alone([name for name in self.names if name in chosen]))
+        findings.add(POWER_SCALING, self._each_alone([name for name in self.names if name in chosen]))
 
     def _checks(self, names: Sequence[str], subject: Subject) -> Checks:
         checks = run_checks(subject, self.distance, self.surprises)
@@ -216,7 +227,7 @@ class _CaseChecks:
         """The priors that rule out one sign of a parameter that could have either."""
         evidence = self.sweep.evidence
         # Draws do not say which range is natural to a parameter, and have none beyond the fitted prior's.
-        known = () if evidence.kind == "draws" else evidence.parameters
+        known = () if isinstance(self.case.model, FittedElsewhere) else evidence.parameters
         return [
             name
             for name, prior in self.case.priors.items()
@@ -230,26 +241,33 @@ class _CaseChecks:
         dials = {dial: Formula(repr(float(value))) for dial, value in self.case.dials.items()}
         return self.sweep.quantities[name].substitute(dials)
 
-    def _rows(self, names: Sequence[str], checks: Checks, problems: Sequence[str] = ()) -> Iterator[Row]:
+    def _rows(
+        self, names: Sequence[str], checks: Checks, further: Mapping[str, Row], problems: Sequence[str] = ()
+    ) -> Iterator[Row]:
+        """Rows of the `checks` table. `further` holds more columns for some statistics."""
         tag = self.case.tag
         for statistic, found in checks.items():
             shown = names[:1] if len(names) > _MOST_REPEATED and found.value.ndim == 0 else names
+            more = further.get(statistic, {})
             for name, cells in zip(shown, _cells(found, len(shown), problems), strict=True):
-                value, flagged, error, note = cells
-                yield {
-                    **tag,
-                    "quantity": name,
-                    "statistic": statistic,
-                    "value": value,
-                    "flagged": flagged,
-                    "error": error,
-                    "note": note,
-                }
+                yield {**tag, "quantity": name, "statistic": statistic, **cells, **more}
+
+    def _weight_shapes(self) -> dict[str, Row]:
+        """Pareto k for each sensitivity that comes from reweighting saved draws."""
+        model, shapes = self.case.model, {}
+        if not isinstance(model, FittedElsewhere):
+            return {}
+        for component in COMPONENTS:
+            fits = (
+                model.reweighted(self.case.priors, **{f"{component}_power": p}) for p in POWERS[self.distance]
+            )
+            shapes[f"{component}_sensitivity"] = {"pareto_k": _largest_pareto_k(fits)}
+        return shapes
 
     def _each_alone(self, names: Sequence[str]) -> Iterator[Row]:
         """Power-scaling of each prior, and each group of likelihood terms, where there are several."""
         scalings: list[Scaling] = []
-        for component in "prior", "likelihood":
+        for component in COMPONENTS:
             if len(terms := self.refits.terms(component)) > 1:
                 scalings += [(component, term) for term in terms[:_MOST_ALONE]]
         if not scalings:
@@ -259,21 +277,12 @@ class _CaseChecks:
             self.subjects if whole else [(b, self._subject(b)) for b in self._batches(names)]
         ):
             for scaling, found in zip(scalings, sensitivities(subject, scalings, self.distance), strict=True):
-                shared = {"component": scaling[0], "term": scaling[1], "pareto_k": self._pareto_k(scaling)}
-                for name, cells in zip(batch, _cells(found, len(batch), _problems(subject)), strict=True):
-                    columns = zip(("sensitivity", "flagged", "error", "note"), cells, strict=True)
-                    yield {**self.case.tag, "quantity": name, **shared, **dict(columns)}
-
-    def _pareto_k(self, scaling: Scaling) -> float | None:
-        component, term = scaling
-        try:
-            shapes = [
-                self.refits.scaled(component, power, term).accuracy.pareto_k
-                for power in POWERS[self.distance]
-            ]
-        except NotAvailable:
-            return None
-        return max((k for k in shapes if k is not None), default=None)
+                component, term = scaling
+                fits = (self.refits.scaled(component, power, term) for power in POWERS[self.distance])
+                shared = {"component": component, "term": term, "pareto_k": _largest_pareto_k(fits)}
+                columns = _cells(found, len(batch), _problems(subject), "sensitivity")
+                for name, cells in zip(batch, columns, strict=True):
+                    yield {**self.case.tag, "quantity": name, **shared, **cells}
 
     def _conflict_row(self, found: conflict.Surprise) -> Row:
         statistic = found.statistic
@@ -291,6 +300,13 @@ class _CaseChecks:
         }
 
 
+def _largest_pareto_k(fits: Iterator[Fit]) -> float | None:
+    try:
+        return max((float(k) for fit in fits if (k := fit.accuracy.pareto_k) is not None), default=None)
+    except NotAvailable:
+        return None
+
+
 def _problems(subject: Subject) -> Sequence[str]:
     """What is wrong with each quantity's own draws, such as being constant."""
     try:
@@ -305,7 +321,7 @@ def _problems(subject: Subject) -> Sequence[str]:
     return ()
 
 
-def _cells(found: Check, count: int, problems: Sequence[str]) -> Iterator[tuple[Any, ...]]:
+def _cells(found: Check, count: int, problems: Sequence[str], column: str = "value") -> Iterator[Row]:
     """Value, flag, error and note for each quantity. Without a value there is no flag, only the reason."""
 
     def listed(values: Array | str | float | None) -> list[Any]:
@@ -314,9 +330,14 @@ def _cells(found: Check, count: int, problems: Sequence[str]) -> Iterator[tuple[
     errors = listed(np.nan if found.error is None else found.error)
     columns = zip(listed(found.value), listed(found.flagged), errors, listed(found.note), strict=True)
     for index, (value, flagged, error, note) in enumerate(columns):
-        if problems and problems[index] and found.value.ndim:
-            yield None, None, None, f"Not available: {problems[index]}."
-        elif value != value:
-            yield None, None, None, found.reason
+        problem = problems[index] if problems and found.value.ndim else None
+        if problem or math.isnan(value):
+            reason = f"Not available: {problem}." if problem else found.reason
+            yield {column: None, "flagged": None, "error": None, "note": reason}
         else:
-            yield value, flagged, None if error != error else error, note
+            yield {
+                column: value,
+                "flagged": flagged,
+                "error": None if math.isnan(error) else error,
+                "note": note,
+            }

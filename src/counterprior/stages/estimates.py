@@ -1,5 +1,6 @@
 """The `posterior` and `probability` tables."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -8,8 +9,9 @@ from counterprior.analysis.case import Case
 from counterprior.analysis.sweep import Sweep
 from counterprior.distributions import Distribution, WeightedDraws
 from counterprior.errors import NotAvailable, located
-from counterprior.findings import Findings, Row
-from counterprior.findings.monte_carlo import Sampled
+from counterprior.findings import Findings, Row, wording
+from counterprior.findings.monte_carlo import Sampled, points, too_close
+from counterprior.findings.tables.core import POSTERIOR, PROBABILITY, QUANTITIES
 from counterprior.formulas import Formula
 from counterprior.models import derived
 from counterprior.numerics.arrays import Array
@@ -29,11 +31,18 @@ def estimate(sweep: Sweep, findings: Findings) -> None:
         with located("probabilities"):
             statements[text] = sweep.formula(text)
     for case in sweep.cases:
-        findings.tables.setdefault("posterior", []).extend(_posterior_rows(sweep, case, findings))
+        findings.adopt(POSTERIOR, list(_posterior_rows(sweep, case, findings)))
         findings.add(
-            "probability",
+            PROBABILITY,
             (_probability_row(sweep, case, each, titles.get(text)) for text, each in statements.items()),
         )
+    certainty = sweep.question.certainty
+    for row in findings.rows(PROBABILITY, statement=conclusion[0]) if conclusion else ():
+        if row.get("error") and too_close(row, certainty):
+            findings.warn(
+                f'Under "{row["prior"]}", the probability that {row["statement"]} is within Monte Carlo error '
+                f"({points(row['error'])}) of {wording.given(100 * certainty)}%. More draws could change the verdict."
+            )
     say_headline(sweep, findings)
     offer_curves(sweep, findings)
 
@@ -92,12 +101,12 @@ def _rows(
     case: Case, names: Sequence[str], summaries: Array, findings: Findings, reason: str | None = None
 ) -> Iterator[Row]:
     accuracy, tag = case.fit.accuracy, case.tag
-    scales = {row["quantity"]: row["scale"] for row in findings.rows("quantities")}
+    scales = {row["quantity"]: row["scale"] for row in findings.rows(QUANTITIES)}
     missing: list[bool] = np.asarray(np.isnan(summaries).any(axis=0)).tolist()
     for name, values, gaps in zip(names, summaries.T.tolist(), missing, strict=True):
         note = None if accuracy.reliable else accuracy.note
         if gaps:
-            values = [None if value != value else value for value in values]
+            values = [None if math.isnan(value) else value for value in values]
             cause = (
                 "It is undefined for some values."
                 if values[2] is None
@@ -117,18 +126,9 @@ def _rows(
 
 def _probability_row(sweep: Sweep, case: Case, statement: Formula, title: str | None) -> Row:
     accuracy = case.fit.accuracy
-    row: Row = {
-        **case.tag,
-        "statement": statement.text,
-        "title": title,
-        "probability": None,
-        "prior_probability": None,
-    }
-    row |= {
-        "reliable": accuracy.reliable,
-        "note": None if accuracy.reliable else accuracy.note,
-        "prior_note": None,
-    }
+    row: Row = {**case.tag, "statement": statement.text, "title": title}
+    row |= {"probability": None, "prior_probability": None, "reliable": accuracy.reliable}
+    row |= {"note": None if accuracy.reliable else accuracy.note, "prior_note": None}
     try:
         with located("probabilities"):
             row["probability"] = sweep.probability(case.fit, statement)

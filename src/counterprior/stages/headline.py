@@ -2,7 +2,8 @@
 
 from counterprior.analysis.question import EQUIVALENCE, HARM, NON_INFERIORITY, TARGET
 from counterprior.analysis.sweep import Sweep
-from counterprior.findings import Findings, Rank, Row, monte_carlo, wording
+from counterprior.findings import Findings, Rank, Row, Table, monte_carlo, wording
+from counterprior.findings.tables.core import POSTERIOR, PROBABILITY
 from counterprior.priors.language import parsed
 
 _MOST_STATEMENTS = 4
@@ -28,7 +29,7 @@ def in_sentence(title: str) -> str:
     return title if title[1:2].isupper() else title[:1].lower() + title[1:]
 
 
-def _across_priors(sweep: Sweep, findings: Findings, table: str, column: str, **equal: str) -> list[Row]:
+def _across_priors(sweep: Sweep, findings: Findings, table: Table, column: str, **equal: str) -> list[Row]:
     """The trustworthy rows under the primary likelihood; none unless the primary prior's is among them."""
     rows = findings.rows(table, likelihood=sweep.primary.likelihood, reliable=True, **equal)
     rows = [row for row in rows if row[column] is not None]
@@ -36,12 +37,12 @@ def _across_priors(sweep: Sweep, findings: Findings, table: str, column: str, **
 
 
 def _say_estimate(sweep: Sweep, findings: Findings, name: str) -> None:
-    if not (rows := _across_priors(sweep, findings, "posterior", "median", quantity=name)):
+    if not (rows := _across_priors(sweep, findings, POSTERIOR, "median", quantity=name)):
         return
     label, first = findings.label(name), rows[0]
     subject = name if label.title == name else f"the {in_sentence(label.title)}"
     middle, _, limits = monte_carlo.estimate(first, label).partition(" (")
-    prior = f'the {"primary " * (len(sweep.community) > 1)}prior, "{first["prior"]}"'
+    prior = f'the {"primary " if len(sweep.community) > 1 else ""}prior, "{first["prior"]}"'
     sentence = (
         f"Under {prior}, {subject} is {middle} ({wording.given(100 * sweep.question.level)}% "
         f"credible interval {limits}."
@@ -60,9 +61,9 @@ def _say_estimate(sweep: Sweep, findings: Findings, name: str) -> None:
 
 def _say_probabilities(sweep: Sweep, findings: Findings) -> None:
     clauses: list[str] = []
-    asked = findings.rows("probability", **sweep.primary.tag)
+    asked = findings.rows(PROBABILITY, **sweep.primary.tag)
     for first in [row for row in asked if row["title"]] or asked:
-        rows = _across_priors(sweep, findings, "probability", "probability", statement=first["statement"])
+        rows = _across_priors(sweep, findings, PROBABILITY, "probability", statement=first["statement"])
         if not rows or first["title"] in (EQUIVALENCE, TARGET):
             continue
         ordered = sorted(rows, key=lambda row: row["probability"])
@@ -89,7 +90,7 @@ def _say_probabilities(sweep: Sweep, findings: Findings) -> None:
 def _say_conclusion(sweep: Sweep, findings: Findings, statement: str) -> None:
     rows = [
         row
-        for row in findings.rows("probability", statement=statement, reliable=True)
+        for row in findings.rows(PROBABILITY, statement=statement, reliable=True)
         if row["probability"] is not None
     ]
     if not rows:
@@ -111,24 +112,23 @@ def _say_conclusion(sweep: Sweep, findings: Findings, statement: str) -> None:
             )
         holds = [f'"{row[varied]}"' for row in compared if row["probability"] >= certainty]
         fails = [f'"{row[varied]}"' for row in compared if row["probability"] < certainty]
+        verb = "reaches" if holds else "falls short of"
         if holds and fails:
             findings.say(
                 f"The conclusion depends on the {varied}: {claim} reaches {bar} under {wording.listing(holds)}, "
                 f"but not under {wording.listing(fails, joiner='or')}."
             )
         elif close and compared:
-            verb = "reaches" if holds else "falls short of"
             findings.say(f"Under {wording.listing(holds or fails)}, {claim} {verb} {bar}.")
         elif len(compared) > 1:
-            verb = "reaches" if holds else "falls short of"
             findings.say(f"The {len(compared)} {varied}s agree: under each, {claim} {verb} {bar}.")
         elif compared and varied == "prior":
-            findings.say(f"T{claim[1:]} {'reaches' if holds else 'falls short of'} {bar}.")
+            findings.say(f"T{claim[1:]} {verb} {bar}.")
 
 
 def _say_harm(sweep: Sweep, findings: Findings, conclusion: str) -> None:
     """Priors that agree in finding no benefit may yet differ on whether the treatment does harm."""
-    rows = _across_priors(sweep, findings, "probability", "probability", title=HARM)
+    rows = _across_priors(sweep, findings, PROBABILITY, "probability", title=HARM)
     clear = [row for row in rows if not monte_carlo.too_close(row, sweep.question.certainty)]
     harmed = [f'"{row["prior"]}"' for row in clear if row["probability"] >= sweep.question.certainty]
     if not harmed or len(rows) == 1 or rows[0]["statement"] == conclusion:
@@ -141,7 +141,7 @@ def _say_harm(sweep: Sweep, findings: Findings, conclusion: str) -> None:
 
 
 def _say_derived(sweep: Sweep, findings: Findings, name: str) -> None:
-    if rows := _across_priors(sweep, findings, "posterior", "mean", quantity=name):
+    if rows := _across_priors(sweep, findings, POSTERIOR, "mean", quantity=name):
         values = [f'{_expected(row)} under "{row["prior"]}"' for row in rows]
         findings.say(f"The expected value of {name} is {wording.listing(values, most=4)}.", Rank.DETAIL)
 

@@ -10,6 +10,7 @@ from counterprior.analysis.sweep import Sweep
 from counterprior.checks.predictive import PredictiveCheck, Statistic, predictive_checks
 from counterprior.errors import NotAvailable
 from counterprior.findings import Findings
+from counterprior.findings.tables.core import PRIOR_PREDICTIVE
 from counterprior.models.base import Outcomes, Simulates
 from counterprior.numerics.arrays import Array
 
@@ -33,7 +34,7 @@ def predict(sweep: Sweep, findings: Findings) -> None:
             checks = _check(case, model, outcomes, np.random.default_rng(sweep.spec.seed))
             shared = {**case.tag, "outcome": outcomes.title, "scale": outcomes.scale}
             findings.add(
-                "prior_predictive",
+                PRIOR_PREDICTIVE,
                 (shared | {"statistic": name, **vars(check)} for name, check in checks.items()),
             )
 

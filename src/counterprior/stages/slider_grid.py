@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,12 @@ import numpy as np
 from counterprior import progress
 from counterprior.analysis.case import Case
 from counterprior.analysis.question import ANY_BENEFIT, Comparison
+from counterprior.analysis.refitting import read_or_none
 from counterprior.analysis.sweep import Sweep
-from counterprior.errors import InputError, NotAvailable
+from counterprior.errors import NotAvailable
 from counterprior.findings import Findings
+from counterprior.findings.tables.core import PROBABILITY
+from counterprior.findings.tables.decision import DECISION
 from counterprior.formulas import Formula
 from counterprior.models.base import family_of
 from counterprior.numerics.arrays import Array, floats, leading
@@ -26,11 +29,11 @@ _CURVE_POINTS = 70
 
 
 class Grid:
-    """`name` is the quantity that the panels show."""
+    """Tabulates an analysis over the settings of sliders. `name` is the quantity that the panels show."""
 
     def __init__(self, sweep: Sweep, findings: Findings, name: str) -> None:
         self.sweep, self.name, self.label = sweep, name, findings.label(name)
-        rows = findings.rows("probability", **sweep.primary.tag)
+        rows = findings.rows(PROBABILITY, **sweep.primary.tag)
         self.statements = {row["title"] or row["statement"]: sweep.formula(row["statement"]) for row in rows}
         self.conclusion = next(
             (
@@ -43,7 +46,7 @@ class Grid:
         if not self.statements and family_of(name) == "effect":
             self.statements = _sides_of_no_effect(name, self.label.scale == "log", sweep.evidence.direction)
             self.conclusion = ANY_BENEFIT if ANY_BENEFIT in self.statements else None
-        self.actions = [row["action"] for row in findings.rows("decision", **sweep.primary.tag)]
+        self.actions = [row["action"] for row in findings.rows(DECISION, **sweep.primary.tag)]
         self.decision = None
         if self.actions:
             from counterprior.stages.decision.section import Decision
@@ -106,9 +109,9 @@ class Grid:
         """A setting that cannot be fitted is NaN throughout, and so not reliable."""
         found: dict[str, Array] = {}
         for index in progress.track(list(np.ndindex(grids[0].shape)), "Preparing the sliders"):
-            with suppress(InputError, NotAvailable):
-                for key, value in self._read(refit([np.asarray(grid[index]) for grid in grids])).items():
-                    found.setdefault(key, np.full((*grids[0].shape, *np.shape(value)), np.nan))[index] = value
+            setting = [np.asarray(grid[index]) for grid in grids]
+            for key, value in (read_or_none(partial(refit, setting), self._read) or {}).items():
+                found.setdefault(key, np.full((*grids[0].shape, *np.shape(value)), np.nan))[index] = value
         if not found:
             raise NotAvailable("No setting of the sliders could be fitted.")
         return found

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 
 import numpy as np
 
 from counterprior.analysis.case import Case
+from counterprior.analysis.refitting import with_priors
 from counterprior.analysis.sweep import Sweep
 from counterprior.distributions import Beta, Distribution, Gamma, Normal
 from counterprior.errors import NotAvailable
@@ -52,8 +52,7 @@ def _own_prior_panel(grid: Grid) -> Panel:
     build, width = _family(grid, width_steps)
 
     def refit(values: Sequence[Array]) -> Case:
-        priors = {**case.priors, name: build(*values)}
-        return replace(case, priors=priors, fit=case.model.fit(priors))
+        return with_priors(case, {name: build(*values)})
 
     controls = [
         {"title": "Centre of the prior", "values": centres, "label": grid.label, "start": int(start)},
@@ -71,7 +70,7 @@ def _family(grid: Grid, steps: int) -> tuple[Callable[[Array, Array], Distributi
         raise NotAvailable("The posterior is piled against its bound, so it gives the sliders no scale.")
     lowest, highest = grid.sweep.evidence.context(grid.name).support
     if np.isinf(lowest):
-        title = f"Width of the prior (SD{' of the log' * (grid.label.scale == 'log')})"
+        title = f"Width of the prior (SD{' of the log' if grid.label.scale == 'log' else ''})"
         values = spread * np.geomspace(0.25, 16, steps)
         return Normal, {"title": title, "values": values, "label": Label("", percent=grid.label.percent)}
     if np.isfinite(highest):

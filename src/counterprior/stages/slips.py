@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from counterprior.analysis.refitting import with_priors
 from counterprior.analysis.sweep import Sweep
 from counterprior.distributions import Distribution
 from counterprior.errors import Ambiguous, InputError, NotAvailable
@@ -123,8 +124,8 @@ def _meant_as_ratio(prior: Distribution, definition: str, sweep: Sweep, name: st
         return True  # a belief in grave harm, or else in a benefit written as a ratio
     fit = sweep.primary.fit
     try:
-        priors = {**sweep.primary.priors, name: prior.widen(100.0)}
-        alone = sweep.primary.model.fit(priors)[name if name in fit else sweep.evidence.checked(fit)[0]]
+        widened = with_priors(sweep.primary, {name: prior.widen(100.0)})
+        alone = widened.fit[name if name in fit else sweep.evidence.checked(fit)[0]]
     except (InputError, NotAvailable):
         return True
     return _nearer_as_ratio(centre, float(alone.median))

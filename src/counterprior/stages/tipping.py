@@ -2,6 +2,7 @@
 
 from functools import partial
 from itertools import combinations
+from typing import cast
 
 from counterprior.analysis.case import Case
 from counterprior.analysis.dials import (
@@ -16,8 +17,11 @@ from counterprior.analysis.dials import (
 )
 from counterprior.analysis.sweep import Sweep
 from counterprior.checks.tipping import Map, Scan, against
-from counterprior.findings import Findings, Label, Rank, Row, wording
+from counterprior.findings import Findings, Label, Rank, Row, Status, wording
+from counterprior.findings.monte_carlo import Sampled, points
+from counterprior.findings.tables.checks import TIPPING, TIPPING_MAP
 from counterprior.formulas import Formula
+from counterprior.models import derived
 from counterprior.numerics.arrays import Array
 from counterprior.stages.decision.stage import has_decision
 
@@ -51,29 +55,39 @@ def _tip_conclusion(sweep: Sweep, findings: Findings, conclusion: Formula) -> No
         for dial in dials:
             found = scan_dial(sweep, case, dial, score, 2, batched=batched)
             rows = tipping_rows(case, conclusion.text, dial, found, ("holds", "does not hold"))
-            findings.add("tipping", rows)
+            findings.add(TIPPING, (row | _precision(sweep, case, conclusion, row, findings) for row in rows))
             if not curves[dial].scans and sum(bool(each.scans) for each in curves.values()) < _MOST_SAID:
                 findings.say(_sentence(sweep, case, dial, found, rows), Rank.CHECK)
-            curves[dial].scans[case.prior + f" / {case.likelihood}" * (len(sweep.likelihoods) > 1)] = found
+            curves[dial].scans[
+                " / ".join(case.tag.values()) if len(sweep.likelihoods) > 1 else case.prior
+            ] = found
             series[f"tipping_curves:{dial}"] = curves[dial]
         for pair in list(combinations(dials, 2))[: _MOST_MAPS - charts]:
             charts += 1
             mapped = map_dials(sweep, case, pair, score, 2, batched=batched)
-            findings.add("tipping_map", _map_rows(case, conclusion.text, pair, mapped))
+            findings.add(TIPPING_MAP, _map_rows(case, conclusion.text, pair, mapped))
             series[f"tipping_map:{charts}"] = _chart(sweep, case, pair, mapped)
     # With a decision, a dial that the conclusion does not use is there for the utilities.
     for dial in [dial for dial in curves if not curves[dial].scans] if not has_decision(sweep) else ():
         limits, note = sweep.spec.dials[dial], "Never changes: nothing that it rests on uses this dial."
-        row = {
-            **sweep.primary.tag,
-            "statement": conclusion.text,
-            "dial": dial,
-            "from": limits.lower,
-            "to": limits.upper,
-        }
-        findings.add("tipping", [{**row, "value": None, "below": None, "above": None, "note": note}])
+        row: Row = {**sweep.primary.tag, "statement": conclusion.text, "dial": dial}
+        row |= {"from": limits.lower, "to": limits.upper, "value": None, "below": None, "above": None}
+        findings.add(TIPPING, [row | {"note": note, "status": Status.NEVER_TIPS}])
     for name in series:
         findings.defer(name, partial(series.get, name))
+
+
+def _precision(sweep: Sweep, case: Case, conclusion: Formula, row: Row, findings: Findings) -> Row:
+    """The Monte Carlo error at a tipping point. Under weights, a tail may rest on a handful of draws."""
+    if row["value"] is None or not isinstance(case.fit, Sampled):
+        return {}
+    there, certainty = sweep.refit(case, {row["dial"]: row["value"]}), sweep.question.certainty
+    error = cast(Sampled, there.fit).probability_error(derived.quantity(there.fit, conclusion, there.dials))
+    if error is None or error <= min(certainty, 1 - certainty) / 3:
+        return {"error": error}
+    doubt = f"is rough: the probability there has a Monte Carlo error of {points(error)}."
+    findings.warn(f"The tipping point of {row['dial']} {doubt} Confirm it with a refit.")
+    return {"error": error, "note": f"{row['note']} This value {doubt}"}
 
 
 def _chart(sweep: Sweep, case: Case, pair: tuple[str, str], found: Map) -> Chart:

@@ -7,6 +7,7 @@ from counterprior.analysis.sweep import Sweep
 from counterprior.checks.miss_risk import HIGH_MISS_RISK
 from counterprior.checks.verdict import PRIOR_OUTWEIGHS, Verdict
 from counterprior.findings import Findings, Rank, Row, wording
+from counterprior.findings.tables.checks import CHECKS, CONFLICT, VERDICTS
 from counterprior.stages.headline import in_sentence
 
 _MOST_SENTENCES = 3
@@ -33,7 +34,7 @@ def say_verdicts(sweep: Sweep, findings: Findings) -> None:
     """The primary prior's verdicts, and the graver ones that other priors add. The rest is in the tables."""
     primary = sweep.primary
     by_prior: dict[str, Found] = {}
-    for row in findings.tables["verdicts"]:
+    for row in findings.rows(VERDICTS):
         # Power-scaling alone cannot tell the verdicts apart; an analysis of draws words it for itself.
         sound = not row["power_scaling_only"] or row["verdict"] == Verdict.SILENT
         if sound and row["likelihood"] == primary.likelihood and not repeats_another(sweep, row["quantity"]):
@@ -41,8 +42,9 @@ def say_verdicts(sweep: Sweep, findings: Findings) -> None:
     own = by_prior.pop(primary.prior, {})
     for sentence in islice(_sentences(sweep, findings, own, by_prior), _MOST_SENTENCES):
         findings.say(sentence, Rank.CHECK)
-    if sweep.evidence.kind == "single-arm" and sweep.spec.priors:
-        for row in findings.rows("conflict", **primary.tag, count=True):
+    # Where one count is all the data, a reader can judge the prior by the chance that it gave that count.
+    if len(primary.fit.names) == 1 and sweep.spec.priors:
+        for row in findings.rows(CONFLICT, **primary.tag, count=True):
             # Under a uniform prior every count is as likely as any other, so a small tail would mislead.
             if row["conflict_p"] < _UNSURPRISING or min(row["p_at_least"], row["p_at_most"]) > _SMALL_TAIL:
                 findings.say(f'Before the data, "{primary.prior}" gave {_tail(row)}.', Rank.DETAIL)
@@ -115,16 +117,14 @@ def _figures(findings: Findings, verdict: Verdict, name: str, tag: dict[str, str
     """The one or two numbers that led to a verdict."""
     if verdict == Verdict.SILENT:
         return ""
-    rows = [
-        row for row in findings.tables["checks"] if row["quantity"] == name or "overall" in row["statistic"]
-    ]
+    rows = [row for row in findings.rows(CHECKS) if row["quantity"] == name or "overall" in row["statistic"]]
     found = {r["statistic"]: r["value"] for r in rows if tag.items() <= r.items() and r["value"] is not None}
     parts = []
     if verdict == Verdict.CONFLICT:
         shown = wording.probability(min(found.get("conflict_p", 1), found.get("overall_conflict_p", 1)))
         parts.append(f"conflict p < {shown[1:]}" if shown.startswith("<") else f"conflict p = {shown}")
     elif 0 < found.get("contraction", 0) < {Verdict.DATA: 1, Verdict.PRIOR: PRIOR_OUTWEIGHS}.get(verdict, 0):
-        only = "only " * (verdict != Verdict.DATA)
+        only = "" if verdict == Verdict.DATA else "only "
         parts.append(f"the data remove {only}{wording.percent(found['contraction'])} of the prior's variance")
     if found.get("miss_risk", 0) > HIGH_MISS_RISK:
         parts.append(

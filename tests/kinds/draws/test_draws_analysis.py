@@ -10,7 +10,7 @@ from draws_data import PEERS, STAN_FILES
 from scipy import stats
 
 import counterprior
-from counterprior.kinds.draws.series import explained_shares
+from counterprior.kinds.draws.static import explained_shares
 from counterprior.numerics.draw_matrix import DrawMatrix
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from counterprior.findings import Findings, Rank, Row, wording
 from counterprior.inputs.draws import LogDensity
 from counterprior.inputs.draws.terms import families_of
+from counterprior.kinds.draws.tables import CONVERGENCE, EVIDENCE, TERMS
 from counterprior.models.draws import DrawsModel
 from counterprior.models.draws.model import MOST_WITH_TAILS
 from counterprior.models.draws.trust import ADVISED_RHAT, ADVISED_SIZE
@@ -35,8 +36,8 @@ def describe_draws(model: DrawsModel, findings: Findings) -> None:
     row: Row = {"format": saved.format, "chains": len(saved.chain_lengths), "draws": saved.count}
     row |= {"variables": len(saved.names), "divergences": saved.divergences}
     row["read_as"] = _in_words(model)
-    findings.add("evidence", [row | {f"{component}_terms": text for component, text in scaled.items()}])
-    findings.add("terms", terms)
+    findings.add(EVIDENCE, [row | {f"{component}_terms": text for component, text in scaled.items()}])
+    findings.add(TERMS, terms)
     _add_convergence(model, findings)
     if saved.approximation:
         findings.say(
@@ -98,7 +99,7 @@ def _add_convergence(model: DrawsModel, findings: Findings) -> None:
     if saved.approximation:
         measures = ([math.nan] * len(saved.names),) * 3
     gap = "the draws are not from a Markov chain" if saved.approximation else "the chains are too short"
-    findings.tables["convergence"] = [
+    rows = [
         {
             "quantity": name,
             "rhat": None if math.isnan(rhat) else rhat,
@@ -110,6 +111,7 @@ def _add_convergence(model: DrawsModel, findings: Findings) -> None:
             saved.names, *measures, variables.problems().tolist(), strict=True
         )
     ]
+    findings.adopt(CONVERGENCE, rows)
     if broken := [saved.names[row] for row in np.flatnonzero(np.isnan(variables.sd)).tolist()]:
         findings.warn(f"No checks were run on {wording.listing(broken, 4)}: some draws are NaN or infinite.")
     if len(set(saved.chain_lengths)) > 1:

@@ -6,7 +6,6 @@ from fnmatch import fnmatchcase
 from counterprior.analysis.evidence import Evidence
 from counterprior.analysis.shorthand import MAIN_PARAMETER
 from counterprior.analysis.spec import LikelihoodSpec, PriorSpec, Spec
-from counterprior.analysis.sweep import Sweep
 from counterprior.distributions import Distribution
 from counterprior.errors import Ambiguous, InputError, located, suggestion
 from counterprior.findings import Findings, wording
@@ -16,9 +15,7 @@ from counterprior.kinds.draws.description import describe_draws
 from counterprior.kinds.draws.effect import settle_effect
 from counterprior.kinds.draws.keys import DrawsKeys
 from counterprior.kinds.draws.loading import build_model, listed, load_draws
-from counterprior.kinds.draws.precision import add_probability_errors
 from counterprior.kinds.draws.scales import Scales
-from counterprior.kinds.draws.scaling import add_scaling
 from counterprior.models.base import Fit, Likelihood, Priors, family_of
 from counterprior.models.draws import DrawsModel
 from counterprior.models.draws.fitted import by_variable, require_fitted, saved_terms, verdicts
@@ -43,7 +40,7 @@ class DrawsEvidence(Evidence):
         self._saved = loaded.saved
         self.warnings += self._saved.notes
         self._warn_of_lower_levels()
-        self._chosen = list(
+        self.chosen = list(
             dict.fromkeys(
                 name
                 for text in listed(self.keys.variables)
@@ -129,13 +126,13 @@ class DrawsEvidence(Evidence):
         return self._model
 
     def reported(self, fit: Fit) -> Sequence[str]:
-        names, main = self._chosen or fit.names, self._main
+        names, main = self.chosen or fit.names, self._main
         return list(dict.fromkeys([*main, *names])) if main else names
 
     def headline(self, fit: Fit) -> Sequence[str]:
         """The effect, or the first variable asked for, or else the first whose prior is varied."""
         varied = [key for member in self.spec.priors.values() for key in member.on]
-        return (self._main or self._chosen or (self._saved.members(varied[0]) if varied else []))[:1]
+        return (self._main or self.chosen or (self._saved.members(varied[0]) if varied else []))[:1]
 
     def statements(self) -> Mapping[str, str]:
         return self._effect.comparison.statements(self._effect.reported) if self._effect else {}
@@ -166,12 +163,6 @@ class DrawsEvidence(Evidence):
 
     def describe(self, findings: Findings) -> None:
         describe_draws(self._model, findings)
-
-    def add_findings(self, sweep: Sweep, findings: Findings) -> None:
-        add_scaling(sweep, self._model, self._chosen, findings)
-        add_probability_errors(sweep, findings)
-        # A report's sliders try dozens of priors, and drawing them must not start the user's sampler.
-        self._model.reweight_only()
 
     def _warn_of_lower_levels(self) -> None:
         """ArviZ's log_prior holds every free variable, and nothing in it says which are at the top."""

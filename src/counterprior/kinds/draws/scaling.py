@@ -1,30 +1,51 @@
 """Beyond the sensitivities: the powers that can be trusted, and the estimates at larger ones."""
 
+import math
 from bisect import bisect_left
 from collections.abc import Sequence
+from contextlib import suppress
+from typing import cast
 
 import numpy as np
 
 from counterprior.analysis.sweep import Sweep
-from counterprior.checks.power_scaling import POWERS
+from counterprior.checks.refits import COMPONENTS
+from counterprior.distributions import WeightedDraws
 from counterprior.errors import NotAvailable
 from counterprior.findings import Findings, Row
+from counterprior.findings.tables.checks import CHECKS
+from counterprior.findings.tables.core import POSTERIOR
+from counterprior.kinds.draws.evidence import DrawsEvidence
 from counterprior.kinds.draws.sentences import say_powers, say_probabilities, say_sensitivity
-from counterprior.kinds.draws.series import COMPONENTS, SHOWN_POWERS, offer_series, powered, quantities_of
+from counterprior.kinds.draws.static import static_sensitivity
+from counterprior.kinds.draws.tables import SCALED, TRUSTED_POWERS
 from counterprior.models.draws import DrawsModel
 from counterprior.models.draws.fit import DrawsFit
 from counterprior.numerics.sampling_error import moment_errors
+from counterprior.stages.power_paths import SHOWN_POWERS, offer_power_paths
 
 # Outwards from 1. Below ½ the true k of a normal posterior passes ½, and its estimate is not to be relied on.
 _LADDERS = ((0.99, 0.95, 0.9, 0.8, 0.7, 0.6, 0.5), (1.01, 1.05, 1.1, 1.25, 1.5, 1.75, 2.0))
 _MOST_SCALED = 40
 
 
-def add_scaling(sweep: Sweep, model: DrawsModel, chosen: Sequence[str], findings: Findings) -> None:
+DrawsSweep = Sweep[DrawsEvidence, DrawsModel]
+
+
+def keep_to_weights(sweep: DrawsSweep, findings: Findings) -> None:
+    """The last stage. A report's sliders try dozens of priors, and must not start the user's sampler."""
+    sweep.primary.model.reweight_only()
+
+
+def add_scaling(sweep: DrawsSweep, findings: Findings) -> None:
     """Tables `powers` and `scaled`. Quantities that the user named lead, and then the most sensitive."""
-    sensitivities = _add_pareto_k(sweep, model, findings)
-    if not sensitivities:
+    if not sweep.spec.checks.run:
         return
+    chosen, own = sweep.evidence.chosen, findings.rows(CHECKS, prior=sweep.primary.prior)
+    sensitivities: dict[str, dict[str, Row]] = {
+        component: {row["quantity"]: row for row in own if row["statistic"] == f"{component}_sensitivity"}
+        for component in COMPONENTS
+    }
     prior, likelihood = (sensitivities[component] for component in COMPONENTS)
     leaning = prior if any(row["value"] for row in prior.values()) else likelihood
     ranked = sorted(leaning, key=lambda name: -(leaning[name]["value"] or 0)) or list(
@@ -35,46 +56,48 @@ def add_scaling(sweep: Sweep, model: DrawsModel, chosen: Sequence[str], findings
         places = {name: place for place, name in enumerate([*sweep.quantities, *ranked])}
         findings.tables["posterior"].sort(key=lambda row: places.get(row["quantity"], len(places)))
     findings.add(
-        "powers", (_trusted_powers(sweep, model, component) | sweep.primary.tag for component in COMPONENTS)
+        TRUSTED_POWERS, (_trusted_powers(sweep, component) | sweep.primary.tag for component in COMPONENTS)
     )
-    if scaled := _scaled_rows(sweep, model, leading):
-        findings.tables["scaled"] = scaled
+    findings.add(SCALED, _scaled_rows(sweep, leading))
     if sweep.primary.fit.accuracy.reliable:
         say_sensitivity(sensitivities, ranked, findings)
         say_probabilities(findings, [*sweep.quantities, *chosen] or leading)
         say_powers(findings)
-        offer_series(sweep, model, leading, findings)
+        _offer_series(sweep, leading, findings)
 
 
-def _add_pareto_k(sweep: Sweep, model: DrawsModel, findings: Findings) -> dict[str, dict[str, Row]]:
-    """Put k beside each sensitivity in the `checks` table, and return the primary prior's rows."""
-    if "checks" not in findings.tables:
-        return {}
-    powers = POWERS[sweep.spec.checks.distance]
-    shapes: dict[tuple[str, str], float | None] = {}
-    for case in sweep.cases:
-        for component in COMPONENTS:
-            try:
-                found = [
-                    powered(model.reweighted, case, component, power).accuracy.pareto_k for power in powers
-                ]
-            except NotAvailable:
-                found = []
-            shapes[case.prior, f"{component}_sensitivity"] = max(
-                (k for k in found if k is not None), default=None
-            )
-    primary: dict[str, dict[str, Row]] = {f"{component}_sensitivity": {} for component in COMPONENTS}
-    for row in findings.tables["checks"]:
-        if row["statistic"] in primary:
-            row["pareto_k"] = shapes[row["prior"], row["statistic"]]
-            if row["prior"] == sweep.primary.prior:
-                primary[row["statistic"]][row["quantity"]] = row
-    return dict(zip(COMPONENTS, primary.values(), strict=True))
+def _offer_series(sweep: DrawsSweep, leading: Sequence[str], findings: Findings) -> None:
+    case = sweep.primary
+    spreads = {row["quantity"]: row["sd"] for row in findings.rows(POSTERIOR, prior=case.prior)}
+    varying = [name for name in leading if spreads.get(name)]
+    binary = {row["quantity"] for row in findings.rows(SCALED) if row["probability_change"] is not None}
+    if trusted := {
+        row["component"]: (row["lowest"], row["highest"])
+        for row in findings.rows(TRUSTED_POWERS)
+        if row["lowest"]
+    }:
+        offer_power_paths(sweep, findings, varying, binary, trusted)
+    base, graded = case.model.fit(case.priors), [name for name in varying if name not in binary]
+    if graded and len(base.names) > (graded[0] in base):
+        findings.defer(
+            "static",
+            lambda: static_sensitivity(base, graded[0], _as_batch(sweep, base, graded[:1]).values[:, 0]),
+        )
 
 
-def _trusted_powers(sweep: Sweep, model: DrawsModel, component: str) -> Row:
+def _as_batch(sweep: DrawsSweep, fit: DrawsFit, names: Sequence[str]) -> WeightedDraws:
+    """Variables and derived quantities as one batch."""
+    if all(name in fit for name in names):
+        return fit.marginals(names)
+    columns = [cast(WeightedDraws, sweep.read(fit, name)).values for name in names]
+    return WeightedDraws(np.stack([np.broadcast_to(x, fit.saved.count) for x in columns]).T, fit.weights)
+
+
+def _trusted_powers(sweep: DrawsSweep, component: str) -> Row:
+    case = sweep.primary
+
     def untrusted(power: float) -> bool:
-        return not powered(model.reweighted, sweep.primary, component, power).accuracy.reliable
+        return not case.model.reweighted(case.priors, **{f"{component}_power": power}).accuracy.reliable
 
     def furthest(ladder: Sequence[float], shown: float) -> float:
         # Most fits can be trusted to the very end, so look there once the shown power has passed.
@@ -82,13 +105,8 @@ def _trusted_powers(sweep: Sweep, model: DrawsModel, component: str) -> Row:
             return ladder[-1]
         return (1.0, *ladder)[bisect_left(ladder[:-1], True, key=untrusted)]
 
-    row: Row = {
-        "component": component,
-        "lowest": None,
-        "highest": None,
-        "note": sweep.primary.fit.accuracy.note,
-    }
-    if not sweep.primary.fit.accuracy.reliable:
+    row: Row = {"component": component, "lowest": None, "highest": None, "note": case.fit.accuracy.note}
+    if not case.fit.accuracy.reliable:
         return row
     try:
         lowest, highest = map(furthest, _LADDERS, SHOWN_POWERS)
@@ -97,21 +115,15 @@ def _trusted_powers(sweep: Sweep, model: DrawsModel, component: str) -> Row:
     return row | {"lowest": lowest, "highest": highest}
 
 
-def _scaled_rows(sweep: Sweep, model: DrawsModel, names: Sequence[str]) -> list[Row]:
-    base = sweep.primary.fit
-    assert isinstance(base, DrawsFit)
-    fits: dict[tuple[str, float], DrawsFit] = {}
+def _scaled_rows(sweep: DrawsSweep, names: Sequence[str]) -> list[Row]:
+    model, priors = sweep.primary.model, sweep.primary.priors
+    base, fits = model.fit(priors), dict[tuple[str, float], DrawsFit]()
     for component in COMPONENTS:
-        try:
-            fits |= {
-                (component, power): powered(model.fit, sweep.primary, component, power)
-                for power in SHOWN_POWERS
-            }
-        except NotAvailable:
-            continue
+        with suppress(NotAvailable):
+            fits |= {(component, p): model.fit(priors, **{f"{component}_power": p}) for p in SHOWN_POWERS}
     if not fits:
         return []
-    unscaled, tag = quantities_of(sweep, base, names), sweep.primary.tag
+    unscaled, tag = _as_batch(sweep, base, names), sweep.primary.tag
     binary = (unscaled.quantiles([0, 1]).T == [0, 1]).all(axis=1)
     if binary.any():
         binary &= np.isin(unscaled.values, [0, 1]).all(axis=0)
@@ -121,31 +133,18 @@ def _scaled_rows(sweep: Sweep, model: DrawsModel, names: Sequence[str]) -> list[
     for ((component, power), fit), means, sds in zip(fits.items(), *together, strict=True):
         moved = unscaled
         if fit.saved is not base.saved:
-            moved = quantities_of(sweep, fit, names)
+            moved = _as_batch(sweep, fit, names)
             means, sds = moved.mean, moved.sd
         errors = moment_errors(moved.values.T, unscaled.weights if fit.weights is None else fit.weights)
-        known = np.where(np.isfinite(errors), errors, np.array(None)).T.tolist()
-        columns = means.tolist(), sds.tolist(), np.where(binary, means - before, np.nan).tolist(), known
-        accuracy = fit.accuracy
-        for name, mean, sd, change, (mean_error, sd_error), problem in zip(
-            names, *columns, problems, strict=True
-        ):
-            gap = None if mean == mean else f"Not available: {problem or 'log_density does not give it'}."
+        mean_errors, sd_errors = np.where(np.isfinite(errors), errors, np.nan)
+        figures = {"mean": means, "sd": sds, "mean_error": mean_errors, "sd_error": sd_errors}
+        figures["probability_change"] = np.where(binary, means - before, np.nan)
+        accuracy = {key: getattr(fit.accuracy, key) for key in ("pareto_k", "method", "reliable")}
+        for index, name in enumerate(names):
+            gap = f"Not available: {problems[index] or 'log_density does not give it'}."
             rows[name].append(
-                {
-                    **tag,
-                    "quantity": name,
-                    "component": component,
-                    "power": power,
-                    "mean": mean if mean == mean else None,
-                    "sd": sd if sd == sd else None,
-                    "mean_error": mean_error,
-                    "sd_error": sd_error,
-                    "probability_change": change if change == change else None,
-                    "pareto_k": accuracy.pareto_k,
-                    "method": accuracy.method,
-                    "reliable": accuracy.reliable,
-                    "note": accuracy.note or gap,
-                }
+                {**tag, "quantity": name, "component": component, "power": power}
+                | {column: values[index] for column, values in figures.items()}
+                | {**accuracy, "note": fit.accuracy.note or (gap if math.isnan(means[index]) else None)}
             )
     return [row for own in rows.values() for row in own]

@@ -3,17 +3,23 @@
 from collections.abc import Iterator, Sequence
 from types import ModuleType
 
+from counterprior.checks.power_scaling import Diagnosis, diagnosis_of
+from counterprior.checks.refits import COMPONENTS
 from counterprior.findings import Findings, Row, wording
 from counterprior.findings.monte_carlo import KEY, with_error
+from counterprior.findings.tables.checks import CHECKS, VERDICTS
+from counterprior.findings.tables.core import FIT, POSTERIOR
+from counterprior.kinds.draws.tables import CONVERGENCE, EVIDENCE, SCALED, TERMS, TRUSTED_POWERS
 from counterprior.report.document import Block, Cell, Figure, Section, Table
 from counterprior.report.format import MISSING, UNRELIABLE, distinct, grouped, notes
+from counterprior.report.sections.power_scaling import scaling_figures
 
 _MOST_ROWS = 200
 _FOREST_LINES = 36
-_COMPONENTS = ("prior", "likelihood")
 _DIAGNOSES = {
-    "potential prior-data conflict": "prior-data conflict?",
-    "potential strong prior / weak likelihood": "strong prior or weak likelihood?",
+    Diagnosis.CONFLICT: "prior-data conflict?",
+    Diagnosis.SENSITIVE: "sensitive to the prior",
+    Diagnosis.WEAK_LIKELIHOOD: "strong prior or weak likelihood?",
 }
 
 
@@ -25,23 +31,23 @@ def sections(findings: Findings) -> Iterator[Section]:
 
 
 def _sensitivity(findings: Findings) -> Iterator[Block]:
-    primary = findings.tables["fit"][0]["prior"]
-    rows = [row for row in findings.tables.get("checks", []) if "pareto_k" in row and row["prior"] == primary]
+    primary = findings.rows(FIT)[0]["prior"]
+    rows = [row for row in findings.rows(CHECKS) if "pareto_k" in row and row["prior"] == primary]
     pairs = [
         {row["statistic"].partition("_")[0]: row for row in own} for own in grouped(rows, "quantity").values()
     ]
     if not any(row["value"] is not None for row in rows):
         return
-    pairs.sort(key=lambda pair: [-(pair.get(component, {}).get("value") or 0) for component in _COMPONENTS])
+    pairs.sort(key=lambda pair: [-(pair.get(component, {}).get("value") or 0) for component in COMPONENTS])
     shown = pairs[:_MOST_ROWS]
-    unknown = {row["quantity"] for row in findings.rows("verdicts", prior=primary, prior_known=False)}
-    evidence = findings.tables["evidence"][0]
+    unknown = {row["quantity"] for row in findings.rows(VERDICTS, prior=primary, prior_known=False)}
+    evidence = findings.rows(EVIDENCE)[0]
     scaled = [
         f"{component.capitalize()} scaled: {evidence[f'{component}_terms']}{_reach(findings, rows, component)}."
-        for component in _COMPONENTS
+        for component in COMPONENTS
         if evidence[f"{component}_terms"]
     ]
-    if left := [row["term"] for row in findings.rows("terms", scaled=False)]:
+    if left := [row["term"] for row in findings.rows(TERMS, scaled=False)]:
         scaled.append(f"Other saved terms, which were not added to these: {wording.listing(left)}.")
     missing = notes(row for pair in shown for row in pair.values() if row["value"] is None)
     among = (
@@ -59,7 +65,7 @@ def _sensitivity(findings: Findings) -> Iterator[Block]:
 def _reach(findings: Findings, rows: Sequence[Row], component: str) -> str:
     k = next((row["pareto_k"] for row in rows if row["statistic"] == f"{component}_sensitivity"), None)
     parts = [] if k is None else [f"Pareto k {k:.2f}"]
-    for row in findings.rows("powers", component=component):
+    for row in findings.rows(TRUSTED_POWERS, component=component):
         parts += [f"powers {row['lowest']:g} to {row['highest']:g} can be trusted"] if row["lowest"] else []
     return f"; {', '.join(parts)}" if parts else ""
 
@@ -70,11 +76,11 @@ def _sensitivity_cells(findings: Findings, pair: dict[str, Row], unknown: set[st
             return MISSING
         return Cell(f"{row['value']:.3f}" + ("" if row["error"] is None else f" ± {row['error']:.3f}"))
 
-    prior, likelihood = (pair.get(component) for component in _COMPONENTS)
+    prior, likelihood = (pair.get(component) for component in COMPONENTS)
     if prior is None or prior["value"] is None:
         diagnosis = MISSING
     elif prior["flagged"]:
-        diagnosis = Cell(_DIAGNOSES.get(prior["note"], "sensitive to the prior"), "flag")
+        diagnosis = Cell(_DIAGNOSES[diagnosis_of(likelihood)], "flag")
     elif prior["quantity"] in unknown:
         diagnosis = Cell("own prior not known", "muted")
     else:
@@ -88,9 +94,9 @@ def _sensitivity_cells(findings: Findings, pair: dict[str, Row], unknown: set[st
 
 
 def _scaled(findings: Findings) -> Iterator[Table]:
-    if not (rows := findings.rows("scaled")):
+    if not (rows := findings.rows(SCALED)):
         return
-    fitted = {row["quantity"]: row for row in findings.rows("posterior", prior=rows[0]["prior"])}
+    fitted = {row["quantity"]: row for row in findings.rows(POSTERIOR, prior=rows[0]["prior"])}
     by_quantity = grouped(rows, "quantity")
 
     def cell(row: Row, binary: bool) -> Cell:
@@ -133,25 +139,7 @@ def _scaled(findings: Findings) -> Iterator[Table]:
 
 
 def _figures(findings: Findings) -> Iterator[Block]:
-    if findings.has_series("scaled_distributions"):
-        rest = "as the prior or the likelihood is scaled. Powers that reweighting cannot reach are left out."
-        yield Figure(
-            "scaled-densities",
-            f"Posterior densities {rest}",
-            lambda: _drawings().distributions(findings, "density"),
-        )
-        yield Figure(
-            "scaled-cdfs",
-            f"Posterior distribution functions {rest}",
-            lambda: _drawings().distributions(findings, "cdf"),
-        )
-    if findings.has_series("power_paths"):
-        yield Figure(
-            "power",
-            "Posterior mean and credible interval against the power, over the powers that can be trusted. "
-            "Lines that slope in opposite directions show prior and data pulling apart.",
-            lambda: _drawings().power_paths(findings),
-        )
+    yield from scaling_figures(findings)
     if findings.has_series("static"):
         yield Figure(
             "static",
@@ -159,7 +147,7 @@ def _figures(findings: Findings) -> Iterator[Block]:
             "that moved one of these would move the quantity along that trend.",
             lambda: _drawings().static(findings),
         )
-    posterior = findings.tables["posterior"]
+    posterior = findings.rows(POSTERIOR)
     if findings.has_series("curves") and 1 < len(distinct(posterior, "prior")) <= _FOREST_LINES:
         yield Figure(
             "forest",
@@ -169,7 +157,7 @@ def _figures(findings: Findings) -> Iterator[Block]:
 
 
 def _convergence(findings: Findings) -> Iterator[Block]:
-    rows = sorted(findings.tables["convergence"], key=lambda row: -(row["rhat"] or 0))
+    rows = sorted(findings.rows(CONVERGENCE), key=lambda row: -(row["rhat"] or 0))
     yield Table(
         "Convergence, the worst first. R-hat should be at most 1.01, and effective samples at least 400.",
         ["Variable", "R-hat", "Effective sample, bulk", "Effective sample, tails"],
@@ -184,7 +172,7 @@ def _convergence(findings: Findings) -> Iterator[Block]:
             ]
             for row in rows[:40]
         ],
-        note=f"{notes(rows[:40])} {'The Excel and JSON results hold the rest.' * (len(rows) > 40)}".strip(),
+        note=f"{notes(rows[:40])} {'The Excel and JSON results hold the rest.' if len(rows) > 40 else ''}".strip(),
     )
 
 

@@ -2,15 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 
-from counterprior.checks.power_scaling import SENSITIVE
+from counterprior.checks.power_scaling import SENSITIVE, Diagnosis, diagnosis_of
 from counterprior.findings import Findings, Rank, Row, wording
 from counterprior.findings.monte_carlo import with_error
-from counterprior.kinds.draws.series import SHOWN_POWERS
+from counterprior.findings.tables.checks import CHECKS, VERDICTS
+from counterprior.kinds.draws.tables import SCALED, TRUSTED_POWERS
+from counterprior.stages.power_paths import SHOWN_POWERS
 
 _MOST_NAMED = 3
 _PLAIN = {
-    "potential prior-data conflict": "prior and data may conflict",
-    "potential strong prior / weak likelihood": "the prior may outweigh the data",
+    Diagnosis.CONFLICT: "prior and data may conflict",
+    Diagnosis.SENSITIVE: "it matters most",
+    Diagnosis.WEAK_LIKELIHOOD: "the prior may outweigh the data",
 }
 
 
@@ -18,17 +21,12 @@ def say_sensitivity(rows: Mapping[str, Mapping[str, Row]], ranked: Sequence[str]
     """`rows` holds each component's rows of the `checks` table, by quantity."""
     for component, own in rows.items():
         if not any(row["value"] is not None for row in own.values()):
-            reason = next(iter(own.values()))["note"]
-            reason = (
-                reason.removeprefix("Not available") if reason.startswith("Not available") else f". {reason}"
-            )
-            findings.say(f"Sensitivity to the {component} is not available{reason}")
+            reason = next(iter(own.values()))["note"].removeprefix("Not available: ")
+            findings.say(f"Sensitivity to the {component} is not available. {reason[:1].upper()}{reason[1:]}")
     prior = [row for name in ranked if (row := rows["prior"].get(name)) and row["value"] is not None]
     if not prior:
         return
-    unknown = {
-        row["quantity"] for row in findings.rows("verdicts", prior=prior[0]["prior"], prior_known=False)
-    }
+    unknown = {row["quantity"] for row in findings.rows(VERDICTS, prior=prior[0]["prior"], prior_known=False)}
     if unjudged := [row["quantity"] for row in prior if row["quantity"] in unknown]:
         findings.say(
             f"There is no verdict on {wording.listing(unjudged, _MOST_NAMED)}, whose own prior is not known. State a "
@@ -39,10 +37,10 @@ def say_sensitivity(rows: Mapping[str, Mapping[str, Row]], ranked: Sequence[str]
     if not (prior := [row for row in prior if row["flagged"] or row["quantity"] not in unknown]):
         return
     checked = wording.counted(len(prior), "quantity", "quantities")
-    diagnoses: dict[str, list[Row]] = {}
+    diagnoses: dict[Diagnosis, list[Row]] = {}
     for row in prior:
         if row["flagged"]:
-            diagnoses.setdefault(_PLAIN.get(row["note"], "it matters most"), []).append(row)
+            diagnoses.setdefault(diagnosis_of(rows["likelihood"].get(row["quantity"])), []).append(row)
     if not diagnoses:
         findings.say(
             f"Power-scaling finds no sensitivity to the prior in {checked}: the largest is that of "
@@ -50,19 +48,19 @@ def say_sensitivity(rows: Mapping[str, Mapping[str, Row]], ranked: Sequence[str]
         )
         return
     flagged = [row for row in prior if row["flagged"]]
-    share = f" for {len(flagged):,} of {checked}" * (len(prior) > 1)
+    share = f" for {len(flagged):,} of {checked}" if len(prior) > 1 else ""
     extent = f"The prior matters{share} (sensitivity {SENSITIVE} or more)"
     # A check of the prior's place says more about conflict than power-scaling can, and has its own sentence.
     located = any(
         row["value"] is not None
-        for row in findings.rows("checks", statistic="conflict_p", prior=prior[0]["prior"])
+        for row in findings.rows(CHECKS, statistic="conflict_p", prior=prior[0]["prior"])
     )
-    if located or list(diagnoses) == ["it matters most"]:
+    if located or list(diagnoses) == [Diagnosis.SENSITIVE]:
         link = ", most for" if len(flagged) > 1 else ", namely" if share else " for"
         findings.say(f"{extent}{link} {_named(flagged)}.")
     else:
         findings.say(
-            f"{extent}: {'; '.join(f'{words} for {_named(own)}' for words, own in diagnoses.items())}."
+            f"{extent}: {'; '.join(f'{_PLAIN[each]} for {_named(own)}' for each, own in diagnoses.items())}."
         )
 
 
@@ -75,7 +73,7 @@ def say_probabilities(findings: Findings, names: Sequence[str]) -> None:
     """A distance says little about a 0/1 quantity, so give its probability under the scaled prior."""
     rows = [
         row
-        for row in findings.rows("scaled", component="prior", reliable=True)
+        for row in findings.rows(SCALED, component="prior", reliable=True)
         if row["probability_change"] is not None
     ]
     binary = [name for name in names if sum(row["quantity"] == name for row in rows) == len(SHOWN_POWERS)]
@@ -95,8 +93,8 @@ def say_probabilities(findings: Findings, names: Sequence[str]) -> None:
 def say_powers(findings: Findings) -> None:
     narrow = [
         f"{row['lowest']:g} to {row['highest']:g} of the {row['component']}"
-        for row in findings.rows("powers")
-        if findings.rows("scaled", component=row["component"], reliable=False)
+        for row in findings.rows(TRUSTED_POWERS)
+        if findings.rows(SCALED, component=row["component"], reliable=False)
     ]
     if narrow:
         findings.say(

@@ -64,7 +64,7 @@ def round_ticks(lower: float, upper: float, label: Label, most: int = 7) -> list
 
 
 def tick_text(value: float, label: Label) -> str:
-    return wording.given(wording.reported(value, label)) + "%" * label.percent
+    return wording.given(wording.reported(value, label)) + ("%" if label.percent else "")
 
 
 class _RoundTicks(Locator):

@@ -1,13 +1,13 @@
 """What went in: the evidence as it was read, the priors, the likelihoods, and how each fit was computed."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from counterprior.findings import Findings, Row, wording
+from counterprior.findings.tables.core import FIT, LIKELIHOODS, MIXTURE_WEIGHTS, PRIORS
 from counterprior.report.document import Cell, Section, Table
 from counterprior.report.format import (
-    case_cells,
-    case_titles,
     distinct,
     estimate_cell,
     grouped,
@@ -17,6 +17,7 @@ from counterprior.report.format import (
     varying,
 )
 from counterprior.report.layout import PAGE_ROWS
+from counterprior.report.tabulate import Derived, tabulate
 
 NO_SOURCE = Cell("No source stated", "flag")
 _TITLES = {"sd": "SD", "se": "SE", "n": "n", "y": "y", "se_from": "SE from", "p_value": "P-value"}
@@ -30,58 +31,49 @@ def sections(findings: Findings) -> Iterator[Section]:
 
 
 def _priors(findings: Findings) -> Iterator[Table]:
-    if not (rows := findings.rows("priors")):
+    if not (rows := findings.rows(PRIORS)):
         return
     sources = grouped(_with_shared_last(rows, "source"), "prior", "source")
     rows = _with_shared_last(rows, "definition", "median", "lower", "upper", "ess")
     several = len(grouped(rows, "parameter")) > 1
-    extras = {"Worth": _worth, "Weight in the posterior": _weight}
-    extras = {title: word for title, word in extras.items() if any(map(word, rows))}
-    yield Table(
-        "What each prior claims.",
-        ["Prior", *["Parameter"] * several, "Definition", f"Median ({level(findings)} interval)", *extras],
-        [
-            [
-                row["prior"],
-                *[row["parameter"]] * several,
-                row["definition"],
-                _claim(findings, row),
-                *(word(row) for word in extras.values()),
-            ]
-            for row in rows
-        ],
-        note=f"{_scales(findings, rows)} {notes(rows)}",
+    parameter = ["parameter"] if several else []
+    claim: Derived = (f"Median ({level(findings)} interval)", partial(_claim, findings))
+    extras = [
+        (title, word)
+        for title, word in [("Worth", _worth), ("Weight in the posterior", _weight)]
+        if any(map(word, rows))
+    ]
+    note = f"{_scales(findings, rows)} {notes(rows)}"
+    yield tabulate(
+        findings,
+        PRIORS,
+        "prior",
+        *parameter,
+        "definition",
+        claim,
+        *extras,
+        rows=rows,
+        note=note,
         terminal=True,
         groups=1,
     )
     yield Table(
         "Where each prior comes from.",
-        ["Prior", *["Parameter"] * several, "Source or rationale"],
+        ["Prior", *(["Parameter"] if several else []), "Source or rationale"],
         [
-            [prior, *[", ".join(distinct(own, "parameter"))] * several, source or NO_SOURCE]
+            [prior, *([", ".join(distinct(own, "parameter"))] if several else []), source or NO_SOURCE]
             for (prior, source), own in sources.items()
         ],
         groups=1,
     )
-    if parts := findings.rows("mixture_weights"):
-        columns = varying(parts)
-        yield Table(
-            "How the data moved the weights of each mixture prior.",
-            [*case_titles(columns), "Part", "Distribution", "Prior weight", "Posterior weight"],
-            [
-                [
-                    *case_cells(row, columns),
-                    str(row["part"]),
-                    row["distribution"],
-                    _share(row["prior_weight"]),
-                    _share(row["posterior_weight"])
-                    if row["prior_weight"] in (0, 1)
-                    else wording.percent(row["posterior_weight"]),
-                ]
-                for row in parts
-            ],
-            groups=len(columns),
-        )
+    if parts := findings.rows(MIXTURE_WEIGHTS):
+        before: Derived = ("Prior weight", lambda row: _share(row["prior_weight"]))
+        shown = "prior", "part", "distribution", before, ("Posterior weight", _posterior_share)
+        yield tabulate(findings, MIXTURE_WEIGHTS, *shown, groups=len(varying(parts)))
+
+
+def _posterior_share(row: Row) -> str:
+    return (_share if row["prior_weight"] in (0, 1) else wording.percent)(row["posterior_weight"])
 
 
 def _with_shared_last(rows: list[Row], *columns: str) -> list[Row]:
@@ -136,7 +128,8 @@ def _evidence(findings: Findings) -> Iterator[Table]:
     columns = [column for column in columns if column != "read_as"]
     logged = len(rows) == 1 and rows[0].get("scale") == "log"
     titles = [
-        _title(column) + " (log scale)" * (logged and column in ("estimate", "se")) for column in columns
+        _title(column) + (" (log scale)" if logged and column in ("estimate", "se") else "")
+        for column in columns
     ]
     caption = "The evidence, as it was read."
     lines = [[_as_read(row.get(column)) for column in columns] for row in rows]
@@ -161,35 +154,21 @@ def _as_read(value: Any) -> str:
 
 
 def _likelihoods(findings: Findings) -> Iterator[Table]:
-    if rows := findings.rows("likelihoods"):
-        lines = [[row["likelihood"], row["definition"], row.get("source") or NO_SOURCE] for row in rows]
-        yield Table("The likelihoods.", ["Likelihood", "Definition", "Rationale"], lines)
+    if findings.rows(LIKELIHOODS):
+        source: Derived = ("Rationale", lambda row: row.get("source") or NO_SOURCE)
+        yield tabulate(findings, LIKELIHOODS, "likelihood", "definition", source, note="")
 
 
 def _fits(findings: Findings) -> Iterator[Table]:
-    if not (rows := findings.rows("fit")):
+    if not (rows := findings.rows(FIT)):
         return
-    columns = varying(rows)
-    measures = {"log_marginal": "Log marginal likelihood", "error": "Estimated error", "pareto_k": "Pareto k"}
-    measures = {key: title for key, title in measures.items() if any(row.get(key) for row in rows)}
 
-    def measure(row: Row, key: str) -> Cell:
+    def measure(key: str, row: Row) -> Cell:
         if key == "log_marginal":
             return marked(row, wording.NOT_AVAILABLE if row[key] is None else f"{row[key]:,.2f}")
         return Cell("" if row.get(key) is None else wording.number(row[key], 2))
 
-    yield Table(
-        "How each fit was computed.",
-        [*case_titles(columns), "Method", *measures.values(), "Reliable"],
-        [
-            [
-                *case_cells(row, columns),
-                row.get("method") or "",
-                *(measure(row, key) for key in measures),
-                "yes" if row.get("reliable") else Cell("no", "flag"),
-            ]
-            for row in rows
-        ],
-        note=notes(rows),
-        groups=len(columns) - 1,
-    )
+    known = [key for key in ("log_marginal", "error", "pareto_k") if any(row.get(key) for row in rows)]
+    measures = [(FIT.columns[key].title, partial(measure, key)) for key in known]
+    reliable: Derived = ("Reliable", lambda row: "yes" if row.get("reliable") else Cell("no", "flag"))
+    yield tabulate(findings, FIT, "prior", "method", *measures, reliable, groups=len(varying(rows)) - 1)

@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from counterprior.checks.verdict import Verdict
 from counterprior.findings import Findings, Row, wording
+from counterprior.findings.tables.checks import CHECKS, CONFLICT, POWER_SCALING, VERDICTS
 from counterprior.report.document import Block, Cell, Figure, Paragraph, Section, Table
 from counterprior.report.format import (
     MISSING,
@@ -14,9 +16,11 @@ from counterprior.report.format import (
     case_titles,
     distinct,
     grouped,
+    model_is_unknown,
     notes,
     varying,
 )
+from counterprior.report.tabulate import Derived, case_columns, tabulate
 
 _MOST_ROWS = 60  # past this many, only the gravest case of the gravest quantities is shown
 _MOST_DRAWN = 24
@@ -61,12 +65,12 @@ Entry = tuple[Row, dict[str, Row]]
 
 
 def sections(findings: Findings) -> Iterator[Section]:
-    verdicts = findings.rows("verdicts")
+    verdicts = findings.rows(VERDICTS)
     # An analysis of draws has a table of its own for power-scaling.
-    if findings.kind == "draws":
+    if model_is_unknown(findings):
         verdicts = [row for row in verdicts if not row["power_scaling_only"]]
     entries = _entries(findings, verdicts)
-    cases = varying(findings.rows("verdicts"))
+    cases = varying(findings.rows(VERDICTS))
     blocks: list[Block] = [Paragraph(_PREAMBLE)]
     if cut := len(entries) < len(verdicts):
         blocks.append(
@@ -82,9 +86,7 @@ def sections(findings: Findings) -> Iterator[Section]:
             )
         ]
     else:
-        blocks.append(
-            _table(findings, entries, cases, _MAIN, "Who decides the answer.", _MAIN_KEY, verdict=True)
-        )
+        blocks.append(_table(findings, entries, cases, _MAIN, "Who decides the answer.", _MAIN_KEY, _VERDICT))
         blocks.append(_short_table(findings, entries, cases))
     drawn = entries[:_MOST_DRAWN]
     if len(drawn) > 1 and any(_value(checks, "miss_risk") is not None for _, checks in drawn):
@@ -93,14 +95,16 @@ def sections(findings: Findings) -> Iterator[Section]:
             (
                 findings.label(row["quantity"]).title
                 if cut
-                else f"{findings.label(row['quantity']).title}, " * several + case_name(row, cases),
+                else (f"{findings.label(row['quantity']).title}, " if several else "")
+                + case_name(row, cases),
                 _value(checks, "contraction"),
                 _value(checks, "miss_risk"),
             )
             for row, checks in drawn
         ]
         caption = "Influence and location. Points past a grey line, drawn as diamonds, are flagged."
-        caption += f" The first {len(drawn)} rows of the table are drawn." * (len(drawn) < len(entries))
+        if len(drawn) < len(entries):
+            caption += f" The first {len(drawn)} rows of the table are drawn."
         blocks.append(Figure("checks", caption, lambda: _figures().influence_and_location(points)))
     if entries:
         blocks.append(_table(findings, entries, cases, _FURTHER, "Further influence checks.", _FURTHER_KEY))
@@ -121,7 +125,7 @@ def _entries(findings: Findings, verdicts: Sequence[Row]) -> list[Entry]:
     if len(order) > 8:
         leaning = {
             row["quantity"]: row["value"] or 0
-            for row in reversed(findings.rows("checks", statistic="prior_sensitivity"))
+            for row in reversed(findings.rows(CHECKS, statistic="prior_sensitivity"))
         }
         for row in verdicts:
             name = row["quantity"]
@@ -134,7 +138,7 @@ def _entries(findings: Findings, verdicts: Sequence[Row]) -> list[Entry]:
     entries: dict[tuple[str, ...], Entry] = {
         (r["quantity"], r["prior"], r["likelihood"]): (r, {}) for r in kept
     }
-    for row in findings.rows("checks"):
+    for row in findings.rows(CHECKS):
         if entry := entries.get((row["quantity"], row["prior"], row["likelihood"])):
             entry[1][row["statistic"]] = row
     return list(entries.values())
@@ -152,13 +156,8 @@ def _cell(row: Row | None, statistic: str, column: str = "value") -> Cell:
     elif statistic in ("contraction", "miss_risk", "outside_if_wider"):
         text = wording.percent(value) if value >= 0 else f"{100 * round(value, 2) + 0:.0f}%"
     else:
-        text = (
-            f"{value:.0f}"
-            if statistic == "composite"
-            else f"{value:.3f}"
-            if "sensitivity" in statistic
-            else f"{value:.2f}"
-        )
+        places = 0 if statistic == "composite" else 3 if "sensitivity" in statistic else 2
+        text = f"{value:.{places}f}"
     return Cell(f"{text}*", "flag") if row["flagged"] else Cell(text)
 
 
@@ -169,6 +168,18 @@ def _verdict(row: Row) -> Cell:
     )
 
 
+_VERDICT: Derived = ("Verdict", _verdict)
+
+
+def _with_checks(entries: Sequence[Entry], statistics: dict[str, str]) -> tuple[list[Row], list[Derived]]:
+    """Each verdict's row with its checks by statistic, and a column for each of `statistics`."""
+
+    def column(name: str) -> Derived:
+        return statistics[name], lambda row: _cell(row.get(name), name)
+
+    return [row | checks for row, checks in entries], list(map(column, statistics))
+
+
 def _table(
     findings: Findings,
     entries: Sequence[Entry],
@@ -176,28 +187,13 @@ def _table(
     statistics: dict[str, str],
     caption: str,
     key: str,
-    *,
-    verdict: bool = False,
+    *leading: Derived,
 ) -> Table:
-    rows: Rows = [
-        [
-            findings.label(row["quantity"]).title,
-            *case_cells(row, cases),
-            *[_verdict(row)] * verdict,
-            *(_cell(checks.get(name), name) for name in statistics),
-        ]
-        for row, checks in entries
-    ]
-    missing = [
-        checks[name]
-        for _, checks in entries
-        for name in statistics
-        if name in checks and checks[name]["value"] is None
-    ]
-    columns = ["Quantity", *case_titles(cases), *["Verdict"] * verdict, *statistics.values()]
-    return Table(
-        caption, columns, rows, f"{key} {'Not available: ' * bool(missing)}{notes(missing)}".strip(), groups=1
-    )
+    rows, columns = _with_checks(entries, statistics)
+    missing = [row[name] for row in rows for name in statistics if name in row and row[name]["value"] is None]
+    note = f"{key} Not available: {notes(missing)}".strip() if missing else key
+    shown: list[str | Derived] = ["quantity", *case_columns(cases), *leading, *columns]
+    return tabulate(findings, VERDICTS, *shown, rows=rows, caption=caption, note=note, groups=1)
 
 
 def _short_table(findings: Findings, entries: Sequence[Entry], cases: Sequence[str]) -> Table:
@@ -211,25 +207,23 @@ def _short_table(findings: Findings, entries: Sequence[Entry], cases: Sequence[s
     shown = {name: title for name, title in _MAIN.items() if 2 * known[name] >= len(entries)}
     if len(shown) == len(_MAIN):
         del shown["prior_sensitivity"]
-    rows: Rows = [
-        [
-            *[findings.label(row["quantity"]).title] * several,
-            *case_cells(row, cases),
-            _verdict(row),
-            *(_cell(checks.get(name), name) for name in shown),
-        ]
-        for row, checks in entries
+    rows, columns = _with_checks(entries, shown)
+    titled: list[str | Derived] = [
+        *(["quantity"] if several else []),
+        *case_columns(cases),
+        _VERDICT,
+        *columns,
     ]
-    columns = [*["Quantity"] * several, *case_titles(cases), "Verdict", *shown.values()]
-    return Table(f"{caption} (* flagged).", columns, rows, terminal=True, page=False, groups=int(several))
+    brief = tabulate(findings, VERDICTS, *titled, rows=rows, caption=f"{caption} (* flagged).")
+    return replace(brief, terminal=True, page=False, groups=int(several))
 
 
 def _each_alone(
     findings: Findings, cases: Sequence[str], shown: set[tuple[str, ...]] | None
 ) -> Iterator[Table]:
     for component in "prior", "likelihood":
-        found = findings.rows("power_scaling", component=component)
-        if shown and findings.kind != "draws":
+        found = findings.rows(POWER_SCALING, component=component)
+        if shown and not model_is_unknown(findings):
             found = [row for row in found if (row["quantity"], *case_cells(row, cases)) in shown]
         if not found:
             continue
@@ -252,65 +246,55 @@ def _each_alone(
             ]
             for key, by_term in sorted(grid.items(), key=lambda item: places[item[0][0]])
         ]
-        note = "* From 0.05." + f" The {len(terms)} that matter most are shown." * (
-            len(strongest) > len(terms)
-        )
+        cut = f" The {len(terms)} that matter most are shown." if len(strongest) > len(terms) else ""
         term = "prior" if component == "prior" else "part of the likelihood"
         caption = f"Sensitivity to each {term} alone, by power-scaling."
-        yield Table(
-            caption,
-            ["Quantity", *case_titles(cases), *terms],
-            rows,
-            f"{note} {notes(found)}".strip(),
-            groups=1,
-        )
+        note = f"* From 0.05.{cut} {notes(found)}".strip()
+        yield Table(caption, ["Quantity", *case_titles(cases), *terms], rows, note, groups=1)
 
 
 def _conflict(findings: Findings, cases: Sequence[str]) -> Iterator[Table]:
-    found = findings.rows("conflict")
+    found = findings.rows(CONFLICT)
     places = {name: place for place, name in enumerate(dict.fromkeys(row["quantity"] for row in found))}
     titles = Counter(title for title, _ in {(row["title"], row["quantity"]) for row in found})
 
     def title(row: Row) -> str:
         """With its quantity, where several share the title."""
-        quantity = f": {findings.label(row['quantity']).title}" * (titles[row["title"]] > 1)
+        quantity = f": {findings.label(row['quantity']).title}" if titles[row["title"]] > 1 else ""
         return f"{row['title'].capitalize()}{quantity}"
 
-    rows: Rows = [
-        [
-            title(row),
-            *case_cells(row, cases),
-            wording.given(row["observed"]) + (f" of {wording.given(row['n'])}" if row["n"] else "")
-            if row["count"]
-            else wording.amount(row["observed"], findings.label(row["quantity"])),
-            *(wording.probability(row[column]) for column in ("p_at_least", "p_at_most", "conflict_p")),
-        ]
-        for row in sorted(found, key=lambda row: (row["title"], places[row["quantity"]]))
-    ]
-    if rows:
-        columns = [
-            "Statistic",
-            *case_titles(cases),
-            "Observed",
-            "P(at least that)",
-            "P(at most that)",
-            "Conflict p",
-        ]
+    def observed(row: Row) -> str:
+        if not row["count"]:
+            return wording.amount(row["observed"], findings.label(row["quantity"]))
+        return wording.given(row["observed"]) + (f" of {wording.given(row['n'])}" if row["n"] else "")
+
+    if rows := sorted(found, key=lambda row: (row["title"], places[row["quantity"]])):
+        shown = ("Statistic", title), *case_columns(cases), ("Observed", observed)
         note = (
             "Conflict p is the probability of any result that the prior finds no more likely than the one observed. "
             "It is 1 for the likeliest result, and for any count under a uniform prior."
         )
-        yield Table("What each prior predicted, before the data.", columns, rows, note, groups=1)
+        yield tabulate(
+            findings,
+            CONFLICT,
+            *shown,
+            "p_at_least",
+            "p_at_most",
+            "conflict_p",
+            rows=rows,
+            note=note,
+            groups=1,
+        )
 
 
 def _overall(findings: Findings, cases: Sequence[str]) -> Iterator[Table]:
     pairs = zip(
-        *(findings.rows("checks", statistic=name) for name in ("overall_conflict_p", "box_p")), strict=True
+        *(findings.rows(CHECKS, statistic=name) for name in ("overall_conflict_p", "box_p")), strict=True
     )
     rows: Rows = [
         [*case_cells(row, cases), _cell(row, "overall_p"), _cell(box, "box_p")]
         for row, box in pairs
-        if row["value"] != box["value"] or (row["value"] is not None and not findings.rows("conflict"))
+        if row["value"] != box["value"] or (row["value"] is not None and not findings.rows(CONFLICT))
     ]
     if rows:
         columns = [*case_titles(cases), "Evans and Moshonov's p", "Box's p"]

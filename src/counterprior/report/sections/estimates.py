@@ -2,24 +2,26 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from types import ModuleType
 
 from counterprior.findings import Findings, Row, monte_carlo, wording
+from counterprior.findings.tables.core import POSTERIOR, PROBABILITY
 from counterprior.report.document import Block, Cell, Explorer, Figure, Paragraph, Section, Table
 from counterprior.report.format import (
     MISSING,
-    case_cells,
     case_name,
-    case_titles,
     distinct,
     grouped,
     level,
     marked,
+    model_is_unknown,
     notes,
     shown_quantities,
     varying,
 )
 from counterprior.report.layout import PAGE_ROWS
+from counterprior.report.tabulate import Derived, case_columns, tabulate
 
 _FEW_ROWS = 36  # past this many, each prior gets a column instead of a row
 _FEW_TERMINAL_ROWS = 9
@@ -29,13 +31,13 @@ _MOST_PANELS = 12
 
 
 def sections(findings: Findings) -> Iterator[Section]:
-    by_quantity = grouped(findings.rows("posterior"), "quantity")
+    by_quantity = grouped(findings.rows(POSTERIOR), "quantity")
     names = shown_quantities(findings)
     if not names:
         return
     columns = varying(by_quantity[names[0]])
-    # A trial or a meta-analysis has one quantity that matters most; a network or a regression has many.
-    focal = len(names) == 1 or ("[" not in names[0] and findings.kind not in ("draws", "linear"))
+    # A trial or a meta-analysis has a titled quantity that matters most; a network or a regression has many.
+    focal = len(names) == 1 or ("[" not in names[0] and findings.label(names[0]).title != names[0])
     blocks: list[Block] = []
     if focal:
         blocks.append(_headline(findings, by_quantity[names[0]], columns))
@@ -108,28 +110,22 @@ def _key(statements: Sequence[Row]) -> str:
 
 def _headline(findings: Findings, rows: Sequence[Row], columns: Sequence[str]) -> Table:
     label = findings.label(rows[0]["quantity"])
-    chances = findings.rows("probability")
+    chances = findings.rows(PROBABILITY)
     statements = grouped(chances, "statement", "title").values()
-    by_case = [{_case(row): row for row in statement} for statement in statements]
-    with_moments = label.scale == "identity" and len(statements) <= 2
-    return Table(
-        f"{label.title}: posterior median and {level(findings)} credible interval"
+
+    def column(statement: Sequence[Row]) -> Derived:
+        by_case = {_case(row): row for row in statement}
+        return _statement_title(statement[0]), lambda row: _chance(findings, by_case.get(_case(row)))
+
+    return tabulate(
+        findings,
+        POSTERIOR,
+        *case_columns(columns),
+        *_figure_columns(findings, label.title, label.scale == "identity" and len(statements) <= 2),
+        *map(column, statements),
+        rows=rows,
+        caption=f"{label.title}: posterior median and {level(findings)} credible interval"
         f"{', and posterior probabilities' if chances else ''}.",
-        [
-            *case_titles(columns),
-            f"{label.title} ({level(findings)} CrI)",
-            *(["Mean", "SD"] if with_moments else []),
-            *(_statement_title(statement[0]) for statement in statements),
-        ],
-        [
-            [
-                *case_cells(row, columns),
-                _estimate(findings, row),
-                *(_moments(findings, row) if with_moments else []),
-                *(_chance(findings, statement.get(_case(row))) for statement in by_case),
-            ]
-            for row in rows
-        ],
         note=f"{_key(chances)} {notes([*rows, *chances])}".strip(),
         terminal=True,
         groups=len(columns) - 1,
@@ -206,15 +202,24 @@ def _ranges(findings: Findings, rows: Sequence[Row], columns: Sequence[str], cap
     )
 
 
-def _moments(findings: Findings, row: Row) -> list[Cell]:
-    # The moments of a logarithm would be mistaken for those of the ratio beside them.
-    label = findings.label(row["quantity"])
-    if label.scale != "identity":
-        return [Cell(""), Cell("")]
-    mean = wording.amount(row["mean"], label, within=(row["lower"], row["upper"]))
-    figures = {"mean": mean, "sd": wording.amount(row["sd"], label)}
+def _figure_columns(findings: Findings, title: str, with_moments: bool) -> list[Derived]:
+    """The median with its interval, and perhaps the mean and SD, each with any Monte Carlo error."""
+
+    def moment(key: str, row: Row) -> Cell:
+        # The moments of a logarithm would be mistaken for those of the ratio beside them.
+        if (label := findings.label(row["quantity"])).scale != "identity":
+            return Cell("")
+        text = (
+            wording.amount(row[key], label, within=(row["lower"], row["upper"]))
+            if key == "mean"
+            else wording.amount(row[key], label)
+        )
+        return marked(row, monte_carlo.with_error(text, row.get(f"{key}_error")))
+
+    moments: list[Derived] = [("Mean", partial(moment, "mean")), ("SD", partial(moment, "sd"))]
     return [
-        marked(row, monte_carlo.with_error(text, row.get(f"{key}_error"))) for key, text in figures.items()
+        (f"{title} ({level(findings)} CrI)", partial(_estimate, findings)),
+        *(moments if with_moments else []),
     ]
 
 
@@ -222,32 +227,18 @@ def _long_table(
     findings: Findings, rows: Sequence[Row], columns: Sequence[str], caption: str, terminal: bool
 ) -> Table:
     with_moments = any(findings.label(name).scale == "identity" for name in distinct(rows, "quantity"))
-    return Table(
-        caption,
-        [
-            "Quantity",
-            *case_titles(columns),
-            f"Median ({level(findings)} CrI)",
-            *(["Mean", "SD"] if with_moments else []),
-        ],
-        [
-            [
-                findings.label(row["quantity"]).title,
-                *case_cells(row, columns),
-                _estimate(findings, row),
-                *(_moments(findings, row) if with_moments else []),
-            ]
-            for row in rows[:PAGE_ROWS]
-        ],
-        omitted=max(0, len(rows) - PAGE_ROWS),
-        note=notes(rows),
-        terminal=terminal,
-        groups=len(columns),
+    shown: list[str | Derived] = [
+        "quantity",
+        *case_columns(columns),
+        *_figure_columns(findings, "Median", with_moments),
+    ]
+    return tabulate(
+        findings, POSTERIOR, *shown, rows=rows, caption=caption, terminal=terminal, groups=len(columns)
     )
 
 
 def _probabilities(findings: Findings, columns: Sequence[str]) -> Table:
-    rows = findings.rows("probability")
+    rows = findings.rows(PROBABILITY)
     cases = list(dict.fromkeys(case_name(row, columns) for row in rows))
     lines: list[list[str | Cell]] = []
     for statement in grouped(rows, "statement", "title").values():
@@ -262,7 +253,7 @@ def _probabilities(findings: Findings, columns: Sequence[str]) -> Table:
 
 
 def _prior_probabilities(findings: Findings) -> Iterator[Table]:
-    rows = findings.rows("probability")
+    rows = findings.rows(PROBABILITY)
     rows = [row for row in rows if row.get("likelihood") == rows[0].get("likelihood")]
     if all(row.get("prior_probability") is None for row in rows):
         return
@@ -284,12 +275,14 @@ def _figures(
 ) -> Iterator[Block]:
     if findings.has_series("curves"):
         caption = "How the data update each prior: densities before and after."
-        if len(distinct(findings.rows("posterior"), "prior")) > _MOST_PANELS:
+        if len(distinct(findings.rows(POSTERIOR), "prior")) > _MOST_PANELS:
             caption += f" The first {_MOST_PANELS} priors are shown."
         yield Figure("curves", caption, lambda: _drawings().update_curves(findings, _MOST_PANELS))
     family = [name for name in names if name.partition("[")[0] == names[0].partition("[")[0]]
     rows = [row for name in family for row in by_quantity[name]]
-    if 1 < len(rows) <= _FOREST_LINES and findings.kind not in ("network", "draws"):
+    # Comparisons of many treatments, and the variables of someone's fit, come with forests of their own.
+    own_forest = "treatments" in findings.tables or model_is_unknown(findings)
+    if 1 < len(rows) <= _FOREST_LINES and not own_forest:
         caption = f"Posterior median and {level(findings)} credible interval, by {' and '.join(columns)}."
         yield Figure("forest", caption, lambda: _drawings().case_forest(findings, rows, columns))
     if findings.has_series("threshold"):

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from counterprior.findings import Findings, Label, Row, wording
+from counterprior.findings.tables.core import PRIOR_PREDICTIVE
 from counterprior.report.document import Figure, Section, Table
 
 if TYPE_CHECKING:
@@ -11,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def sections(findings: Findings) -> Iterator[Section]:
-    rows = findings.rows("prior_predictive")
+    rows = findings.rows(PRIOR_PREDICTIVE)
     label = Label(rows[0]["outcome"], rows[0]["scale"], percent=rows[0]["outcome"].startswith("Proportion"))
     worded = [
         [

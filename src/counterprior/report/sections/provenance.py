@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 
 from counterprior.findings import Findings, wording
+from counterprior.findings.tables.checks import CHECKS
+from counterprior.findings.tables.core import FIT, LIKELIHOODS, POSTERIOR, PRIORS
 from counterprior.report.document import Block, Bullets, Cell, Listing, Paragraph, Section, Table
-from counterprior.report.format import distinct, level
+from counterprior.report.format import distinct, level, model_is_unknown
 
 _ROBUST = (
     "Sung L, Hayden J, Greenberg ML, Koren G, Feldman BM, Tomlinson GA (2005). Seven items were identified "
@@ -12,6 +14,7 @@ _ROBUST = (
     "58:261–268."
 )
 _SENTENCES_A_PARAGRAPH = 6
+_UNLISTED = ("analysis", "data", "level", "certainty", "better", "agrees")
 
 
 def sections(findings: Findings) -> Iterator[Section]:
@@ -38,11 +41,7 @@ def provenance_rows(findings: Findings) -> list[tuple[str, str]]:
     """Everything in the provenance but the files that it embeds."""
     rows = []
     for key, value in findings.provenance.items():
-        if key not in ("analysis", "data", "level", "certainty", "better", "agrees") and value not in (
-            None,
-            {},
-            [],
-        ):
+        if key not in _UNLISTED and value not in (None, {}, []):
             if isinstance(value, dict):
                 value = [f"{name} {detail}" for name, detail in value.items()]
             text = ", ".join(map(str, value)) if isinstance(value, list) else str(value)
@@ -52,14 +51,12 @@ def provenance_rows(findings: Findings) -> list[tuple[str, str]]:
 
 
 def _checklist(findings: Findings) -> Table:
-    priors = findings.rows("priors")
+    priors = findings.rows(PRIORS)
     stated = distinct(priors, "prior")
-    compared = distinct(findings.rows("posterior"), "prior")
+    compared = distinct(findings.rows(POSTERIOR), "prior")
     unsourced = [f'"{name}"' for name in distinct((row for row in priors if not row.get("source")), "prior")]
-    models = distinct(findings.rows("likelihoods"), "definition") or distinct(
-        findings.rows("fit"), "likelihood"
-    )
-    methods = distinct(findings.rows("fit"), "method")
+    models = distinct(findings.rows(LIKELIHOODS), "definition") or distinct(findings.rows(FIT), "likelihood")
+    methods = distinct(findings.rows(FIT), "method")
 
     def missing(what: str) -> Cell:
         return Cell(f"To be added: {what}", "flag")
@@ -67,8 +64,7 @@ def _checklist(findings: Findings) -> Table:
     if len(compared) > 1:
         varied: str | Cell = f"The results are given under each of {len(compared)} priors."
     elif any(
-        row["statistic"] == "prior_sensitivity" and row["value"] is not None
-        for row in findings.rows("checks")
+        row["statistic"] == "prior_sensitivity" and row["value"] is not None for row in findings.rows(CHECKS)
     ):
         varied = "One prior was used. The checks vary its strength, but not its centre."
     else:
@@ -85,7 +81,7 @@ def _checklist(findings: Findings) -> Table:
         "Prior varied": varied,
         "Statistical model": (
             missing("the model that produced the draws.")
-            if findings.kind == "draws"
+            if model_is_unknown(findings)
             else f"Described under Methods. Likelihood: {wording.listing(models)}."
         ),
         "Computation": f"Described under Methods: {'; '.join(methods[:4])}.",

@@ -2,31 +2,30 @@
 
 from collections.abc import Iterator
 from functools import partial
+from operator import itemgetter
 from typing import Any
 
-from counterprior.findings import Findings, Row, wording
-from counterprior.report.document import Block, Figure, Section, Table
-from counterprior.report.format import case_cells, case_titles, distinct, varying
+from counterprior.findings import Findings, Row, Status, wording
+from counterprior.findings.tables.checks import TIPPING, TIPPING_MAP
+from counterprior.report.document import Block, Figure, Section
+from counterprior.report.format import distinct
+from counterprior.report.tabulate import Derived, tabulate
 
 _MOST_FIGURES = 4
 
 
 def sections(findings: Findings) -> Iterator[Section]:
     blocks: list[Block] = []
-    if rows := [row for row in findings.rows("tipping") if row["prior"] is not None]:
-        cases = varying(rows)
-        cells = [
-            [
-                row["statement"],
-                findings.label(row["dial"]).title,
-                *case_cells(row, cases),
-                _tips_at(row),
-                row["note"],
-            ]
-            for row in rows
-        ]
-        columns = ["Statement", "Dial", *case_titles(cases), "Tips at", "What happens as the dial rises"]
-        blocks.append(Table("Tipping points.", columns, cells, terminal=True, groups=2))
+    if rows := [row for row in findings.rows(TIPPING) if row["prior"] is not None]:
+        title: Derived = ("Dial", lambda row: findings.label(row["dial"]).title)
+        shown = (
+            "statement",
+            title,
+            "prior",
+            ("Tips at", _tips_at),
+            ("What happens as the dial rises", itemgetter("note")),
+        )
+        blocks.append(tabulate(findings, TIPPING, *shown, rows=rows, note="", terminal=True, groups=2))
     for number, dial in enumerate(
         distinct([r for r in rows if findings.has_series(f"tipping_curves:{r['dial']}")], "dial")[
             :_MOST_FIGURES
@@ -41,7 +40,7 @@ def sections(findings: Findings) -> Iterator[Section]:
         )
     maps = dict.fromkeys(
         (row["x_dial"], row["y_dial"], row["prior"], row["likelihood"], row["statement"])
-        for row in findings.rows("tipping_map")
+        for row in findings.rows(TIPPING_MAP)
     )
     for number, (x, y, prior, _, statement) in enumerate(maps, 1):
         if findings.has_series(series := f"tipping_map:{number}"):
@@ -63,4 +62,6 @@ def _draw(findings: Findings, figure: str, series: str) -> Any:
 def _tips_at(row: Row) -> str:
     if row["value"] is not None:
         return wording.number(row["value"])
-    return "never" if row["note"].startswith("Never") else "not known"
+    if "status" not in row and row["below"] is None:
+        return ""  # a stored result of format 1 says which only in its note, which stands beside this
+    return "never" if row.get("status", TIPPING.status_of(row)) == Status.NEVER_TIPS else "not known"

@@ -20,7 +20,7 @@ se = 1
 better = "higher"
 
 [priors.Sceptic]
-on = "normal(0, 2)"
+on.effect = "normal(0, 2)"
 """
 
 

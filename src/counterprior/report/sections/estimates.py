@@ -281,7 +281,7 @@ def _figures(
     family = [name for name in names if name.partition("[")[0] == names[0].partition("[")[0]]
     rows = [row for name in family for row in by_quantity[name]]
     # Comparisons of many treatments, and the variables of someone's fit, come with forests of their own.
-    own_forest = "treatments" in findings.tables or model_is_unknown(findings)
+    own_forest = ("treatments" in findings.tables and "[" in names[0]) or model_is_unknown(findings)
     if 1 < len(rows) <= _FOREST_LINES and not own_forest:
         caption = f"Posterior median and {level(findings)} credible interval, by {' and '.join(columns)}."
         yield Figure("forest", caption, lambda: _drawings().case_forest(findings, rows, columns))

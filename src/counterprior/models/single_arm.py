@@ -1,10 +1,14 @@
 """One arm: a proportion, a rate or a mean."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
 
 from counterprior.distributions import Distribution
+from counterprior.distributions.links import IDENTITY
 from counterprior.inference.conjugate import accuracy_of, update
 from counterprior.models.base import (
     Draws,
@@ -37,10 +41,37 @@ class SingleArm:
     """
 
     batches = True
+    link = IDENTITY
 
     def __init__(self, observed: Observed, parameter: str | None = None, *, exact: bool = True) -> None:
         self.observed, self.exact = observed, exact
         self.parameter = parameter or observed.parameter
+
+    @property
+    def parameters(self) -> Sequence[str]:
+        return (self.parameter,)
+
+    @property
+    def summaries(self) -> Mapping[str, Observed]:
+        return {self.parameter: self.observed}
+
+    def true_values(self, truth: Draws, name: str) -> Array:
+        return truth[name]
+
+    def replicate(self, truth: Draws, rng: np.random.Generator) -> Iterator[tuple[Self, Array | slice]]:
+        """Models of new data, each with the replicates that it stands for. A count that recurs is fitted once."""
+        estimates = self.observed.simulate(truth[self.parameter], rng)
+        if not isinstance(self.observed, Binomial | Poisson):
+            yield self._given(value=estimates), slice(None)
+            return
+        counts = np.rint(estimates * self.observed.size)
+        for count in np.unique(counts):
+            yield self._given(events=float(count)), np.flatnonzero(counts == count)
+
+    def _given(self, **data: Any) -> Self:
+        model = copy(self)
+        model.observed = replace(self.observed, **data)  # type: ignore[type-var]
+        return model
 
     def _fit_of(self, marginal: Distribution) -> Fit:
         return IndependentFit({self.parameter: marginal})

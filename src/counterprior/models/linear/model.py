@@ -1,6 +1,6 @@
 """The linear model, fitted exactly."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 
 import numpy as np
@@ -118,6 +118,14 @@ class Linear:
 
     def simulate(self, draws: Draws, rng: np.random.Generator) -> Array:
         return self.observations.simulate(np.stack([draws[name] for name in self.parameters], axis=-1), rng)
+
+    def true_values(self, truth: Draws, name: str) -> Array:
+        stacked = np.stack([truth[each] for each in self.parameters], axis=-1)
+        return floats(stacked @ self.quantities.rows[name] + self.quantities.constants[name])
+
+    def replicate(self, truth: Draws, rng: np.random.Generator) -> Iterator[tuple["Linear", Array | slice]]:
+        """One model of a batch of new data sets, which stands for every replicate."""
+        yield self.given(self.simulate(truth, rng)), slice(None)
 
     def _as_normals(self, priors: Priors) -> tuple[dict[str, Normal], str | None]:
         """Normal priors for all, and the name of the parameter whose normal only stands in for its own."""

@@ -38,6 +38,7 @@ class TwoArmTrial:
 
     def __init__(self, treatment: Observed, control: Observed, measure: str) -> None:
         self.arms, self.measure = Arms(treatment, control, MEASURE_LINKS[measure]), measure
+        self.summaries, self.link = {"treatment": treatment, "control": control}, self.arms.link
         self._likelihoods: dict[object, tuple[Update, EffectLikelihood]] = {}
 
     @cached_property

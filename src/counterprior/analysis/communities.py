@@ -28,8 +28,8 @@ def gather_community(evidence: Evidence) -> dict[str, PriorSpec]:
 
 
 def _named(evidence: Evidence, text: str) -> dict[str, PriorSpec]:
+    from counterprior.analysis.experts import expert_community
     from counterprior.analysis.ladder import ladder
-    from counterprior.commands.prior.experts import expert_community
 
     functions: dict[str, Callable[..., dict[str, PriorSpec]]] = {
         "experts": expert_community,

@@ -2,16 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
-from contextlib import nullcontext
-from pathlib import Path
 from typing import Annotated, Any
 
-from counterprior.analysis.schema import read_toml
 from counterprior.api.result import Place, Result
+from counterprior.api.source import opened
 from counterprior.checks.power_scaling import Distance
 from counterprior.commands.calibrate import run
-from counterprior.errors import InputError, located
-from counterprior.inputs.files import Files
+from counterprior.errors import InputError
 from counterprior.options import Option, definitions, publish
 from counterprior.report.files import check_folder
 from counterprior.simulation.calibration.running import Workers
@@ -64,24 +61,13 @@ def calibrate(
     places = {"workers": workers, "scheduler": scheduler, "executor": executor}
     if len(chosen := [name for name, place in places.items() if place is not None]) > 1:
         raise InputError(f"{' and '.join(chosen)} each say where the work goes. Give one of them.")
-    text: str | None = None
-    if isinstance(source, Mapping):
-        document, files = dict(source), Files()
-    else:
-        (document, text), files = read_toml(Path(source)), Files.beside(Path(source))
-    if isinstance(truth, Mapping) and isinstance(stated := document.get("truth"), dict):
-        truth = stated | dict(truth)
-    options = {
-        "truth": truth,
-        "replicates": replicates,
-        "false_alarm": false_alarm,
-        "distance": distance,
-        "seed": seed,
-    }
-    if given := {key: value for key, value in options.items() if value is not None}:
-        document, text = document | given, None
+    options = {"truth": truth, "replicates": replicates, "false_alarm": false_alarm, "distance": distance}
+    given = {key: value for key, value in (options | {"seed": seed}).items() if value is not None}
     folder = None if checkpoints is None else check_folder(checkpoints)
-    with nullcontext() if isinstance(source, Mapping) else located(str(source)):
+    with opened(source) as (document, files, text):
+        if isinstance(truth, Mapping) and isinstance(stated := document.get("truth"), dict):
+            given["truth"] = stated | dict(truth)
+        where = Workers(workers, scheduler, executor)
         return Result(
-            run.calibrate(document, files, text, Workers(workers, scheduler, executor), folder), files=files
+            run.calibrate(document | given, files, None if given else text, where, folder), files=files
         )

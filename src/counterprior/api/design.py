@@ -1,14 +1,11 @@
 """The operating characteristics of a planned trial."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Annotated, Any
 
-from counterprior.analysis.schema import read_toml
 from counterprior.api.result import Place, Result
 from counterprior.api.run import run_document
-from counterprior.errors import located
-from counterprior.inputs.files import Files
+from counterprior.api.source import opened
 from counterprior.options import Option, publish
 
 _SOURCE = Option(
@@ -25,9 +22,5 @@ def design(source: Annotated[Place | Mapping[str, Any], _SOURCE]) -> Result:
     >>> result.table("design").type1_error.round(3).tolist()
     [0.043, 0.043]
     """
-    if isinstance(source, Mapping):
-        return run_document(dict(source), Files(), kind="design")
-    path = Path(source)
-    document, text = read_toml(path)
-    with located(str(path)):
-        return run_document(document, Files.beside(path), text, "design")
+    with opened(source) as stated:
+        return run_document(*stated, kind="design")

@@ -6,12 +6,13 @@ from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from counterprior.analysis.schema import read_toml
 from counterprior.analysis.shorthand import named_members
 from counterprior.api.functions import data_name
 from counterprior.api.result import Result
 from counterprior.api.run import run_document
-from counterprior.errors import InputError, located
+from counterprior.api.source import opened
+from counterprior.errors import InputError
+from counterprior.findings.tables.core import PRIORS
 from counterprior.inputs.files import Files
 from counterprior.options import Data, Option, named, publish
 from counterprior.priors.language import PriorLike
@@ -105,9 +106,8 @@ def prior(
     elif path and path.suffix.lower() == ".toml":
         if any(value is not None for value in (document | of_tables).values()):
             raise InputError(f"{path} holds its own settings. Put the other options in it.")
-        document, text = read_toml(path)
-        with located(str(path)):
-            return run_document(document, Files.beside(path), text, "prior")
+        with opened(path) as stated:
+            return run_document(*stated, kind="prior")
     else:
         document["priors"] = named_members(source)
     result = run_document(document, files, kind="prior")
@@ -120,7 +120,7 @@ def _refuse_idle(given: dict[str, Any], result: Result, path: Path | None) -> No
     single, inputs = "scales" in result.tables, "inputs" in given
     experts, regression = "experts" in given, "regression" in given
     workbook = path is not None and path.suffix.lower() in _WORKBOOK_SUFFIXES
-    worth = any(row.get("ess") is not None for row in result.tables.get("priors", []))
+    worth = any(row.get("ess") is not None for row in result.findings.rows(PRIORS))
     needs = [
         (("on", "thresholds"), single, "a prior on one quantity"),
         (("sd", "ess_method"), worth, "a prior whose worth can be counted"),

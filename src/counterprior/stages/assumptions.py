@@ -1,13 +1,11 @@
-"""The tables that say what was assumed and how it was computed: `priors`, `likelihoods`, `mixture_weights`, `fit`."""
-
-from collections.abc import Iterator
+"""The tables that say what was assumed and how it was computed: `priors`, `likelihoods`, `fit`."""
 
 from counterprior.analysis.case import Case
 from counterprior.analysis.sweep import Sweep
 from counterprior.distributions import Distribution, Flat, Mixture
 from counterprior.errors import NotAvailable
 from counterprior.findings import Findings, Rank, Row, wording
-from counterprior.findings.tables.core import FIT, LIKELIHOODS, MIXTURE_WEIGHTS, PRIORS
+from counterprior.findings.tables.core import FIT, LIKELIHOODS, PRIORS
 from counterprior.numerics.arrays import floats
 from counterprior.priors.context import Context
 from counterprior.priors.ess import effective_sample_size
@@ -25,7 +23,6 @@ def describe_assumptions(sweep: Sweep, findings: Findings) -> None:
             if (key := (case.prior, parameter, definition)) not in seen:
                 seen.add(key)
                 findings.add(PRIORS, [_prior_row(sweep, case, parameter)])
-        findings.add(MIXTURE_WEIGHTS, _mixture_rows(case))
     findings.add(
         LIKELIHOODS,
         (
@@ -74,7 +71,7 @@ def _prior_row(sweep: Sweep, case: Case, parameter: str) -> Row:
         "distribution": format(prior),
         "source": member.source if stated else DEFAULT_SOURCE,
         **claim(prior, context, sweep.question.level, sweep.spec.ess_method),
-        "weight": _weight(prior, _updated_mixture(case, parameter), context),
+        "weight": _weight(prior, updated_mixture(case, parameter), context),
     }
     mixed = _MIXTURE_WEIGHT if isinstance(prior, Mixture) and row["weight"] is not None else None
     return row | {
@@ -107,29 +104,13 @@ def _weight(prior: Distribution, posterior: Distribution | None, context: Contex
     return None if size is None else size / (size + context.size)
 
 
-def _updated_mixture(case: Case, parameter: str) -> Mixture | None:
+def updated_mixture(case: Case, parameter: str) -> Mixture | None:
     """The posterior of a mixture prior, if it keeps that prior's parts."""
     prior = case.priors[parameter]
     if not isinstance(prior, Mixture) or parameter not in case.fit:
         return None
     posterior = case.fit[parameter]
     return posterior if isinstance(posterior, Mixture) and posterior.names == prior.names else None
-
-
-def _mixture_rows(case: Case) -> Iterator[Row]:
-    for parameter, prior in case.priors.items():
-        if isinstance(prior, Mixture) and (posterior := _updated_mixture(case, parameter)):
-            for name, part, before, after in zip(
-                prior.names, prior.parts, prior.weights, posterior.weights, strict=True
-            ):
-                weights = {"prior_weight": before, "posterior_weight": after}
-                yield {
-                    **case.tag,
-                    "parameter": parameter,
-                    "part": name,
-                    "distribution": format(part),
-                    **weights,
-                }
 
 
 def _describe_fits(sweep: Sweep, findings: Findings) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from counterprior.commands.calibrate.tables import CALIBRATION, CALIBRATION_SCENARIOS
 from counterprior.findings import Findings, Label
 from counterprior.report.figures.axes import reference_lines, value_axis
 from counterprior.report.figures.style import FAINT, add_legend, line_style, marker_style, new_figure
@@ -15,13 +16,13 @@ _DRAWN = ("miss_risk", "composite", "conflict", "power_scaling", "contraction", 
 
 
 def roc(findings: Findings, titles: Mapping[str, str]) -> Figure:
-    curves, subsets = findings.series("roc"), distinct(findings.rows("calibration"), "subset")
+    curves, subsets = findings.series("roc"), distinct(findings.rows(CALIBRATION), "subset")
     figure, panels = new_figure(3.3, columns=len(subsets), sharey=True)
     for axes, subset in zip(panels, subsets, strict=True):
         axes.plot([0, 1], [0, 1], color=FAINT)
         for index, rule in enumerate(_DRAWN):
             if (subset, rule) in curves:
-                (row,) = findings.rows("calibration", subset=subset, rule=rule)
+                (row,) = findings.rows(CALIBRATION, subset=subset, rule=rule)
                 style: dict[str, Any] = marker_style(index) | {"linestyle": line_style(index)["linestyle"]}
                 axes.plot(
                     *curves[subset, rule], color=style["color"], linestyle=style["linestyle"], linewidth=1.3
@@ -35,7 +36,7 @@ def roc(findings: Findings, titles: Mapping[str, str]) -> Figure:
 
 
 def coverage_against_warning(findings: Findings, titles: Mapping[str, str]) -> Figure:
-    rows = findings.rows("scenarios")
+    rows = findings.rows(CALIBRATION_SCENARIOS)
     rows = sorted(rows, key=lambda row: row["coverage"])[:: len(rows) // 2000 + 1]
     control = np.array([row["control"] for row in rows])
     figure, panels = new_figure(3.1, columns=2, sharey=True)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from counterprior.commands.calibrate.plan import Plan
+from counterprior.commands.calibrate.tables import CALIBRATION, CALIBRATION_SCENARIOS, COVERAGE, THRESHOLDS
 from counterprior.findings import Findings, Rank, Row, wording
 from counterprior.simulation.calibration.rates import Roc, area_error, roc, share
 from counterprior.simulation.calibration.scenario import RULES, Scenario
@@ -20,20 +21,20 @@ _HIGH_IS_BAD = ("prior_sensitivity", "refit_shift", "composite", "miss_risk")
 
 
 def add_results(plan: Plan, scenarios: Sequence[Scenario], tally: Tally, findings: Findings) -> None:
-    findings.add("scenarios", _scenario_rows(plan, scenarios, tally))
+    findings.add(CALIBRATION_SCENARIOS, _scenario_rows(plan, scenarios, tally))
     controls = {scenario.control for scenario in scenarios}
     subsets = {ALL: slice(None)} | ({NO_CONTROLS: slice(1)} if len(controls) > 1 else {})
     curves = {}
     for subset, parts in subsets.items():
-        rows = [row for row in findings.rows("scenarios") if subset == ALL or not row["control"]]
-        findings.add("coverage", [{"subset": subset, **_coverage(tally, parts, rows)}])
+        rows = [row for row in findings.rows(CALIBRATION_SCENARIOS) if subset == ALL or not row["control"]]
+        findings.add(COVERAGE, [{"subset": subset, **_coverage(tally, parts, rows)}])
         for index, (rule, statistic) in enumerate(RULES.items()):
             curve = roc(tally.fine[parts, index].sum(axis=0), index)
             shared = {"rule": rule, "subset": subset}
-            findings.add("calibration", [{**shared, **_rates(tally, parts, index, statistic, curve)}])
+            findings.add(CALIBRATION, [{**shared, **_rates(tally, parts, index, statistic, curve)}])
             if curve:
                 findings.add(
-                    "thresholds", [{**shared, "statistic": statistic, **_threshold(curve, plan.false_alarm)}]
+                    THRESHOLDS, [{**shared, "statistic": statistic, **_threshold(curve, plan.false_alarm)}]
                 )
                 kept = np.unique(
                     np.searchsorted(
@@ -43,7 +44,7 @@ def add_results(plan: Plan, scenarios: Sequence[Scenario], tally: Tally, finding
                 kept = np.minimum(kept, len(curve.false_alarms) - 1)
                 curves[subset, rule] = curve.false_alarms[kept], curve.sensitivities[kept]
     findings.defer("roc", lambda: curves)
-    _say(plan, findings, len(scenarios))
+    _say(plan, findings, scenarios)
 
 
 def _scenario_rows(plan: Plan, scenarios: Sequence[Scenario], tally: Tally) -> Iterator[Row]:
@@ -126,16 +127,16 @@ def _threshold(curve: Roc, target: float) -> Row:
     }
 
 
-def _say(plan: Plan, findings: Findings, scenarios: int) -> None:
-    overall, level = findings.rows("coverage")[0], wording.given(100 * plan.question.level)
+def _say(plan: Plan, findings: Findings, scenarios: Sequence[Scenario]) -> None:
+    overall, level = findings.rows(COVERAGE)[0], wording.given(100 * plan.question.level)
     scored = wording.counted(overall["scenario_quantities"], "scored quantity", "scored quantities")
     harm = f"It missed over twice as often as it should for {overall['harmful']:,} of {scored}."
     findings.say(
-        f"Over {wording.counted(scenarios, 'simulated scenario')} of {plan.replicates:,} replicates, the "
+        f"Over {wording.counted(len(scenarios), 'simulated scenario')} of {plan.replicates:,} replicates, the "
         f"{level}% interval held the true value {_share(overall['coverage'])} of the time. "
         + (harm if overall["harmful"] else "Nowhere did it miss over twice as often as it should.")
     )
-    rates = {row["rule"]: row for row in findings.rows("calibration", subset=ALL)}
+    rates = {row["rule"]: row for row in findings.rows(CALIBRATION, subset=ALL)}
     clauses = [
         f"{name} caught {_share(row['sensitivity'])} of the misses, with "
         f"{_share(row['false_alarm'])} false alarms"
@@ -154,7 +155,7 @@ def _say(plan: Plan, findings: Findings, scenarios: int) -> None:
     # A statistic that warns the wrong way round does so by an accident of these scenarios.
     usable = [
         row
-        for row in findings.rows("thresholds", subset=ALL)
+        for row in findings.rows(THRESHOLDS, subset=ALL)
         if row["threshold"] is not None
         and (row["direction"] == "at least") == (row["statistic"] in _HIGH_IS_BAD)
     ]
@@ -169,7 +170,9 @@ def _say(plan: Plan, findings: Findings, scenarios: int) -> None:
     elif best:
         findings.say("No check tells the misses from the rest much better than chance in this design.")
     harmful = [
-        row for row in findings.rows("scenarios") if row["harmful"] and row["fires_composite"] is not None
+        row
+        for row in findings.rows(CALIBRATION_SCENARIOS)
+        if row["harmful"] and row["fires_composite"] is not None
     ]
     quiet = [row for row in harmful if row["fires_composite"] < 0.5]
     if quiet:
@@ -181,12 +184,10 @@ def _say(plan: Plan, findings: Findings, scenarios: int) -> None:
             f"{_share(worst['fires_miss_risk'])}.",
             Rank.CHECK,
         )
-    # One arm has no value that means no effect, unless the question gives it a threshold.
-    one_arm = plan.evidence.get("kind") == "single-arm"
-    if not one_arm or (plan.question.meaningful, plan.question.target) != (None, None):
+    if null_name := scenarios[0].null_name:
         findings.say(
             f"Decisions at {wording.given(100 * plan.decision_certainty)}% certainty fell on the wrong side of "
-            f"{'the threshold' if one_arm else 'no effect'} in {_share(overall['wrong_side'])} of cases.",
+            f"{null_name} in {_share(overall['wrong_side'])} of cases.",
             Rank.DETAIL,
         )
 

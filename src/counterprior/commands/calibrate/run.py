@@ -4,11 +4,11 @@ import os
 from pathlib import Path
 from typing import Any
 
-from counterprior.analysis.provenance import provenance
 from counterprior.analysis.schema import read_toml, validate
 from counterprior.commands.calibrate.plan import Plan
 from counterprior.commands.calibrate.results import add_results
 from counterprior.commands.calibrate.scenarios import scenarios_of
+from counterprior.commands.record import record_run
 from counterprior.errors import InputError
 from counterprior.findings import Findings
 from counterprior.inputs.files import Files
@@ -42,7 +42,7 @@ def calibrate(
     scenarios = scenarios_of(plan, files, findings)
     distance = plan.distance or plan.checks.distance
     scoring = Scoring(plan.seed, plan.question.level, plan.decision_certainty, distance)
-    findings.provenance |= provenance(document, files, text, plan.seed) | {"level": plan.question.level}
+    record_run(findings, document, files, text, level=plan.question.level, seed=plan.seed)
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "counterprior")
     checkpoints = Checkpoints(folder or cache, findings.provenance["input_hash"])
     add_results(
@@ -57,10 +57,8 @@ def calibrate(
     findings.describe_method(
         "Each simulated data set was fitted exactly and given the checks of an ordinary analysis, with the "
         f"{DISTANCE_NAMES[distance]} for power-scaling. Sensitivity is the share of missing intervals on "
-        "which a rule "
-        "fired in the same replicate, and the false-alarm rate that of covering ones. Monte Carlo errors "
-        "come "
-        "from the spread between 20 groups of replicates.",
+        "which a rule fired in the same replicate, and the false-alarm rate that of covering ones. Monte Carlo "
+        "errors come from the spread between 20 groups of replicates.",
         *REFERENCES,
     )
     return findings

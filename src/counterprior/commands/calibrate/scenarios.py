@@ -1,8 +1,8 @@
 """The scenarios of a plan: designs × factors × priors × true values."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -12,44 +12,38 @@ from counterprior.analysis.spec import Dial, LikelihoodSpec
 from counterprior.analysis.sweep import Sweep
 from counterprior.checks import Refits
 from counterprior.commands.calibrate.plan import Plan, combinations, contrast_of, crossed, evidence_of
+from counterprior.commands.calibrate.tables import CALIBRATION_SCENARIOS
 from counterprior.commands.kind import load_evidence
 from counterprior.distributions import Distribution, Flat, Normal
 from counterprior.errors import InputError, located, suggestion
 from counterprior.findings import Findings
 from counterprior.formulas.functions import ARITHMETIC
 from counterprior.inputs.files import Files
-from counterprior.kinds.trial.evidence import TrialEvidence
 from counterprior.models.base import Draws, Fit
-from counterprior.models.linear import Linear
-from counterprior.models.single_arm import SingleArm
+from counterprior.models.linear.contrasts import Contrast
 from counterprior.numerics.arrays import Array
 from counterprior.priors.language import parsed, resolve
 from counterprior.simulation.calibration.scenario import (
-    Design,
-    LinearDesign,
-    OneParameterDesign,
+    Replicable,
     Scenario,
     Truth,
 )
 
-_KINDS = ("linear", "trial", "single-arm")
-_ARMS = (
-    "only a trial's estimate is simulated, so its priors must be on effect. For a prior on an arm, calibrate that "
-    "arm as single-arm, or use `counterprior design` for the error rates of the whole trial."
-)
 _DOUBT = 4.0
-_COLUMNS = (
-    "scenario",
-    "design",
-    "prior",
-    "control",
-    "quantity",
-    "replicates",
-    "coverage",
-    "wrong_side",
-    "interval_width",
-    "harmful",
-)
+
+
+@runtime_checkable
+class Approximates(Protocol):
+    """Evidence that may be simulated under a simpler likelihood than its own, whose `note` tells the user so."""
+
+    def likelihood_to_simulate(self) -> LikelihoodSpec | None: ...
+
+
+@runtime_checkable
+class HasContrasts(Protocol):
+    """A model in which linear functions of the parameters are exact under normal priors, with no effect at 0."""
+
+    def with_contrasts(self, contrasts: Mapping[str, Contrast]) -> Replicable: ...
 
 
 @dataclass(frozen=True)
@@ -83,15 +77,17 @@ def scenarios_of(plan: Plan, files: Files, findings: Findings) -> list[Scenario]
     for name, factors in progress.track(settings, "Preparing"):
         with located(f'design "{name}"' if name else "the design"):
             sweep = _sweep(plan, designs[name], factors, files, findings)
-            design, quantities = _design(plan, sweep)
+            model, quantities = _scored(plan, sweep)
         labels = ({"design": name} if name else {}) | {factor: factors[factor] for factor in varied}
-        null = next(iter(sweep.evidence.marks().values()), 0.0)
+        null, null_name = _null(sweep)
         control = designs[name].get("positive_control", False)
         for case in sweep.prior_cases:
-            _require_batched(case)
-            for truths, truth in _truths(plan, sweep, case):
+            _require_batched(case, model.parameters)
+            for truths, truth in _truths(plan, sweep, case, model.parameters):
                 columns = {**labels, "prior": case.prior, **truths}
-                scenarios.append(Scenario(columns, design, case.priors, truth, quantities, null, control))
+                scenarios.append(
+                    Scenario(columns, model, case.priors, truth, quantities, null, control, null_name)
+                )
         limits.require_within(len(scenarios), limits.SCENARIOS, "scenarios")
     limits.require_within(len(scenarios) * plan.replicates, limits.REPLICATES, "replicates in all")
     return scenarios
@@ -103,7 +99,7 @@ def _require_sound(plan: Plan) -> None:
     limits.require_within(count, limits.SCENARIOS, "scenarios")
     if not plan.evidence and not plan.designs:
         raise InputError('there is nothing to simulate. Give [evidence], [designs], or analysis = "FILE".')
-    for name in plan.factors.keys() & set(_COLUMNS):
+    for name in plan.factors.keys() & CALIBRATION_SCENARIOS.columns.keys():
         raise InputError(f'"{name}" is a column of the results. Give the factor another name.')
     for name, design in plan.designs.items():
         if not isinstance(design.get("positive_control", False), bool):
@@ -125,57 +121,54 @@ def _sweep(
 ) -> Sweep:
     """The analysis of one design, in which the factors are dials that stay where they are put."""
     table = evidence_of(plan, design, factors)
-    if table["kind"] not in _KINDS:
-        raise InputError(
-            f"the kind is {table['kind']!r}, but data can be simulated for linear, trial and single-arm. "
-            "State a network or a regression as a linear model, with its variances taken as known."
-        )
     dials = {
         name: Dial.model_construct(value=value, lower=value, upper=value) for name, value in factors.items()
     }
     primary = dict(list(plan.likelihoods.items())[:1])
     spec = plan.model_copy(update={"evidence": table, "dials": plan.dials | dials, "likelihoods": primary})
     evidence = load_evidence(spec, files)
-    if isinstance(evidence, TrialEvidence) and any(p.on.keys() & evidence.arms for p in plan.priors.values()):
-        raise InputError(_ARMS)
-    if isinstance(evidence, TrialEvidence) and evidence.reading.has_counts:
-        findings.warn(
-            "The trial's estimate was simulated as normal, with the standard error that its counts give."
-        )
-        evidence = load_evidence(
-            spec.model_copy(update={"likelihoods": {"Normal": LikelihoodSpec(model="normal()")}}), files
-        )
+    if isinstance(evidence, Approximates) and (simpler := evidence.likelihood_to_simulate()):
+        findings.warn(str(simpler.note))
+        evidence = load_evidence(spec.model_copy(update={"likelihoods": {"Simulated": simpler}}), files)
     sweep = Sweep(evidence)
     for warning in evidence.warnings:
         findings.warn(warning)
     return sweep
 
 
-def _design(plan: Plan, sweep: Sweep) -> tuple[Design, list[str]]:
-    """The means of simulating, and the quantities that are scored."""
-    model = sweep.primary.model
-    design: Design
-    if isinstance(model, Linear):
+def _scored(plan: Plan, sweep: Sweep) -> tuple[Replicable, list[str]]:
+    """The model that is simulated from, and the quantities that are scored."""
+    if not isinstance(sweep.primary.model, Replicable):
+        raise InputError(
+            f"the kind is {sweep.evidence.kind!r}, but data can be simulated for linear, trial and single-arm. "
+            "State a network or a regression as a linear model, with its variances taken as known."
+        )
+    model: Replicable = sweep.primary.model
+    offered = list(model.parameters)
+    if isinstance(model, HasContrasts):
         found = {name: contrast_of(formula, sweep.dials) for name, formula in sweep.quantities.items()}
         for name in sweep.quantities:
             sweep.read(sweep.primary.fit, name)
         contrasts = {name: contrast for name, contrast in found.items() if contrast}
-        design, offered = LinearDesign(model.with_contrasts(contrasts)), [*model.parameters, *contrasts]
-    elif isinstance(model, SingleArm):
-        design, offered = OneParameterDesign(model), [model.parameter]
-    else:
-        raise InputError(_ARMS)
+        model, offered = model.with_contrasts(contrasts), [*offered, *contrasts]
     for name in plan.score or ():
         if name not in offered:
             raise InputError(
                 f'score: "{name}" is not a parameter or a linear function of them. '
                 f"{suggestion(name, offered)}"
             )
-    return design, list(dict.fromkeys(plan.score or offered))
+    return model, list(dict.fromkeys(plan.score or offered))
 
 
-def _require_batched(case: Case) -> None:
-    several = isinstance(case.model, Linear) and len(case.model.parameters) > 1
+def _null(sweep: Sweep) -> tuple[float, str | None]:
+    """The value that decisions are about, and its name. One arm has none unless the question gives a threshold."""
+    marks = list(sweep.evidence.marks().values())
+    has_effect = sweep.evidence.comparison or isinstance(sweep.primary.model, HasContrasts)
+    return marks[0] if marks else 0.0, "no effect" if has_effect else "the threshold" if marks else None
+
+
+def _require_batched(case: Case, parameters: Sequence[str]) -> None:
+    several = isinstance(case.model, HasContrasts) and len(parameters) > 1
     for name, prior in case.priors.items():
         if several and not isinstance(prior, Normal | Flat):
             raise InputError(
@@ -184,7 +177,9 @@ def _require_batched(case: Case) -> None:
             )
 
 
-def _truths(plan: Plan, sweep: Sweep, case: Case) -> Iterator[tuple[dict[str, float], Truth]]:
+def _truths(
+    plan: Plan, sweep: Sweep, case: Case, parameters: Sequence[str]
+) -> Iterator[tuple[dict[str, float], Truth]]:
     """Each setting of the true values, with the columns that tell it from the others."""
     if plan.truth is None:
         yield (
@@ -192,13 +187,12 @@ def _truths(plan: Plan, sweep: Sweep, case: Case) -> Iterator[tuple[dict[str, fl
             _Drawn(Refits(case.model, case.priors, case.fit).widened(dict.fromkeys(case.priors, _DOUBT))),
         )
     elif plan.truth == "prior":
-        if not all(case.prior_fit[name].proper for name in _parameters(case)):
+        if not all(case.prior_fit[name].proper for name in parameters):
             raise InputError(f'truth = "prior" needs proper priors to draw from, but "{case.prior}" is not.')
-        yield {}, _Stated({name: case.prior_fit[name] for name in _parameters(case)})
+        yield {}, _Stated({name: case.prior_fit[name] for name in parameters})
     elif isinstance(plan.truth, str):
         raise InputError(f'truth should be "prior" or a table of true values, but is "{plan.truth}".')
     else:
-        parameters = _parameters(case)
         for name in plan.truth.keys() - set(parameters):
             raise InputError(f'[truth] has no parameter "{name}". {suggestion(name, parameters)}')
         if missing := [name for name in parameters if name not in plan.truth]:
@@ -210,11 +204,6 @@ def _truths(plan: Plan, sweep: Sweep, case: Case) -> Iterator[tuple[dict[str, fl
                 f"true {name}": setting[name] for name in parameters if isinstance(plan.truth[name], list)
             }
             yield varied, _Stated({name: _true_value(sweep, name, setting[name]) for name in parameters})
-
-
-def _parameters(case: Case) -> tuple[str, ...]:
-    assert isinstance(case.model, Linear | SingleArm)
-    return case.model.parameters if isinstance(case.model, Linear) else (case.model.parameter,)
 
 
 def _true_value(sweep: Sweep, name: str, stated: float | str) -> float | Distribution:

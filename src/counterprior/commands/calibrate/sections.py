@@ -1,11 +1,15 @@
 """How well the checks catch wrong answers in a simulated design."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
+from counterprior.commands.calibrate.tables import CALIBRATION, CALIBRATION_SCENARIOS, COVERAGE, THRESHOLDS
 from counterprior.findings import Findings, Row, wording
+from counterprior.findings import table as declared
 from counterprior.report.document import Block, Cell, Figure, Paragraph, Section, Table
 from counterprior.report.format import MISSING, distinct, notes
+from counterprior.report.tabulate import Derived, tabulate
 
 RULE_TITLES = {
     "contraction": "Contraction",
@@ -18,6 +22,7 @@ RULE_TITLES = {
     "conflict": "Conflict p",
     "miss_risk": "Miss risk",
 }
+_SUBSET: Derived = "Scenarios", lambda row: row["subset"].capitalize()
 _KEY = (
     "Sensitivity is the share of missing intervals on which the rule fired; false alarms are the share of covering "
     "ones. An AUC of 0.5 is chance. Monte Carlo standard errors are in brackets."
@@ -25,39 +30,29 @@ _KEY = (
 
 
 def sections(findings: Findings) -> Iterator[Section]:
-    rates = findings.rows("calibration")
+    rates = findings.rows(CALIBRATION)
     several = len(distinct(rates, "subset")) > 1
-    rows = [
-        [
-            *[row["subset"].capitalize()] * several,
-            RULE_TITLES[row["rule"]],
-            *(_rate(row, c) for c in ("sensitivity", "false_alarm", "auc")),
-        ]
-        for row in rates
-    ]
-    columns = [*["Scenarios"] * several, "Rule", "Sensitivity", "False alarms", "AUC"]
-    controls = " Controls are the scenarios in which the data were made too weak on purpose." * several
+    subset = [_SUBSET] if several else []
+    controls = (
+        " Controls are the scenarios in which the data were made too weak on purpose." if several else ""
+    )
     remarks = notes(
         {"note": f"{RULE_TITLES[row['rule']]}: {row['note']}"}
         for row in rates
         if row["note"] and row["subset"] == "all"
     )
+    rule = "Rule", lambda row: RULE_TITLES[row["rule"]]
+    shown = *subset, rule, *_rates(CALIBRATION, "sensitivity", "false_alarm", "auc")
+    note = f"{_KEY}{controls} {remarks}".strip()
     blocks: list[Block] = [
-        Table(
-            "Each rule as a warning of a missing interval.",
-            columns,
-            rows,
-            f"{_KEY}{controls} {remarks}".strip(),
-            terminal=True,
-            groups=int(several),
-        )
+        tabulate(findings, CALIBRATION, *shown, note=note, terminal=True, groups=len(subset))
     ]
-    if findings.has_series("roc") and findings.rows("thresholds"):
+    if findings.has_series("roc") and findings.rows(THRESHOLDS):
         caption = (
             "Each statistic over all its thresholds. A marker shows the rule in use; the diagonal is chance."
         )
         blocks.append(Figure("roc", caption, lambda: _figures().roc(findings, RULE_TITLES)))
-    blocks += _thresholds(findings, several)
+    blocks += _thresholds(findings, subset)
     yield Section("Do the checks catch the misses?", blocks)
     caption = (
         "Each point is one quantity in one scenario. Those low and to the left are wrong without warning."
@@ -83,49 +78,40 @@ def _rate(row: Row, column: str) -> Cell:
     return Cell(f"{row[column]:.3f}" + ("" if error is None else f" ({error:.4f})"))
 
 
-def _thresholds(findings: Findings, several: bool) -> Iterator[Block]:
-    if not (found := findings.rows("thresholds")):
+def _rates(table: declared.Table, *columns: str) -> list[Derived]:
+    return [(table.columns[name].title, partial(_rate, column=name)) for name in columns]
+
+
+def _warns_at(row: Row) -> str:
+    if row["threshold"] is None:
+        return "none"
+    return f"{row['direction']} {wording.number(round(row['threshold'], 9))}"
+
+
+def _thresholds(findings: Findings, subset: list[Derived]) -> Iterator[Block]:
+    if not (found := findings.rows(THRESHOLDS)):
         return
-    rows = [
-        [
-            *[row["subset"].capitalize()] * several,
-            row["statistic"],
-            "none"
-            if row["threshold"] is None
-            else f"{row['direction']} {wording.number(round(row['threshold'], 9))}",
-            _rate(row, "sensitivity"),
-            _rate(row, "false_alarm"),
-        ]
-        for row in found
-    ]
     caption = (
         f"Thresholds that give at most {wording.given(100 * found[0]['target_false_alarm'])}% false alarms."
     )
     note = "They were chosen and measured on the same replicates, and hold for these scenarios only."
-    columns = [*["Scenarios"] * several, "Statistic", "Warn at", "Sensitivity", "False alarms"]
-    yield Table(caption, columns, rows, note, terminal=True, groups=int(several))
+    shown = ("Warn at", _warns_at), *_rates(THRESHOLDS, "sensitivity", "false_alarm")
+    layout: dict[str, Any] = {"terminal": True, "groups": len(subset)}
+    yield tabulate(findings, THRESHOLDS, *subset, "statistic", *shown, caption=caption, note=note, **layout)
 
 
 def _coverage(findings: Findings) -> Table:
-    rows = [
-        [
-            row["subset"].capitalize(),
-            f"{row['intervals']:,}",
-            *(_rate(row, c) for c in ("coverage", "wrong_side", "wrong_side_among_misses")),
-            f"{row['harmful']:,} of {row['scenario_quantities']:,}",
-        ]
-        for row in findings.rows("coverage")
-    ]
-    columns = ["Scenarios", "Intervals", "Coverage", "Wrong side", "Wrong side, among misses", "Harmful"]
+    rates = _rates(COVERAGE, "coverage", "wrong_side", "wrong_side_among_misses")
+    harmful = "Harmful", lambda row: f"{row['harmful']:,} of {row['scenario_quantities']:,}"
     note = (
         "Wrong side: a confident decision on a side of no effect where the truth does not lie. Harmful: quantities "
         "whose intervals missed more than twice as often as they should in their scenario."
     )
-    return Table("Coverage and wrong decisions.", columns, rows, note)
+    return tabulate(findings, COVERAGE, _SUBSET, "intervals", *rates, harmful, note=note)
 
 
 def _scenarios(findings: Findings) -> Iterator[Block]:
-    found = sorted(findings.rows("scenarios"), key=lambda row: row["coverage"])
+    found = sorted(findings.rows(CALIBRATION_SCENARIOS), key=lambda row: row["coverage"])
     keys = list(found[0])
     factors = [key for key in keys[1 : keys.index("control")] if len(distinct(found, key)) > 1]
     harmful = [row for row in found if row["harmful"]]

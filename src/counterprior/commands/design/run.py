@@ -6,21 +6,22 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from counterprior import progress
 from counterprior.analysis.ladder import NO_BORROWING, ladder, reference_prior
-from counterprior.analysis.provenance import provenance
 from counterprior.analysis.schema import validate
 from counterprior.analysis.shorthand import MAIN_PARAMETER
 from counterprior.analysis.spec import PriorSpec
 from counterprior.commands.design.spec import DesignSpec
+from counterprior.commands.record import record_run
 from counterprior.distributions import Beta, Distribution, Gamma
 from counterprior.distributions.parts import leaves
 from counterprior.errors import Ambiguous, InputError, located
 from counterprior.findings import Findings, Row, wording
+from counterprior.findings.tables.core import PRIORS
+from counterprior.findings.tables.design import DESIGN_PRIORS, SUCCESS
 from counterprior.inputs.files import Files
 from counterprior.numerics.arrays import floats
 from counterprior.priors.language import PriorLike, parsed, read_call, resolve, text_of
-from counterprior.simulation.design.arms import Criterion
+from counterprior.simulation.design.arms import Arm, Criterion
 from counterprior.simulation.design.boundary import Design
 from counterprior.stages.assumptions import DEFAULT_SOURCE, claim
 from counterprior.stages.borrowing.sources import describe_sources
@@ -30,7 +31,6 @@ from counterprior.stages.design.characteristics import (
     add_characteristics,
     centre_of,
     default_values,
-    describe_scenarios,
     is_informative,
     null_effects,
 )
@@ -54,7 +54,7 @@ def assess_design(document: dict[str, Any], files: Files, text: str | None = Non
         spec.title or f"A trial with {trial.in_words()}", "design", opening=trial.opening(criteria)
     )
     findings.add_labels(trial.labels)
-    findings.add("success", (each.model_dump() for each in spec.success))
+    findings.add(SUCCESS, (each.model_dump() for each in spec.success))
     community = _community(spec, trial)
     designs = {
         name: _design(name, member, trial, criteria, spec, findings) for name, member in community.items()
@@ -65,14 +65,9 @@ def assess_design(document: dict[str, Any], files: Files, text: str | None = Non
         scenarios = _scenarios(spec, trial, list(designs.values()))
     with located("design_priors"):
         scenarios = replace(scenarios, design_priors=_design_priors(spec, trial, findings))
-    describe_scenarios(trial, scenarios, findings)
-    for name in progress.track(designs, "Operating characteristics"):
-        with located(f'prior "{name}"'):
-            add_characteristics(name, designs[name], trial, scenarios, findings)
+    add_characteristics(designs, trial, scenarios, findings)
     summarise_design(findings)
-    findings.warnings.extend(dict.fromkeys(trial.warnings))
-    findings.provenance |= provenance(document, files, text, 0) | {"level": _LEVEL}
-    return findings
+    return record_run(findings, document, files, text, level=_LEVEL, warnings=trial.warnings)
 
 
 def _community(spec: DesignSpec, trial: PlannedTrial) -> dict[str, PriorSpec]:
@@ -132,22 +127,19 @@ def _design(
                 "distribution": format(applied),
             }
             row["source"] = member.source if parameter in stated else DEFAULT_SOURCE
-            findings.add("priors", [row | claim(applied, context, _LEVEL, spec.ess_method)])
+            findings.add(PRIORS, [row | claim(applied, context, _LEVEL, spec.ess_method)])
             describe_sources(text_of(definition), prior, context, findings)
         design = trial.design(priors, criteria)
-    for parameter, arm in zip(trial.parameters, (design.treatment, design.control), strict=False):
-        context = trial.context(parameter)
-        if arm and is_informative(arm, context.size):
-            add_worth(
-                {"prior": name},
-                arm.prior,
-                context,
-                arm.observing(floats(0)),
-                spec.ess_method,
-                findings,
-                seen=False,
-            )
+    for parameter, arm in _informative(trial, design).items():
+        tag, context, planned = {"prior": name}, trial.context(parameter), arm.observing(floats(0))
+        add_worth(tag, arm.prior, context, planned, spec.ess_method, findings, seen=False)
     return design
+
+
+def _informative(trial: PlannedTrial, design: Design) -> dict[str, Arm]:
+    """The arms whose priors borrow, by parameter."""
+    arms = zip(trial.parameters, (design.treatment, design.control), strict=False)
+    return {name: arm for name, arm in arms if arm and is_informative(arm, trial.contexts[name].size)}
 
 
 def _without_borrowing(
@@ -155,13 +147,7 @@ def _without_borrowing(
 ) -> PriorSpec | None:
     """The first design that borrows, with a reference prior in place of each informative one."""
     for name, design in designs.items():
-        arms = zip(trial.parameters, (design.treatment, design.control), strict=False)
-        borrowed = [
-            parameter
-            for parameter, arm in arms
-            if arm and is_informative(arm, trial.contexts[parameter].size)
-        ]
-        if borrowed:
+        if borrowed := list(_informative(trial, design)):
             replaced = {parameter: reference_prior(trial.contexts[parameter]) for parameter in borrowed}
             source = f'As "{name}", with a reference prior on {wording.listing(borrowed)}'
             return PriorSpec(on=_stated(community[name], trial) | replaced, source=source)
@@ -187,9 +173,7 @@ def _scenarios(spec: DesignSpec, trial: PlannedTrial, designs: Sequence[Design])
     for what, value in (points if trial.two_arms else points | {"target": target, "null": null}).items():
         if value is not None:
             trial.require_possible(floats(value), what)
-    borrowing = [
-        design for design in designs if is_informative(design.control or design.treatment, context.size)
-    ]
+    borrowing = [design for design in designs if last in _informative(trial, design)]
     leading = (borrowing or designs)[0]
     if centre is None and borrowing:
         centre = centre_of((leading.control or leading.treatment).prior)
@@ -244,5 +228,5 @@ def _design_priors(spec: DesignSpec, trial: PlannedTrial, findings: Findings) ->
             "definition": text_of(stated[parameter]),
             "source": spec.design_priors.source,
         }
-        findings.add("design_priors", [row | claim(prior, context, _LEVEL, spec.ess_method)])
+        findings.add(DESIGN_PRIORS, [row | claim(prior, context, _LEVEL, spec.ess_method)])
     return priors

@@ -9,10 +9,12 @@ from scipy.special import ndtr, ndtri
 
 from counterprior.commands.prior.spec import PriorFile
 from counterprior.commands.prior.subjects import Subject, View
+from counterprior.commands.prior.tables import HETEROGENEITY, SCALES, TAILS
 from counterprior.distributions import Distribution, Jeffreys, StudentT, restrict
 from counterprior.distributions.links import LOGIT
 from counterprior.errors import InputError
 from counterprior.findings import Findings, Label, Row, wording
+from counterprior.findings.tables.core import PRIORS
 from counterprior.models.observed import Binomial, Poisson
 from counterprior.numerics.roots import find_root
 from counterprior.stages.assumptions import claim
@@ -41,17 +43,17 @@ def describe_claims(
             "distribution": format(prior),
         }
         row |= claim(prior, context, spec.level, spec.ess_method)
-        findings.add("priors", [row])
+        findings.add(PRIORS, [row])
         describe_sources(definition, given, context, findings)
         if len(stated) <= _MOST_SENTENCES:
-            _say_claim(findings.tables["priors"][-1], prior, subject, spec.level, findings)
+            _say_claim(findings.rows(PRIORS)[-1], prior, subject, spec.level, findings)
         if not prior.proper:
             continue
         proper[name] = prior
         for title, view in subject.views.items():
             summaries = summary_columns(view(prior), spec.level)
-            findings.add("scales", [{"prior": name, "scale": title, **summaries}])
-        findings.add("tails", _tail_rows(name, prior, subject, spec.thresholds))
+            findings.add(SCALES, [{"prior": name, "scale": title, **summaries}])
+        findings.add(TAILS, _tail_rows(name, prior, subject, spec.thresholds))
         if context.parameter == "tau":
             describe_heterogeneity(spec, name, prior, findings)
     if len(stated) > _MOST_SENTENCES:
@@ -71,7 +73,7 @@ def describe_heterogeneity(spec: PriorFile, name: str, tau: Distribution | float
         reach = find_root(lambda x: weights @ ndtr(-x / widest) - tail, 0, 10 * tau.quantile(1 - tail / 10))
         reaches["Averaged over the prior"] = math.nan, float(reach)
     findings.add(
-        "heterogeneity",
+        HETEROGENEITY,
         (
             {
                 "prior": name,
@@ -84,7 +86,7 @@ def describe_heterogeneity(spec: PriorFile, name: str, tau: Distribution | float
             for setting, (value, reach) in reaches.items()
         ),
     )
-    row = findings.tables["heterogeneity"][-1]
+    row = findings.rows(HETEROGENEITY)[-1]
     findings.say(
         f"With {name}, around a ratio of {wording.given(spec.around)}, {wording.given(100 * spec.level)}% of trials "
         f"have a true ratio from {wording.interval(row['lower'], row['upper'], RATIO)}."

@@ -7,6 +7,7 @@ import numpy as np
 
 from counterprior import limits, progress
 from counterprior.commands.prior.spec import PriorFile, RegressionSpec
+from counterprior.commands.prior.tables import COEFFICIENT_SCALE, PREDICTED_RISK, R_SQUARED
 from counterprior.distributions import WeightedDraws, restrict
 from counterprior.distributions.base import POSITIVE
 from counterprior.errors import InputError, located
@@ -42,18 +43,18 @@ def describe_regression(spec: PriorFile, model: RegressionSpec, files: Files, fi
         tag = {"prior": name, "definition": text_of(priors[name])}
         for kind, values in ("realised", implied.realised), ("expected", implied.expected):
             row = {"kind": kind, **_summaries(values, spec.level), "above_0.9": np.mean(values > _HIGH_R2)}
-            findings.add("r_squared", [tag | row | {"mean_mcse": values.std() / np.sqrt(_DRAWS)}])
+            findings.add(R_SQUARED, [tag | row | {"mean_mcse": values.std() / np.sqrt(_DRAWS)}])
         shapes["r2"][name] = np.histogram(implied.realised, _EDGES, density=True)[0]
         if logistic:
             risks = implied.risks(intercept)
             extreme = np.mean(np.abs(risks - 0.5) > 0.5 - _EXTREME_RISK)
-            findings.add("predicted_risk", [tag | _summaries(risks, spec.level) | {"extreme": extreme}])
+            findings.add(PREDICTED_RISK, [tag | _summaries(risks, spec.level) | {"extreme": extreme}])
             shapes["risk"][name] = np.histogram(risks, _EDGES, density=True)[0]
     findings.defer("r_squared", lambda: {"x": (_EDGES[1:] + _EDGES[:-1]) / 2, **shapes})
     _say(findings, design, spec.level)
     if model.wanted_r2:
         scale = regression.scale_for_r2(model.wanted_r2, design, sigma, rng)
-        findings.add("coefficient_scale", [{"wanted_r2": model.wanted_r2, "sd": scale}])
+        findings.add(COEFFICIENT_SCALE, [{"wanted_r2": model.wanted_r2, "sd": scale}])
         findings.say(
             f"For a median R² of {model.wanted_r2:g}, give each coefficient normal(0, {wording.number(scale)})."
         )
@@ -121,8 +122,8 @@ def _summaries(values: Array, level: float) -> dict[str, Any]:
 
 
 def _say(findings: Findings, design: Predictors, level: float) -> None:
-    for row in findings.rows("r_squared", kind="realised"):
-        risks = findings.rows("predicted_risk", prior=row["prior"])
+    for row in findings.rows(R_SQUARED, kind="realised"):
+        risks = findings.rows(PREDICTED_RISK, prior=row["prior"])
         extreme = (
             f", and {wording.percent(risks[0]['extreme'])} of predicted risks lie below 5% or above 95%"
             if risks

@@ -6,6 +6,7 @@ import numpy as np
 
 from counterprior import limits
 from counterprior.commands.prior.spec import InputsSpec, PriorFile
+from counterprior.commands.prior.tables import INPUTS, PSA_DRAWS
 from counterprior.distributions import Distribution
 from counterprior.errors import InputError, located, suggestion
 from counterprior.findings import Findings, wording
@@ -65,13 +66,13 @@ def describe_inputs(spec: PriorFile, inputs: InputsSpec, files: Files, findings:
             "fitted_to": basis,
         }
         summaries = summary_columns(prior, spec.level)
-        findings.add("inputs", [row | summaries | {"source": sources[index] or None}])
+        findings.add(INPUTS, [row | summaries | {"source": sources[index] or None}])
     rng = np.random.default_rng(spec.seed)
     draws = np.column_stack(list(IndependentFit(fitted).draws(inputs.draws, rng).values()))
-    findings.tables["psa_draws"] = [
-        {"draw": number, **dict(zip(names, values, strict=True))}
-        for number, values in enumerate(rng.permutation(draws).tolist(), 1)
-    ]
+    rows = enumerate(rng.permutation(draws).tolist(), 1)
+    findings.adopt(
+        PSA_DRAWS, [{"draw": number, **dict(zip(names, row, strict=True))} for number, row in rows]
+    )
     findings.say(
         f"Distributions were fitted to {wording.counted(len(names), 'input')}, "
         f"and {inputs.draws:,} independent draws of each "

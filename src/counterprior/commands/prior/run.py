@@ -3,11 +3,11 @@
 from dataclasses import replace
 from typing import Any
 
-from counterprior.analysis.provenance import provenance
 from counterprior.analysis.schema import validate
 from counterprior.commands.prior.claims import describe_claims, describe_heterogeneity
 from counterprior.commands.prior.spec import PriorFile
 from counterprior.commands.prior.subjects import SUBJECTS, Subject, implied_subject
+from counterprior.commands.record import record_run
 from counterprior.distributions import Distribution
 from counterprior.errors import InputError, located, suggestion
 from counterprior.findings import Findings, Rank
@@ -40,11 +40,10 @@ def describe_priors(document: dict[str, Any], files: Files, text: str | None = N
         raise InputError(
             'there is nothing to describe. Give a prior such as "sceptical(0.81)", a table, or a number of predictors.'
         )
-    findings.provenance |= provenance(
-        document, files, text, spec.seed, confidential=spec.regression is not None
+    confidential = spec.regression is not None
+    return record_run(
+        findings, document, files, text, level=spec.level, seed=spec.seed, confidential=confidential
     )
-    findings.provenance["level"] = spec.level
-    return findings
 
 
 def _describe_single_parameter(spec: PriorFile, files: Files, findings: Findings) -> None:

@@ -5,17 +5,10 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from counterprior import limits
+from counterprior.analysis.experts import ExpertsSpec
 from counterprior.analysis.schema import FORMAT, Probability, Strict
 
 Positive = Annotated[float, Field(gt=0)]
-
-
-class ExpertsSpec(Strict):
-    data: str
-    sheet: str | None = None
-    family: str = "best"
-    lower: float | None = None
-    upper: float | None = None
 
 
 class InputsSpec(Strict):

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from counterprior.findings import Findings, Label, Row
+from counterprior.findings.tables.design import BOUNDARY, DESIGN_SCENARIOS, OPERATING_CHARACTERISTICS
 from counterprior.report.figures.charts import Interval, curves, forest
 from counterprior.report.format import grouped
 
@@ -57,9 +58,9 @@ def over_truth(
     findings: Findings, column: str, label: Label, levels: dict[str, float] | None = None
 ) -> Figure:
     """One operating characteristic against the true value, with a line for each prior."""
-    by_prior = grouped(findings.rows("operating_characteristics"), "prior")
+    by_prior = grouped(findings.rows(OPERATING_CHARACTERISTICS), "prior")
     lines = {name: _columns(rows, "truth", column) for name, rows in by_prior.items()}
-    scenario = findings.rows("scenarios")[0]
+    scenario = findings.rows(DESIGN_SCENARIOS)[0]
     marks = {"No drift": scenario["centre"]} | ({"Null": scenario["null"]} if scenario["arms"] == 1 else {})
     figure = curves(lines, findings.label("truth"), label, marks, levels)
     if column in ("power", "p_success"):
@@ -70,11 +71,11 @@ def over_truth(
 def boundary(findings: Findings) -> Figure:
     """The treatment result that just succeeds, against the control's."""
     lines: dict[str, tuple[np.ndarray, np.ndarray]] = {}
-    for name, rows in grouped(findings.rows("boundary"), "prior").items():
+    for name, rows in grouped(findings.rows(BOUNDARY), "prior").items():
         ends = {end: _columns(rows, "control", end) for end in ("lowest", "highest")}
         moving = {end: line for end, line in ends.items() if len(set(line[1][np.isfinite(line[1])])) > 1}
         lines |= {name if len(moving) == 1 else f"{name}, {end}": line for end, line in moving.items()}
-    what = "Events" if findings.rows("scenarios")[0]["counts"] else "Mean"
+    what = "Events" if findings.rows(DESIGN_SCENARIOS)[0]["counts"] else "Mean"
     return curves(
         lines, Label(f"{what} in the control arm"), Label(f"{what} in the treatment arm that just succeed")
     )

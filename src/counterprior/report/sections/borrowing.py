@@ -2,13 +2,25 @@
 
 from collections.abc import Iterator
 from functools import partial
-from importlib import import_module
-from typing import Any
+from pkgutil import resolve_name
 
 from counterprior.findings import Findings, Label, Row, wording
+from counterprior.findings.tables.borrowing import (
+    BORROWED_BY_OUTCOME,
+    BORROWING,
+    BORROWING_DEGREES,
+    BORROWING_TIPPING,
+    DISCOUNT,
+    HISTORICAL,
+    HISTORICAL_STUDIES,
+    HISTORICAL_SUMMARY,
+    PRIOR_ALONE,
+)
+from counterprior.findings.tables.design import DESIGN
 from counterprior.report.document import Block, Cell, Figure, Listing, Paragraph, Section, Table
 from counterprior.report.format import (
     MISSING,
+    distinct,
     estimate_cell,
     grouped,
     level,
@@ -16,79 +28,71 @@ from counterprior.report.format import (
     number_cell,
     percent_cell,
 )
-from counterprior.report.sections.design import characteristics, draw
+from counterprior.report.sections.design import characteristics, draw, is_planned
 from counterprior.report.sections.guidance import guidance
+from counterprior.report.tabulate import Derived, tabulate
 
 _SUMMARY_TITLES = {
     "mean": "Mean of the studies",
     "tau": "SD between studies (τ)",
     "predicted": "A new study: the prior",
 }
+_LARGE_SAMPLE = (
+    "These intervals are large-sample ones, with ½ added to counts where one is zero. The models use the counts "
+    "themselves."
+)
 _METHODS = {"moment": "moments", "morita": "Morita's method", "elir": "ELIR"}
 _LINKS = {"logit": "log odds", "log": "log", "identity": "original"}
 
 
 def sections(findings: Findings) -> Iterator[Section]:
     yield Section("Earlier studies", list(_sources(findings)))
-    if findings.rows("borrowing"):
+    if findings.rows(BORROWING):
         yield Section("Borrowing", [*_worth(findings), *_degrees(findings), *_tipping(findings)])
-        if findings.kind != "design" and findings.rows("design"):
+        if not is_planned(findings) and findings.rows(DESIGN):
             yield characteristics(findings)
         yield guidance(findings)
 
 
 def _sources(findings: Findings) -> Iterator[Block]:
-    sources = grouped(findings.rows("historical_studies"), "parameter", "source")
+    sources = grouped(findings.rows(HISTORICAL_STUDIES), "parameter", "source")
     for number, ((parameter, source), studies) in enumerate(sources.items(), 1):
         shown = findings.label(parameter)
         label = Label(shown.title, studies[0]["scale"], shown.percent)
         arms = list(dict.fromkeys(row["treatment"] for row in studies if row.get("treatment")))
         given = [column for column in ("events", "n", "exposure") if studies[0].get(column) is not None]
-        yield Table(
-            f"The {wording.listing(arms)} arms in {source}." if arms else f"The studies in {source}.",
-            [
-                "Study",
-                *(column if column == "n" else column.capitalize() for column in given),
-                f"{label.title} (95% CI)",
-            ],
-            [
-                [row["study"], *(number_cell(row, column) for column in given), _own_estimate(row, label)]
-                for row in studies
-            ],
-            note="These intervals are large-sample ones, with ½ added to counts where one is zero. The "
-            "models use the counts themselves." * bool(given),
+        caption = f"The {wording.listing(arms)} arms in {source}." if arms else f"The studies in {source}."
+        own = f"{label.title} (95% CI)", partial(_own_estimate, label=label)
+        note = _LARGE_SAMPLE if given else ""
+        yield tabulate(
+            findings, HISTORICAL_STUDIES, "study", *given, own, rows=studies, caption=caption, note=note
         )
-        fits = findings.rows("historical", parameter=parameter, source=source)
+        fits = findings.rows(HISTORICAL, parameter=parameter, source=source)
         for fit in fits:
             tag = {key: fit[key] for key in ("parameter", "source", "mean_prior", "tau_prior", "parts")}
-            summaries = findings.rows("historical_summary", **tag)
+            summaries = findings.rows(HISTORICAL_SUMMARY, **tag)
             if fit is fits[0]:
                 caption = f"The studies in {source}, and what they predict for a new one."
-                name = "earlier-studies" + f"-{number}" * (number > 1)
+                name = f"earlier-studies-{number}" if number > 1 else "earlier-studies"
                 yield Figure(name, caption, partial(draw, "earlier_studies", studies, summaries, label))
-            yield from _fit(fit, summaries, label, terminal=not findings.rows("posterior"))
+            yield from _fit(fit, summaries, label, terminal=is_planned(findings))
 
 
 def _own_estimate(row: Row, label: Label) -> str:
-    return wording.estimate(
-        row["estimate"], row["estimate"] - 1.96 * row["se"], row["estimate"] + 1.96 * row["se"], label
-    )
+    centre, reach = row["estimate"], 1.96 * row["se"]
+    return wording.estimate(centre, centre - reach, centre + reach, label)
 
 
 def _fit(fit: Row, summaries: list[Row], label: Label, *, terminal: bool) -> Iterator[Block]:
+    def spread(row: Row) -> str:
+        scale = wording.PLAIN if row["quantity"] == "tau" else label
+        return wording.estimate(row["median"], row["lower"], row["upper"], scale)
+
     yield Table(
         f"The meta-analytic-predictive prior from {fit['source']}.",
         ["Quantity", "Median (95% interval)"],
         [
-            [
-                _SUMMARY_TITLES[row["quantity"]],
-                wording.estimate(
-                    row["median"],
-                    row["lower"],
-                    row["upper"],
-                    wording.PLAIN if row["quantity"] == "tau" else label,
-                ),
-            ]
+            [_SUMMARY_TITLES[row["quantity"]], spread(row)]
             for row in summaries
             if row["quantity"] in _SUMMARY_TITLES
         ],
@@ -105,7 +109,7 @@ def _fit(fit: Row, summaries: list[Row], label: Label, *, terminal: bool) -> Ite
 
 
 def _worth(findings: Findings) -> Iterator[Block]:
-    rows = findings.rows("borrowing")
+    rows = findings.rows(BORROWING)
     several = len(grouped(rows, "parameter")) > 1
 
     def name(row: Row) -> str:
@@ -144,7 +148,7 @@ def _worth(findings: Findings) -> Iterator[Block]:
             "that the prior predicts. Below zero, a conflict has left the posterior wider than the new data "
             "alone would.",
         )
-    if outcomes := findings.rows("borrowed_by_outcome", parameter=first["parameter"]):
+    if outcomes := findings.rows(BORROWED_BY_OUTCOME, parameter=first["parameter"]):
         caption = (
             "What would be borrowed after each result. Priors that always lend the same are left out, unless all "
             "do."
@@ -154,22 +158,11 @@ def _worth(findings: Findings) -> Iterator[Block]:
             caption,
             partial(draw, "borrowed_by_outcome", outcomes, findings.label(first["parameter"]), unit),
         )
-    if alone := findings.rows("prior_alone"):
-        chances = any(row["probability"] is not None for row in alone)
-        yield Table(
-            "The estimate from each prior alone, before the new data.",
-            ["Prior", "Quantity", f"Median ({level(findings)} interval)", *["P(conclusion)"] * chances],
-            [
-                [
-                    row["prior"],
-                    findings.label(row["quantity"]).title,
-                    estimate_cell(findings, row),
-                    *[percent_cell(row)] * chances,
-                ]
-                for row in alone
-            ],
-        )
-    for row in findings.rows("discount"):
+    if alone := findings.rows(PRIOR_ALONE):
+        chance = ["probability"] if any(row["probability"] is not None for row in alone) else []
+        median = f"Median ({level(findings)} interval)", partial(estimate_cell, findings)
+        yield tabulate(findings, PRIOR_ALONE, "prior", "quantity", median, *chance, note="")
+    for row in findings.rows(DISCOUNT):
         if row["posterior_mean"] is not None:
             yield Paragraph(
                 f'Under "{row["prior"]}", the data moved the mean share of the earlier information that is kept from '
@@ -178,51 +171,34 @@ def _worth(findings: Findings) -> Iterator[Block]:
 
 
 def _degrees(findings: Findings) -> Iterator[Block]:
-    if not (rows := findings.rows("borrowing_degrees")):
+    if not (rows := findings.rows(BORROWING_DEGREES)):
         return
-    label, statement = (
-        findings.label(rows[0]["quantity"]),
-        next((row["statement"] for row in rows if row.get("statement")), None),
-    )
-    certainty = next((row["certainty"] for row in rows), None)
-    names = [
-        f"{wording.given(100 * row['vague_weight'])}%"
-        + (" (as stated)" if row["stated"] else " (vague part alone)" * (row["vague_weight"] == 1))
-        for row in rows
-    ]
+    label, certainty = findings.label(rows[0]["quantity"]), rows[0]["certainty"]
+
+    def before(row: Row) -> str:
+        remark = (
+            " (as stated)" if row["stated"] else " (vague part alone)" if row["vague_weight"] == 1 else ""
+        )
+        return f"{wording.given(100 * row['vague_weight'])}%{remark}"
 
     def after(row: Row) -> Cell:
-        weight = row.get("posterior_vague_weight")
-        return (
-            MISSING
-            if weight is None
-            else Cell(f"{weight:.0%}" if row["vague_weight"] in (0, 1) else wording.percent(weight))
-        )
+        if (weight := row.get("posterior_vague_weight")) is None:
+            return MISSING
+        return Cell(f"{weight:.0%}" if row["vague_weight"] in (0, 1) else wording.percent(weight))
 
-    yield Table(
-        f'Results under "{rows[0]["prior"]}", from full borrowing to none.',
-        [
-            "Prior weight of the vague part",
-            "Its posterior weight",
-            f"{label.title} ({level(findings)} CrI)",
-            *[f"P({statement})"] * bool(statement),
-        ],
-        [
-            [
-                name,
-                after(row),
-                estimate_cell(findings, row),
-                *[percent_cell(row, against=certainty)] * bool(statement),
-            ]
-            for name, row in zip(names, rows, strict=True)
-        ],
-        note=f"The vague part is {rows[0]['vague']}. {notes(rows)}",
-        terminal=True,
-    )
+    shown: list[Derived] = [
+        ("Prior weight of the vague part", before),
+        ("Its posterior weight", after),
+        (f"{label.title} ({level(findings)} CrI)", partial(estimate_cell, findings)),
+        *((f"P({each})", partial(percent_cell, against=certainty)) for each in distinct(rows, "statement")),
+    ]
+    caption = f'Results under "{rows[0]["prior"]}", from full borrowing to none.'
+    note = f"The vague part is {rows[0]['vague']}. {notes(rows)}"
+    yield tabulate(findings, BORROWING_DEGREES, *shown, caption=caption, note=note, terminal=True)
 
 
 def _tipping(findings: Findings) -> Iterator[Block]:
-    if not (rows := findings.rows("borrowing_tipping")):
+    if not (rows := findings.rows(BORROWING_TIPPING)):
         return
 
     def verdict(row: Row, column: str, side: str) -> str:
@@ -230,28 +206,20 @@ def _tipping(findings: Findings) -> Iterator[Block]:
             return {"holds": "any", "does not hold": "none"}.get(row["below"], wording.NOT_AVAILABLE)
         return f"{'below' if row[side] == 'holds' else 'above'} {wording.number(row[column])}"
 
-    yield Table(
-        f"The weights with which {rows[0]['statement']} holds, for vague parts of several widths.",
-        ["Width, times that stated", "Vague part", "Weight of the vague part", "Of the informative part"],
-        [
-            [
-                wording.given(row["width"]),
-                row["vague"],
-                verdict(row, "value", "below"),
-                verdict(row, "informative_weight", "above"),
-            ]
-            for row in rows
-        ],
+    yield tabulate(
+        findings,
+        BORROWING_TIPPING,
+        ("Width, times that stated", lambda row: wording.given(row["width"])),
+        "vague",
+        ("Weight of the vague part", lambda row: verdict(row, "value", "below")),
+        ("Of the informative part", lambda row: verdict(row, "informative_weight", "above")),
+        caption=f"The weights with which {rows[0]['statement']} holds, for vague parts of several widths.",
         note="A wider vague part predicts any one result less well, so the data move weight away from it.",
     )
-
-    def conclusion_map() -> Any:
-        return import_module("counterprior.report.figures.tipping").conclusion_map(
-            findings.series("borrowing_map")
-        )
 
     if findings.has_series("borrowing_map"):
         caption = (
             f"The probability of {rows[0]['statement']} over the vague part's weight and width together."
         )
-        yield Figure("borrowing-map", caption, conclusion_map)
+        drawn = "counterprior.report.figures.tipping:conclusion_map"
+        yield Figure("borrowing-map", caption, lambda: resolve_name(drawn)(findings.series("borrowing_map")))

@@ -6,8 +6,19 @@ from importlib import import_module
 from typing import Any
 
 from counterprior.findings import Findings, Label, Row, wording
+from counterprior.findings.table import Role
+from counterprior.findings.tables.core import POSTERIOR
+from counterprior.findings.tables.design import (
+    BOUNDARY,
+    DESIGN,
+    DESIGN_PRIORS,
+    DESIGN_SCENARIOS,
+    OPERATING_CHARACTERISTICS,
+    SUCCESS,
+)
 from counterprior.report.document import Block, Cell, Figure, Paragraph, Section, Table
 from counterprior.report.format import estimate_cell, grouped, marked, notes
+from counterprior.report.tabulate import tabulate
 from counterprior.stages.design.summary import error_rate, null_label
 
 _MOST_ROWS = 14
@@ -19,19 +30,20 @@ def draw(name: str, *arguments: Any) -> Any:
     return getattr(import_module("counterprior.report.figures.borrowing"), name)(*arguments)
 
 
+def is_planned(findings: Findings) -> bool:
+    """Whether the trial is still to be run, so that there is no posterior and its design is the subject."""
+    return not findings.rows(POSTERIOR)
+
+
 def sections(findings: Findings) -> Iterator[Section]:
     """For an analysis, the section on borrowing places `characteristics` after its own."""
-    if findings.kind != "design":
+    if not is_planned(findings):
         return
     yield characteristics(findings)
-    if rows := findings.rows("design_priors"):
-        lines = [
-            [row["parameter"], row["definition"], estimate_cell(findings, row, row["parameter"])]
-            for row in rows
-        ]
-        caption = "The design priors: what is believed when the probability of success is averaged."
-        table = Table(
-            caption, ["Parameter", "Definition", "Median (95% interval)"], lines, note=rows[0]["source"] or ""
+    if rows := findings.rows(DESIGN_PRIORS):
+        median = "Median (95% interval)", lambda row: estimate_cell(findings, row, row["parameter"])
+        table = tabulate(
+            findings, DESIGN_PRIORS, "parameter", "definition", median, note=rows[0]["source"] or ""
         )
         yield Section("Design priors", [table])
 
@@ -46,55 +58,43 @@ def _rate(row: Row, column: str) -> Cell:
 
 
 def _rule(findings: Findings) -> Paragraph:
-    scenario = findings.rows("scenarios")[0]
+    scenario = findings.rows(DESIGN_SCENARIOS)[0]
     criteria = [
-        f"P({row['conclusion']}) > {wording.given(row['certainty'])}" for row in findings.rows("success")
+        f"P({row['conclusion']}) > {wording.given(row['certainty'])}" for row in findings.rows(SUCCESS)
     ]
     text = f"The trial has {scenario['read_as']}, and succeeds if {wording.listing(criteria, 10)}."
     if scenario["arms"] == 2:
-        label = null_label(findings)
+        label = null_label(scenario, findings)
         where = (
             "no effect"
             if scenario["null"] == 0
             else f"a true {label.title.lower()} of {wording.amount(scenario['null'], label)}"
         )
-        text += (
-            " Type I error is the chance of success at "
-            f"{where}{', or at the other margin if higher' * (scenario['nulls'] > 1)}."
-        )
-    return Paragraph(text, terminal=findings.kind == "design")
+        other = ", or at the other margin if higher" if scenario["nulls"] > 1 else ""
+        text += f" Type I error is the chance of success at {where}{other}."
+    return Paragraph(text, terminal=is_planned(findings))
 
 
 def _overview(findings: Findings) -> Table:
-    rows, scenario = findings.rows("design"), findings.rows("scenarios")[0]
-    titles = {
-        "type1_error": "Type I error",
-        "max_type1_error": "Highest type I error",
-        "power": "Power",
-        "min_power": "Lowest power",
-        "probability_of_success": "Probability of success",
-    }
-    titles = {
-        column: title for column, title in titles.items() if any(row.get(column) is not None for row in rows)
-    }
+    rows, scenario = findings.rows(DESIGN), findings.rows(DESIGN_SCENARIOS)[0]
+    shown = [
+        (column.title, partial(_rate, column=name))
+        for name, column in DESIGN.columns.items()
+        if column.role is Role.PROBABILITY and any(row.get(name) is not None for row in rows)
+    ]
     centre = f"{findings.label('truth').title.lower()} of {wording.amount(scenario['centre'], findings.label('truth'))}"
     drift = f"Type I error and power are at a {centre}; the highest and lowest are over the true values considered. "
-    return Table(
-        "The design under each prior.",
-        ["Prior", *titles.values()],
-        [[row["prior"], *(_rate(row, column) for column in titles)] for row in rows],
-        note=drift * (scenario["arms"] == 2) + (notes(rows) if findings.kind == "design" else ""),
-        terminal=findings.kind == "design",
-    )
+    note = (drift if scenario["arms"] == 2 else "") + (notes(rows) if is_planned(findings) else "")
+    return tabulate(findings, DESIGN, "prior", *shown, note=note, terminal=is_planned(findings))
 
 
 def _curves(findings: Findings) -> Iterator[Block]:
     rows, truth, effect = (
-        findings.rows("operating_characteristics"),
+        findings.rows(OPERATING_CHARACTERISTICS),
         findings.label("truth"),
         findings.label("design_effect"),
     )
-    nominal = 1 - max(row["certainty"] for row in findings.rows("success"))
+    nominal = 1 - max(row["certainty"] for row in findings.rows(SUCCESS))
     titles = {"p_success": "Chance of success", "type1_error": "Type I error", "power": "Power"}
     by_prior = grouped(rows, "prior")
     shown = (
@@ -112,7 +112,7 @@ def _curves(findings: Findings) -> Iterator[Block]:
             caption,
             partial(draw, "over_truth", findings, column, Label(title, percent=True), levels),
         )
-        if findings.kind == "design":
+        if is_planned(findings):
             lines = _thinned(list(zip(*(by_prior[name] for name in shown), strict=True)))
             cells: list[list[str | Cell]] = [
                 [_true_value(own[0]["truth"], truth), *(_rate(row, column) for row in own)] for own in lines
@@ -125,9 +125,9 @@ def _curves(findings: Findings) -> Iterator[Block]:
                 terminal=column != "power",
             )
     bias = Label(
-        f"Bias in the {'log ' * (effect.scale == 'log')}{effect.title.lower()}", percent=effect.percent
+        f"Bias in the {'log ' if effect.scale == 'log' else ''}{effect.title.lower()}", percent=effect.percent
     )
-    under = ", under the null hypothesis" * (findings.rows("scenarios")[0]["arms"] == 2)
+    under = ", under the null hypothesis" if findings.rows(DESIGN_SCENARIOS)[0]["arms"] == 2 else ""
     yield Figure(
         "bias",
         f"The bias of the posterior mean{under}.",
@@ -136,7 +136,7 @@ def _curves(findings: Findings) -> Iterator[Block]:
 
 
 def _boundary(findings: Findings) -> Iterator[Block]:
-    scenario, by_prior = findings.rows("scenarios")[0], grouped(findings.rows("boundary"), "prior")
+    scenario, by_prior = findings.rows(DESIGN_SCENARIOS)[0], grouped(findings.rows(BOUNDARY), "prior")
     label = wording.PLAIN if scenario["counts"] else findings.label("truth")
     what = "Events" if scenario["counts"] else "Estimate" if scenario["arms"] == 1 else "Mean"
 
@@ -152,14 +152,11 @@ def _boundary(findings: Findings) -> Iterator[Block]:
         return f"< {highest}" if row["lowest"] == -float("inf") else f"{lowest} to {highest}"
 
     if scenario["arms"] == 1:
-        lines = [[name, region(rows[0])] for name, rows in by_prior.items()]
-        yield Table(
-            "The results with which the trial succeeds.",
-            ["Prior", what],
-            lines,
-            terminal=findings.kind == "design",
+        caption, terminal = "The results with which the trial succeeds.", is_planned(findings)
+        yield tabulate(
+            findings, BOUNDARY, "prior", (what, region), caption=caption, note="", terminal=terminal
         )
-    elif findings.kind == "design":
+    elif is_planned(findings):
         yield Figure("boundary", "The decision boundary.", partial(draw, "boundary", findings))
         shown = list(by_prior)[:_MOST_PRIORS]
         every = list(zip(*(by_prior[name] for name in shown), strict=True))
@@ -173,7 +170,7 @@ def _boundary(findings: Findings) -> Iterator[Block]:
 
 
 def _true_value(value: float, label: Label) -> str:
-    return wording.given(float(f"{wording.reported(value, label):.4g}")) + "%" * label.percent
+    return wording.given(float(f"{wording.reported(value, label):.4g}")) + ("%" if label.percent else "")
 
 
 def _thinned(rows: list[tuple[Row, ...]], most: int = _MOST_ROWS) -> list[tuple[Row, ...]]:

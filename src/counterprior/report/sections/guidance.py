@@ -2,8 +2,18 @@
 
 from counterprior.analysis.ladder import NO_BORROWING
 from counterprior.findings import Findings, Row, wording
+from counterprior.findings.tables.borrowing import (
+    BORROWING,
+    BORROWING_DEGREES,
+    HISTORICAL_STUDIES,
+    PRIOR_ALONE,
+)
+from counterprior.findings.tables.checks import CHECKS, CONFLICT
+from counterprior.findings.tables.core import MIXTURE_WEIGHTS, POSTERIOR, PRIORS
+from counterprior.findings.tables.design import DESIGN, DESIGN_SCENARIOS, DESIGN_UNAVAILABLE
 from counterprior.report.document import Cell, Paragraph, Section, Table
 from counterprior.report.format import distinct, estimate_cell
+from counterprior.report.sections.design import is_planned
 
 _PREFACE = (
     'The FDA\'s draft guidance "Use of Bayesian Methodology in Clinical Trials of Drug and Biological Products" '
@@ -14,7 +24,7 @@ _PREFACE = (
 
 
 def guidance(findings: Findings) -> Section:
-    worth = findings.rows("borrowing")[0]
+    worth = findings.rows(BORROWING)[0]
     answers = {
         "Sources, and the prior that they induce": _source(findings, worth),
         "The estimate from the prior alone": _alone(findings, worth),
@@ -33,12 +43,12 @@ def guidance(findings: Findings) -> Section:
 
 
 def _stated(findings: Findings, worth: Row) -> Row:
-    return findings.rows("priors", prior=worth["prior"], parameter=worth["parameter"])[0]
+    return findings.rows(PRIORS, prior=worth["prior"], parameter=worth["parameter"])[0]
 
 
 def _source(findings: Findings, worth: Row) -> Cell:
     prior = _stated(findings, worth)
-    studies = findings.rows("historical_studies", parameter=worth["parameter"])
+    studies = findings.rows(HISTORICAL_STUDIES, parameter=worth["parameter"])
     listed = (
         f" The studies are listed above, from {wording.listing(distinct(studies, 'source'))}."
         if studies
@@ -53,7 +63,7 @@ def _source(findings: Findings, worth: Row) -> Cell:
 def _alone(findings: Findings, worth: Row) -> Cell:
     name = worth["parameter"]
     text = f"{findings.label(name).title}: {estimate_cell(findings, _stated(findings, worth), name).text}."
-    for row in findings.rows("prior_alone", prior=worth["prior"], quantity=name):
+    for row in findings.rows(PRIOR_ALONE, prior=worth["prior"], quantity=name):
         if row["probability"] is not None:
             text += f" Before the new data, the conclusion has a probability of {wording.percent(row['probability'])}."
     return Cell(text)
@@ -82,11 +92,11 @@ def _size(worth: Row) -> Cell:
 
 
 def _degrees(findings: Findings) -> Cell:
-    if findings.kind == "design":
+    if is_planned(findings):
         return Cell(
-            f"The design is compared under {wording.listing(distinct(findings.rows('design'), 'prior'), 8)}."
+            f"The design is compared under {wording.listing(distinct(findings.rows(DESIGN), 'prior'), 8)}."
         )
-    rows = findings.rows("borrowing_degrees")
+    rows = findings.rows(BORROWING_DEGREES)
     if not rows:
         return Cell("Not available for an improper prior.", "muted")
     chosen = {
@@ -96,7 +106,7 @@ def _degrees(findings: Findings) -> Cell:
     }
     # A vague part is often centred on the earlier studies, and so still borrows a little.
     plain = {"prior": NO_BORROWING, "likelihood": rows[0]["likelihood"], "quantity": rows[0]["quantity"]}
-    for row in findings.rows("posterior", **plain):
+    for row in findings.rows(POSTERIOR, **plain):
         chosen["with no borrowing"] = row
     if rows[0]["stated"]:
         del chosen["with the informative part alone"]
@@ -105,26 +115,27 @@ def _degrees(findings: Findings) -> Cell:
 
 
 def _conflict(findings: Findings, worth: Row) -> Cell:
-    if findings.kind == "design":
+    if is_planned(findings):
         return Cell("There are no data yet. The operating characteristics show what drift would do.")
     tag = {"prior": worth["prior"], "likelihood": worth["likelihood"]}
-    exact = findings.rows("conflict", **tag, quantity=worth["parameter"])
-    general = findings.rows("checks", **tag, statistic="conflict_p", quantity=worth["parameter"])
+    exact = findings.rows(CONFLICT, **tag, quantity=worth["parameter"])
+    general = findings.rows(CHECKS, **tag, statistic="conflict_p", quantity=worth["parameter"])
     found = [*(row["conflict_p"] for row in exact), *(row["value"] for row in general)]
     if not found or found[0] is None:
         return Cell("No prior predictive check is available for this prior.", "muted")
     subject = findings.label(worth["parameter"]).title
     text = f"{subject}: the prior predictive p-value is {wording.probability(found[0])}."
-    for row in findings.rows("mixture_weights", **tag, parameter=worth["parameter"], part="vague"):
-        text += (row["prior_weight"] > 0) * (
-            " A vague part makes this check lenient, so read it with that part's weight, which the data moved from "
-            f"{wording.given(100 * row['prior_weight'])}% to {wording.percent(row['posterior_weight'])}."
-        )
+    for row in findings.rows(MIXTURE_WEIGHTS, **tag, parameter=worth["parameter"], part="vague"):
+        if row["prior_weight"] > 0:
+            text += (
+                " A vague part makes this check lenient, so read it with that part's weight, which the data moved from "
+                f"{wording.given(100 * row['prior_weight'])}% to {wording.percent(row['posterior_weight'])}."
+            )
     return Cell(text)
 
 
 def _operating(findings: Findings) -> Cell:
-    scenario = next(iter(findings.rows("scenarios")), {})
+    scenario = next(iter(findings.rows(DESIGN_SCENARIOS) or findings.rows(DESIGN_UNAVAILABLE)), {})
     if "finding" in scenario:
         return Cell(scenario["finding"])
     return Cell(f"{scenario.get('note', 'Not computed.')} Use counterprior design.", "muted")
@@ -136,7 +147,7 @@ def _software(findings: Findings) -> Cell:
     )
     seed = (
         "No random numbers are used."
-        if findings.kind == "design"
+        if is_planned(findings)
         else f"Seed {findings.provenance.get('seed')}; priors from earlier arms use no random numbers."
     )
     return Cell(f"{versions}. {seed}")

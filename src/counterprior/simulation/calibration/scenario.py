@@ -1,9 +1,8 @@
 """One scenario, and a block of its replicates: simulated, fitted and checked as a batch."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from copy import copy
-from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from dataclasses import dataclass
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -11,10 +10,7 @@ from counterprior.checks import Check
 from counterprior.checks.power_scaling import SENSITIVE, Distance
 from counterprior.checks.suite import Checks, check_named, influence_rules, named_subject
 from counterprior.models.base import Draws, Model, Priors
-from counterprior.models.linear import Linear
-from counterprior.models.observed import Binomial, NormalEstimate, Poisson
-from counterprior.models.single_arm import SingleArm
-from counterprior.numerics.arrays import Array, floats
+from counterprior.numerics.arrays import Array
 
 # Each rule, and the statistic whose whole range its ROC curve follows.
 RULES = {
@@ -32,66 +28,35 @@ RULES = {
 Truth = Callable[[int, np.random.Generator], Draws]
 
 
-class Design(Protocol):
-    def values(self, truth: Draws, name: str) -> Array:
+@runtime_checkable
+class Replicable(Protocol):
+    """A model that can simulate its own data from true values of its parameters, and so be calibrated."""
+
+    @property
+    def parameters(self) -> Sequence[str]: ...
+
+    def true_values(self, truth: Draws, name: str) -> Array:
         """The true value of a quantity in each replicate."""
 
-    def simulate(self, truth: Draws, rng: np.random.Generator) -> Iterator[tuple[Model, Array | slice]]:
+    def replicate(self, truth: Draws, rng: np.random.Generator) -> Iterator[tuple[Model, Array | slice]]:
         """Models of new data, each with the replicates that it stands for: a batch, or one data set for all."""
 
 
 @dataclass(frozen=True)
-class LinearDesign:
-    model: Linear
-
-    def _stacked(self, truth: Draws) -> Array:
-        return np.stack([truth[name] for name in self.model.parameters], axis=-1)
-
-    def values(self, truth: Draws, name: str) -> Array:
-        quantities = self.model.quantities
-        return floats(self._stacked(truth) @ quantities.rows[name] + quantities.constants[name])
-
-    def simulate(self, truth: Draws, rng: np.random.Generator) -> Iterator[tuple[Model, Array | slice]]:
-        yield self.model.given(self.model.simulate(truth, rng)), slice(None)
-
-
-@dataclass(frozen=True)
-class OneParameterDesign:
-    """A single arm, or a trial's estimate. A count that recurs is fitted once."""
-
-    model: SingleArm
-
-    def values(self, truth: Draws, name: str) -> Array:
-        return truth[name]
-
-    def simulate(self, truth: Draws, rng: np.random.Generator) -> Iterator[tuple[Model, Array | slice]]:
-        observed = self.model.observed
-        estimates = observed.simulate(truth[self.model.parameter], rng)
-        if isinstance(observed, NormalEstimate):
-            yield self._given(value=estimates), slice(None)
-            return
-        assert isinstance(observed, Binomial | Poisson)
-        counts = np.rint(estimates * (observed.n if isinstance(observed, Binomial) else observed.exposure))
-        for count in np.unique(counts):
-            yield self._given(events=float(count)), np.flatnonzero(counts == count)
-
-    def _given(self, **data: Any) -> Model:
-        model = copy(self.model)
-        model.observed = replace(model.observed, **data)  # type: ignore[type-var]
-        return model
-
-
-@dataclass(frozen=True)
 class Scenario:
-    """`labels` are its columns in the results. A `control` is one in which any sound check must fire."""
+    """`labels` are its columns in the results. A `control` is one in which any sound check must fire.
+
+    `null_name` says what `null` is, if a decision can fall on the wrong side of it.
+    """
 
     labels: Mapping[str, Any]
-    design: Design
+    model: Replicable
     priors: Priors
     truth: Truth
     quantities: Sequence[str]
     null: float = 0.0
     control: bool = False
+    null_name: str | None = None
 
 
 @dataclass(frozen=True)
@@ -133,11 +98,11 @@ def simulate(block: Block) -> Replicates:
     scenario, scoring, names = block.scenario, block.scoring, block.scenario.quantities
     rng = np.random.default_rng([scoring.seed, block.index, block.start])
     truth = scenario.truth(block.size, rng)
-    true = np.stack([scenario.design.values(truth, name) for name in names])
+    true = np.stack([scenario.model.true_values(truth, name) for name in names])
     lower, upper, above = np.empty((3, *true.shape))
     statistics = np.empty((len(RULES), *true.shape), dtype=np.float32)
     fired = np.empty(statistics.shape, dtype=bool)
-    for model, places in scenario.design.simulate(truth, rng):
+    for model, places in scenario.model.replicate(truth, rng):
         subject = named_subject(model, scenario.priors, names, scenario.null)
         checks = check_named(subject, scoring.distance)
         summaries = (*subject.posterior.interval(scoring.level), subject.posterior.sf(scenario.null))

@@ -6,26 +6,24 @@ from counterprior.analysis.case import Case
 from counterprior.analysis.ladder import NO_BORROWING, reference_prior
 from counterprior.analysis.sweep import Sweep
 from counterprior.distributions import Flat
-from counterprior.distributions.links import CLOGLOG, IDENTITY
+from counterprior.distributions.links import CLOGLOG
 from counterprior.errors import InputError, NotAvailable
 from counterprior.findings import Findings, Rank
+from counterprior.findings.tables.design import DESIGN_SCENARIOS, SUCCESS
 from counterprior.models.observed import Binomial, NormalEstimate, Observed, Poisson
-from counterprior.models.single_arm import SingleArm
-from counterprior.models.trial import TwoArmTrial
 from counterprior.numerics.arrays import floats
 from counterprior.priors.context import Unit
 from counterprior.priors.language import resolve
 from counterprior.simulation.design.arms import Arm, BinaryArm, NormalArm, RateArm
+from counterprior.stages.borrowing.observed import Summarised
 from counterprior.stages.design.characteristics import (
     Scenarios,
     add_characteristics,
     centre_of,
     default_values,
-    describe_scenarios,
     null_effects,
 )
 from counterprior.stages.design.planned import PlannedTrial
-from counterprior.stages.design.summary import say_type1_error
 
 # Larger trials take seconds, which `counterprior design` may spend but an analysis should not.
 _LARGEST_COUNT = 2_000
@@ -55,30 +53,25 @@ def add_as_designed(sweep: Sweep, case: Case, parameter: str, findings: Findings
         target = None if target == criteria[0].threshold else target
         scenarios = Scenarios(floats([]), centre_of(last), null_effects(criteria), target)
         scenarios = replace(scenarios, values=default_values(trial, first, scenarios))
-        found = Findings("", "")
-        for name, design in designs.items():
-            add_characteristics(name, design, trial, scenarios, found)
+        add_characteristics(designs, trial, scenarios, findings)
     except InputError as error:
         raise NotAvailable(str(error)) from None
-    describe_scenarios(trial, scenarios, findings)
-    findings.tables |= found.tables
-    findings.add("success", [{"conclusion": sweep.conclusion.text, "certainty": question.certainty}])
-    say_type1_error(findings, Rank.DETAIL)
+    findings.add(SUCCESS, [{"conclusion": sweep.conclusion.text, "certainty": question.certainty}])
+    findings.say(findings.rows(DESIGN_SCENARIOS)[0]["finding"], Rank.DETAIL)
 
 
 def _as_planned(sweep: Sweep, case: Case, findings: Findings) -> PlannedTrial:
     model = case.model
-    if isinstance(model, SingleArm):
-        observed, link = {model.parameter: model.observed}, IDENTITY
-    elif isinstance(model, TwoArmTrial) and "treatment" in case.priors and model.arms.link is not CLOGLOG:
-        observed, link = {"treatment": model.arms.treatment, "control": model.arms.control}, model.arms.link
-    else:
+    if (
+        not (isinstance(model, Summarised) and model.summaries.keys() <= case.priors.keys())
+        or model.link is CLOGLOG
+    ):
         raise NotAvailable("they are exact for one arm, one estimate, or two arms with a prior on each.")
-    arms = {name: _arm(each, sweep.context(name).unit) for name, each in observed.items()}
+    arms = {name: _arm(each, sweep.context(name).unit) for name, each in model.summaries.items()}
     labels = {name: findings.label(name) for name in arms}
     labels["effect"] = findings.label("effect" if len(arms) == 2 else next(iter(arms)))
     contexts = {name: sweep.context(name) for name in arms}
-    return PlannedTrial(arms, contexts, labels, link, sweep.evidence.files, sweep.evidence.warnings)
+    return PlannedTrial(arms, contexts, labels, model.link, sweep.evidence.files, sweep.evidence.warnings)
 
 
 def _arm(observed: Observed, unit: Unit | None) -> Arm:

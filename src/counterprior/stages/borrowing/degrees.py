@@ -13,6 +13,8 @@ from counterprior.checks.tipping import Map, Scan, against, scan
 from counterprior.distributions import Distribution, Mixture
 from counterprior.errors import InputError, NotAvailable
 from counterprior.findings import Findings, Label, Rank, Row, wording
+from counterprior.findings.tables.borrowing import BORROWING_DEGREES, BORROWING_TIPPING
+from counterprior.findings.tables.checks import TIPPING
 from counterprior.models.base import Fit
 from counterprior.numerics.arrays import Array, floats
 from counterprior.priors.robustness import RobustPrior
@@ -97,7 +99,7 @@ def posterior_weights(
 
 
 def add_degrees(borrower: Borrower, findings: Findings) -> None:
-    findings.add("borrowing_degrees", _degree_rows(borrower))
+    findings.add(BORROWING_DEGREES, _degree_rows(borrower))
     if borrower.sweep.conclusion is not None:
         _add_tipping(borrower, borrower.sweep.conclusion.text, findings)
 
@@ -140,10 +142,10 @@ def _add_tipping(borrower: Borrower, statement: str, findings: Findings) -> None
         shared = borrower.tag | {"width": width, "vague": format(vague), "vague_sd": vague.sd}
         for row in tipping_rows(case, statement, DIAL, found, _ANSWERS):
             rest = None if row["value"] is None else 1 - row["value"]
-            findings.add("borrowing_tipping", [shared | row | {"informative_weight": rest}])
+            findings.add(BORROWING_TIPPING, [shared | row | {"informative_weight": rest}])
     has_own_dial = bool(borrower.sweep.dials_in(case))
     if borrower.stated and not has_own_dial:
-        findings.add("tipping", tipping_rows(case, statement, DIAL, scans[1.0], _ANSWERS))
+        findings.add(TIPPING, tipping_rows(case, statement, DIAL, scans[1.0], _ANSWERS))
         findings.add_labels({DIAL: Label("Weight of the vague part")})
     if sentence := _sentence(borrower, statement, scans, has_own_dial):
         findings.say(sentence, Rank.CHECK)

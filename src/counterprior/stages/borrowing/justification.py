@@ -9,19 +9,19 @@ from counterprior.analysis.sweep import Sweep
 from counterprior.distributions import Distribution, Mixture
 from counterprior.errors import InputError, NotAvailable
 from counterprior.findings import Findings, Rank, Row, wording
-from counterprior.models.observed import NormalEstimate, Observed
-from counterprior.models.single_arm import SingleArm
-from counterprior.models.trial import TwoArmTrial
+from counterprior.findings.tables.borrowing import BORROWING, DISCOUNT, PRIOR_ALONE
+from counterprior.findings.tables.core import MIXTURE_WEIGHTS
+from counterprior.findings.tables.design import DESIGN_UNAVAILABLE
 from counterprior.priors.approximation import stand_in_error
-from counterprior.priors.context import Context
 from counterprior.priors.robustness import PowerPrior, RobustPrior
 from counterprior.stages.borrowing.as_designed import add_as_designed
 from counterprior.stages.borrowing.degrees import Borrower, add_degrees, posterior_weights
+from counterprior.stages.borrowing.observed import observed_on
 from counterprior.stages.borrowing.sources import describe_sources
+from counterprior.stages.borrowing.weights import add_weights
 from counterprior.stages.borrowing.worth import add_worth
 from counterprior.stages.estimates import SUMMARIES, summary_columns
 
-_MOST_PARTS_SHOWN = 4
 _LARGEST_STAND_IN_ERROR = 0.02
 _SCHMIDLI = "Schmidli H, et al. Biometrics 2014;70:1023-1032."
 
@@ -32,16 +32,14 @@ def justify(sweep: Sweep, borrowing: Sequence[tuple[Case, str]], findings: Findi
         prior, context = case.priors[parameter], sweep.context(parameter)
         describe_sources(case.definitions[parameter], prior, context, findings)
         _check_stand_in(case, parameter, findings)
-        observed = _observed(case, context, sweep)
+        observed = observed_on(sweep, case, parameter)
         applied = observed.admit(prior) if observed else prior
         add_worth(case.tag, applied, context, observed, sweep.spec.ess_method, findings)
-        findings.add("prior_alone", [_prior_alone(sweep, case, parameter, applied)])
-        if isinstance(prior, Mixture) and len(prior.parts) > _MOST_PARTS_SHOWN:
-            _drop_fitted_parts(case, parameter, findings)
+        findings.add(PRIOR_ALONE, [_prior_alone(sweep, case, parameter, applied)])
         if isinstance(prior, PowerPrior | RobustPrior):
             _add_weights(_borrower(sweep, case, parameter), prior, findings)
     case, parameter = next((each for each in borrowing if each[0].priors[each[1]].proper), borrowing[0])
-    findings.say(_worth_sentence(findings.rows("borrowing", **case.tag, parameter=parameter)[0]), Rank.CHECK)
+    findings.say(_worth_sentence(findings.rows(BORROWING, **case.tag, parameter=parameter)[0]), Rank.CHECK)
     if not case.priors[parameter].proper:
         return
     borrower = _borrower(sweep, case, parameter)
@@ -54,7 +52,7 @@ def justify(sweep: Sweep, borrowing: Sequence[tuple[Case, str]], findings: Findi
     try:
         add_as_designed(sweep, case, parameter, findings)
     except NotAvailable as reason:
-        findings.add("scenarios", [{"note": f"Operating characteristics are not given: {reason}"}])
+        findings.add(DESIGN_UNAVAILABLE, [{"note": f"Operating characteristics are not given: {reason}"}])
 
 
 def _check_stand_in(case: Case, parameter: str, findings: Findings) -> None:
@@ -63,16 +61,15 @@ def _check_stand_in(case: Case, parameter: str, findings: Findings) -> None:
     if not (isinstance(prior, Mixture) and parameter in case.fit):
         return
     if (error := stand_in_error(prior, case.fit[parameter])) > _LARGEST_STAND_IN_ERROR:
-        remedies = [
-            "give the vague part more width or weight"
-            if isinstance(prior, RobustPrior)
-            else "use robust() so that the prior can give way",
-            *["allow more parts"] * ("parts" in case.definitions[parameter]),
-        ]
+        remedy = "use robust() so that the prior can give way"
+        if isinstance(prior, RobustPrior):
+            remedy = "give the vague part more width or weight"
+        if "parts" in case.definitions[parameter]:
+            remedy += ", or allow more parts"
         findings.warn(
             f'Under "{case.prior}", the data lie so far into the tail of the prior on {parameter} that the mixture '
             f"which stands for it no longer follows it: probabilities may be out by {error:.1g}. Report the "
-            f"conflict, and {', or '.join(remedies)}."
+            f"conflict, and {remedy}."
         )
 
 
@@ -82,19 +79,6 @@ def _borrower(sweep: Sweep, case: Case, parameter: str) -> Borrower:
         return Borrower(sweep, case, parameter, prior, stated=True)
     vague = vague_part(prior, sweep.context(parameter))
     return Borrower(sweep, case, parameter, RobustPrior(prior, vague, 0), stated=False)
-
-
-def _observed(case: Case, context: Context, sweep: Sweep) -> Observed | None:
-    model = case.model
-    if isinstance(model, SingleArm):
-        is_normal = context.unit is not None and context.unit.family == "normal"
-        return model.observed if isinstance(model.observed, NormalEstimate) == is_normal else None
-    if not isinstance(model, TwoArmTrial):
-        return None
-    if context.parameter == "effect":
-        reading = sweep.evidence.reading  # type: ignore[attr-defined]
-        return NormalEstimate(reading.y, reading.se)
-    return model.arms.control if context.parameter == "control" else model.arms.treatment
 
 
 def _prior_alone(sweep: Sweep, case: Case, parameter: str, prior: Distribution) -> Row:
@@ -108,34 +92,19 @@ def _prior_alone(sweep: Sweep, case: Case, parameter: str, prior: Distribution) 
     return row | summary_columns(prior, sweep.question.level)
 
 
-def _drop_fitted_parts(case: Case, parameter: str, findings: Findings) -> None:
-    """The many parts of a numerical stand-in mean nothing one by one, unlike parts that the user chose."""
-    if "mixture" not in (definition := case.definitions[parameter]) and "parts" not in definition:
-        own = (case.prior, parameter)
-        rows = findings.tables.pop("mixture_weights", [])
-        findings.add("mixture_weights", (row for row in rows if (row["prior"], row["parameter"]) != own))
-
-
 def _add_weights(borrower: Borrower, prior: Mixture, findings: Findings) -> None:
     """What the data made of a robust prior's parts, or of a power prior's discount."""
     tag, case = borrower.tag, borrower.case
-    if isinstance(prior, RobustPrior) and findings.rows("mixture_weights", **tag):
+    if isinstance(prior, RobustPrior) and findings.rows(MIXTURE_WEIGHTS, **tag):
         return
     after = posterior_weights(borrower.fit, prior, case.fit, borrower.parameter)
     if isinstance(prior, PowerPrior):
         findings.add(
-            "discount",
+            DISCOUNT,
             [tag | {"prior_mean": prior.discount_prior.mean, "posterior_mean": after @ prior.discounts}],
         )
-        return
-    findings.add(
-        "mixture_weights",
-        (
-            tag
-            | {"part": name, "distribution": format(part), "prior_weight": before, "posterior_weight": weight}
-            for name, part, before, weight in zip(prior.names, prior.parts, prior.weights, after, strict=True)
-        ),
-    )
+    else:
+        add_weights(case, borrower.parameter, prior, after, findings)
 
 
 def _worth_sentence(row: Row) -> str:

@@ -9,6 +9,12 @@ import numpy as np
 from counterprior.distributions import Beta, Distribution, Gamma, Mixture
 from counterprior.distributions.parts import LINK_OF
 from counterprior.findings import Findings, Row
+from counterprior.findings.tables.borrowing import (
+    HISTORICAL,
+    HISTORICAL_MIXTURE,
+    HISTORICAL_STUDIES,
+    HISTORICAL_SUMMARY,
+)
 from counterprior.priors.approximation import FittedMixture
 from counterprior.priors.context import Context
 from counterprior.priors.language import resolve
@@ -45,8 +51,8 @@ def _inner(prior: Distribution) -> Iterator[Distribution]:
 
 def _add_studies(history: "History", context: Context, findings: Findings) -> Row:
     tag = {"parameter": context.parameter, "source": history.name}
-    if not findings.rows("historical_studies", **tag):
-        findings.add("historical_studies", (tag | row for row in history.rows()))
+    if not findings.rows(HISTORICAL_STUDIES, **tag):
+        findings.add(HISTORICAL_STUDIES, (tag | row for row in history.rows()))
     return tag
 
 
@@ -54,7 +60,7 @@ def _describe(prior: "HistoricalPrior", context: Context, findings: Findings) ->
     tag = _add_studies(prior.history, context, findings)
     tag |= {"mean_prior": format(prior.mean_prior, ".6g"), "tau_prior": format(prior.tau_prior, ".6g")}
     tag["parts"] = len(prior.parts)
-    if findings.rows("historical", **tag):
+    if findings.rows(HISTORICAL, **tag):
         return
     protocol, parts = prior.protocol, prior.protocol.parts
     text = format(parts.distribution(), ".12g")
@@ -64,9 +70,9 @@ def _describe(prior: "HistoricalPrior", context: Context, findings: Findings) ->
         "protocol": text,
         "protocol_error": protocol.error + prior.population.error,
     }
-    findings.add("historical", [tag | fit])
+    findings.add(HISTORICAL, [tag | fit])
     summaries = list(_summaries(prior))
-    findings.add("historical_summary", (tag | row for row in summaries))
+    findings.add(HISTORICAL_SUMMARY, (tag | row for row in summaries))
     if summaries[-1]["sd"] is None:
         findings.warn(
             f"The prior from {tag['source']} has so heavy a tail that its variance may be infinite. Its effective "
@@ -74,7 +80,7 @@ def _describe(prior: "HistoricalPrior", context: Context, findings: Findings) ->
         )
     names = {Beta: ("a", "b"), Gamma: ("shape", "rate")}.get(parts.family, ("mean", "sd"))
     findings.add(
-        "historical_mixture",
+        HISTORICAL_MIXTURE,
         (
             tag | {"family": parts.family.name, "weight": weight, **dict(zip(names, pair, strict=True))}
             for weight, *pair in zip(parts.weights, parts.first, parts.second, strict=True)
@@ -87,10 +93,9 @@ def _describe(prior: "HistoricalPrior", context: Context, findings: Findings) ->
         )
     findings.describe_method(
         f"A meta-analytic-predictive prior was derived from {tag['source']} by numerical integration, with "
-        f"{tag['mean_prior']} on "
-        f"the studies' mean and {tag['tau_prior']} on their SD, on the {prior.history.scale} scale. The "
-        "analysis used a "
-        f"conjugate mixture whose distribution function is within {max(prior.error, 1e-5):.5f} of it.",
+        f"{tag['mean_prior']} on the studies' mean and {tag['tau_prior']} on their SD, on the "
+        f"{prior.history.scale} scale. The analysis used a conjugate mixture whose distribution function is "
+        f"within {max(prior.error, 1e-5):.5f} of it.",
         NEUENSCHWANDER,
     )
 

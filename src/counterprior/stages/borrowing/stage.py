@@ -1,4 +1,4 @@
-"""The stage that justifies borrowing. It runs when a prior borrows, and costs nothing otherwise."""
+"""The stage that justifies borrowing. Unless a prior borrows, it gives only the weights of mixtures."""
 
 from counterprior.analysis.case import Case
 from counterprior.analysis.ladder import NO_BORROWING
@@ -8,6 +8,7 @@ from counterprior.distributions.parts import BorrowedMixture
 from counterprior.errors import InputError, suggestion
 from counterprior.findings import Findings
 from counterprior.priors.language import parsed
+from counterprior.stages.borrowing.weights import add_exact_weights
 
 _RECIPES = {"historical", "pooled", "robust", "biased", "normalised_power"}
 # These are also how a sensitivity analysis tries an earlier result, so they count only in the primary prior.
@@ -28,6 +29,7 @@ def borrow(sweep: Sweep, findings: Findings) -> None:
         borrowing = [
             (case, name) for case in cases for name in _borrowed(sweep, case) or _likeliest(sweep, case)
         ]
+    add_exact_weights(sweep, borrowing, findings)
     if borrowing:
         from counterprior.stages.borrowing.justification import justify
 

@@ -12,6 +12,7 @@ from scipy.special import ndtr
 
 from counterprior.distributions import Distribution
 from counterprior.findings import Findings, Row
+from counterprior.findings.tables.borrowing import BORROWED_BY_OUTCOME, BORROWING
 from counterprior.inference.conjugate import update
 from counterprior.models.base import family_of
 from counterprior.models.observed import Binomial, NormalEstimate, Observed, Poisson
@@ -70,7 +71,7 @@ def add_worth(
             )
         else:
             row |= _add_outcomes(tag, prior, context, observed, findings, seen)
-    findings.add("borrowing", [tag | row | {"note": " ".join(dict.fromkeys(notes)) or None}])
+    findings.add(BORROWING, [tag | row | {"note": " ".join(dict.fromkeys(notes)) or None}])
     findings.describe_method(
         "Effective sample sizes were found by matching moments, by Morita's method and as the expected local "
         "information ratio (ELIR). What was in effect borrowed is the posterior's moment size less the data's.",
@@ -93,18 +94,18 @@ def _add_outcomes(
         possible = predictive_estimate(prior, observed).quantiles(ndtr(_SCORES))
         lower, centre, upper = prior.quantiles([0.3, 0.5, 0.7])
         near = centre + np.hypot(upper - lower, observed.se) * np.linspace(-6, 6, 61)
-        results = np.unique(np.concatenate([possible, near, [own] * seen]))
+        results = np.unique(np.concatenate([possible, near, [own] if seen else []]))
         trials: Observed = replace(observed, value=results)
     else:
         assert isinstance(observed, Binomial | Poisson)
         own, weights = observed.events, predictive_counts(prior, observed)
         possible = np.arange(len(weights), dtype=float)
-        results = np.union1d(_thinned(possible, weights), [own] * seen)
+        results = np.union1d(_thinned(possible, weights), [own] if seen else [])
         trials = replace(observed, events=results)
     borrowed = size_by_moments(update(prior, trials).posterior, context.unit) - (context.size or 0)
     columns = zip(trials.estimate, borrowed, seen & (results == own), strict=True)
     findings.add(
-        "borrowed_by_outcome", (tag | {"estimate": x, "borrowed": y, "observed": at} for x, y, at in columns)
+        BORROWED_BY_OUTCOME, (tag | {"estimate": x, "borrowed": y, "observed": at} for x, y, at in columns)
     )
     return {
         "borrowed": borrowed[results == own][0] if seen else None,

@@ -5,15 +5,18 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from counterprior import progress
 from counterprior.distributions import Beta, Distribution, Gamma, Mixture, Normal
 from counterprior.distributions.links import Link
 from counterprior.distributions.parts import leaves
-from counterprior.errors import InputError
+from counterprior.errors import InputError, located
 from counterprior.findings import Findings, Row
+from counterprior.findings.tables.design import BOUNDARY, DESIGN, DESIGN_SCENARIOS, OPERATING_CHARACTERISTICS
 from counterprior.numerics.arrays import Array, floats
 from counterprior.simulation.design.arms import Arm, CountedArm, Criterion, NormalArm
 from counterprior.simulation.design.boundary import Boundary, Design, normal_limits
 from counterprior.stages.design.planned import PlannedTrial
+from counterprior.stages.design.summary import type1_sentence
 
 _POINTS = 50
 # The default range of true values, in SDs of the difference between the prior's centre and the estimate.
@@ -86,27 +89,37 @@ def default_values(trial: PlannedTrial, design: Design, scenarios: Scenarios) ->
     return np.linspace(first, last, _POINTS)
 
 
-def describe_scenarios(trial: PlannedTrial, scenarios: Scenarios, findings: Findings) -> None:
+def add_characteristics(
+    designs: Mapping[str, Design], trial: PlannedTrial, scenarios: Scenarios, findings: Findings
+) -> None:
+    """Assess each prior's design. Nothing is added unless all of them can be."""
+    assessed = {}
+    for name in progress.track(designs, "Operating characteristics"):
+        with located(f'prior "{name}"'):
+            assessed[name] = _assess(designs[name], trial, scenarios)
+    for name, found in assessed.items():
+        for table, rows in zip((OPERATING_CHARACTERISTICS, DESIGN, BOUNDARY), found, strict=True):
+            findings.add(table, ({"prior": name, **row} for row in rows))
+    _describe_scenarios(trial, scenarios, findings)
+
+
+def _describe_scenarios(trial: PlannedTrial, scenarios: Scenarios, findings: Findings) -> None:
     label = trial.labels[trial.parameters[-1]]
     truth = replace(label, title=f"True {label.title[0].lower()}{label.title[1:]}")
     findings.add_labels({"truth": truth, "design_effect": trial.labels["effect"]})
     link, null = scenarios.nulls[0]
-    findings.add(
-        "scenarios",
-        [
-            {
-                "read_as": trial.in_words(),
-                "arms": len(trial.arms),
-                "counts": isinstance(trial.arms[trial.parameters[0]], CountedArm),
-                "centre": scenarios.centre,
-                "null": null,
-                "null_link": link.name,
-                "link": trial.link.name,
-                "nulls": len(scenarios.nulls),
-                "target": scenarios.target,
-            }
-        ],
-    )
+    row = {
+        "read_as": trial.in_words(),
+        "arms": len(trial.arms),
+        "counts": isinstance(trial.arms[trial.parameters[0]], CountedArm),
+        "centre": scenarios.centre,
+        "null": null,
+        "null_link": link.name,
+        "link": trial.link.name,
+        "nulls": len(scenarios.nulls),
+        "target": scenarios.target,
+    }
+    findings.add(DESIGN_SCENARIOS, [row | {"finding": type1_sentence(row, findings)}])
     findings.describe_method(
         "Operating characteristics were computed exactly, by summing or integrating over every possible result, "
         "without simulation. Bias is that of the posterior mean.",
@@ -114,21 +127,17 @@ def describe_scenarios(trial: PlannedTrial, scenarios: Scenarios, findings: Find
     )
 
 
-def add_characteristics(
-    name: str, design: Design, trial: PlannedTrial, scenarios: Scenarios, findings: Findings
-) -> None:
-    """Each true value's row, the boundary, and one row that sums the design up."""
+def _assess(design: Design, trial: PlannedTrial, scenarios: Scenarios) -> tuple[list[Row], ...]:
+    """Each true value's row, one row that sums the design up, and the boundary."""
     compute = _two_arms if trial.two_arms else _one_arm
     columns, summary, boundary = compute(design, trial, scenarios)
     columns = {"truth": scenarios.values, "drift": scenarios.values - scenarios.centre, **columns}
-    rows = [
-        {"prior": name, **dict(zip(columns, row, strict=True))} for row in zip(*columns.values(), strict=True)
-    ]
-    findings.add("operating_characteristics", ({**row, "note": _gap(row, scenarios)} for row in rows))
-    findings.add("design", [{"prior": name, **summary, **_average_success(design, scenarios)}])
+    rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
     ends = zip(boundary.control, boundary.lowest, boundary.highest, strict=True)
-    findings.add(
-        "boundary", ({"prior": name, "control": control, **_interval(*pair)} for control, *pair in ends)
+    return (
+        [row | {"note": _gap(row, scenarios)} for row in rows],
+        [summary | _average_success(design, scenarios)],
+        [{"control": control, **_interval(*pair)} for control, *pair in ends],
     )
 
 

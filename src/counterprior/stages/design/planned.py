@@ -55,9 +55,8 @@ class PlannedTrial:
 
     def require_parameter(self, name: str) -> None:
         if name not in self.arms:
-            advice = ' For a prior on the effect, give outcome = "normal", measure and se.' * (
-                name == "effect"
-            )
+            hint = ' For a prior on the effect, give outcome = "normal", measure and se.'
+            advice = hint if name == "effect" else ""
             raise InputError(
                 f'there is no parameter "{name}" to put a prior on. {suggestion(name, self.arms)}{advice}'
             )
@@ -102,7 +101,7 @@ class PlannedTrial:
         above = isinstance(tree.ops[0], ast.Gt | ast.GtE) == name_first
         name, ratio = statement.names[0], self.labels["effect"].scale == "log"
         known = ["difference", "effect"] if self.two_arms else self.parameters
-        if name not in (known := [*known, *["ratio"] * ratio]):
+        if name not in (known := [*known, "ratio"] if ratio else known):
             advice = "Name the measure in [design]." if name == "ratio" else suggestion(name, known)
             raise InputError(f'"{name}" in "{statement.text}" is not a quantity of this design. {advice}')
         if name == "ratio":
@@ -210,7 +209,7 @@ def plan_trial(layout: Layout, names: set[str], files: Files) -> PlannedTrial:
     for name, stated in planned.items():
         with located("design" if stated is layout else f"design.{name}"):
             arms[name], contexts[name] = _arm(name, layout, stated)
-        where = f" in the {name} arm" * (len(planned) == 2)
+        where = f" in the {name} arm" if len(planned) == 2 else ""
         labels[name] = Label(
             f"{_PARAMETERS[layout.outcome].capitalize()}{where}", percent=layout.outcome == "binary"
         )

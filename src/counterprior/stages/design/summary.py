@@ -2,6 +2,7 @@
 
 from counterprior.analysis.ladder import NO_BORROWING
 from counterprior.findings import Findings, Label, Rank, Row, wording
+from counterprior.findings.tables.design import BOUNDARY, DESIGN, DESIGN_SCENARIOS, OPERATING_CHARACTERISTICS
 
 
 def error_rate(chance: float | None) -> str:
@@ -9,35 +10,29 @@ def error_rate(chance: float | None) -> str:
     return wording.percent(chance) if chance is None or not 0.1 <= chance <= 0.9 else f"{100 * chance:.1f}%"
 
 
-def null_label(findings: Findings) -> Label:
+def null_label(scenario: Row, findings: Findings) -> Label:
     """That of the effect at which type I error is taken: a difference, or the design's own measure."""
-    scenario = findings.rows("scenarios")[0]
     if scenario["null_link"] == scenario["link"]:
         return findings.label("design_effect")
     return Label("Difference", percent=findings.label("truth").percent)
 
 
-def say_type1_error(findings: Findings, rank: Rank) -> None:
-    """The sentence is also kept with the scenarios, for the section on regulators' questions."""
-    findings.rows("scenarios")[0]["finding"] = sentence = _type1_sentence(findings)
-    findings.say(sentence, rank)
-
-
-def _type1_sentence(findings: Findings) -> str:
+def type1_sentence(scenario: Row, findings: Findings) -> str:
+    """The type I error of the first design that borrows, at the centre and at its highest."""
     first, plain = _compared(findings)
-    scenario, label = findings.rows("scenarios")[0], findings.label("truth")
+    label = findings.label("truth")
     subject = f'Under "{first["prior"]}", the type I error is {error_rate(first["type1_error"])}'
     subject += f" ({error_rate(plain['type1_error'])} without borrowing)" if plain else ""
     if scenario["arms"] == 1:
         return f"{subject}, at a {label.title.lower()} of {wording.amount(scenario['null'], label)}."
     if scenario["null"] != 0:
-        effect = null_label(findings)
+        effect = null_label(scenario, findings)
         subject += f" at a true {effect.title.lower()} of {wording.amount(scenario['null'], effect)}"
         subject += " or at the other margin," if scenario["nulls"] > 1 else ","
     sentence = f"{subject} if the {label.title.lower()} is {wording.amount(scenario['centre'], label)}."
     if first["max_type1_error"] is None:
         return sentence
-    truths = [row["truth"] for row in findings.rows("operating_characteristics", prior=first["prior"])]
+    truths = [row["truth"] for row in findings.rows(OPERATING_CHARACTERISTICS, prior=first["prior"])]
     at_end = first["max_type1_error_at"] in (min(truths), max(truths)) and len(truths) > 1
     return (
         f"{sentence} Over true values from {wording.interval(min(truths), max(truths), label)}, it is highest at "
@@ -50,15 +45,15 @@ def _type1_sentence(findings: Findings) -> str:
 
 def summarise_design(findings: Findings) -> None:
     first, plain = _compared(findings)
-    scenario = findings.rows("scenarios")[0]
+    scenario = findings.rows(DESIGN_SCENARIOS)[0]
 
     def beside(column: str) -> str:
         other = f" ({error_rate(plain[column])} without borrowing)" if plain else ""
         return error_rate(first[column]) + other
 
-    if all(row["lowest"] is None for row in findings.rows("boundary", prior=first["prior"])):
+    if all(row["lowest"] is None for row in findings.rows(BOUNDARY, prior=first["prior"])):
         findings.say("No possible result meets all of the success criteria.", Rank.ALARM)
-    say_type1_error(findings, Rank.FINDING)
+    findings.say(scenario["finding"])
     if first["power"] is not None:
         label, target = findings.label("design_effect"), scenario["target"]
         effect = (
@@ -80,6 +75,6 @@ def summarise_design(findings: Findings) -> None:
 
 def _compared(findings: Findings) -> tuple[Row, Row | None]:
     """The first design that borrows, and the one that does not."""
-    rows = findings.rows("design")
+    rows = findings.rows(DESIGN)
     first = next((row for row in rows if row["prior"] != NO_BORROWING), rows[0])
     return first, next((row for row in rows if row["prior"] == NO_BORROWING and row is not first), None)

@@ -1,21 +1,21 @@
 """Echo what was read and assumed, and say what the data cannot settle."""
 
-from __future__ import annotations
-
 from collections import Counter
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
+from counterprior.analysis.spec import Spec
 from counterprior.findings import Findings, Rank, Row, wording
-from counterprior.inputs.measures import NAMES
+from counterprior.inputs.table import Table
+from counterprior.kinds.network import tables
+from counterprior.kinds.network.keys import NetworkKeys
+from counterprior.models.network.design import NetworkDesign
 from counterprior.models.network.identification import Bound
+from counterprior.models.network.likelihoods import ArmTable
 from counterprior.models.network.model import NetworkModel
+from counterprior.models.network.trials import Trials
 from counterprior.numerics.arrays import Array
-
-if TYPE_CHECKING:
-    from counterprior.kinds.network.evidence import NetworkEvidence
 
 TSD_2 = (
     "Dias S, Welton NJ, Sutton AJ, Ades AE (2011). NICE DSU Technical Support Document 2: a generalised linear "
@@ -24,18 +24,8 @@ TSD_2 = (
 _COLUMNS = ("events", "n", "exposure", "time", "mean", "sd", "y", "se")
 
 
-def describe_network(evidence: NetworkEvidence, findings: Findings) -> None:
-    findings.add("evidence", _rows_used(evidence))
-    for table in evidence.tables:
-        evidence.warnings.extend(table.notes)
-    _describe_model(evidence, findings)
-    _warn_of_readings(evidence, findings)
-    _describe_structure(evidence.main, findings)
-
-
-def _rows_used(evidence: NetworkEvidence) -> Iterator[Row]:
+def rows_used(trials: Trials, table: Table | None) -> Iterator[Row]:
     """A row for each arm. Patients appear only as their arm's summary."""
-    trials, table = evidence.main.trials, evidence.data.table if evidence.data else None
     present = [name for name in _COLUMNS if table and table.has(name)]
     columns = {name: table.numbers(name, allow_missing=True) for name in present if table}
     for arm, (study, treatment) in enumerate(zip(trials.study, trials.treatment, strict=True)):
@@ -47,38 +37,39 @@ def _rows_used(evidence: NetworkEvidence) -> Iterator[Row]:
                 "mean": trials.outcome.estimate[arm],
                 "se": trials.outcome.variance[arm] ** 0.5,
             }
-        covariates = {name: values[arm] for name, values in trials.covariates.items()}
-        yield {
-            "study": trials.studies[study],
-            "treatment": trials.treatments[treatment],
-            **read,
-            **covariates,
-        }
+        read |= {name: values[arm] for name, values in trials.covariates.items()}
+        yield {"study": trials.studies[study], "treatment": trials.treatments[treatment], **read}
 
 
-def _describe_model(evidence: NetworkEvidence, findings: Findings) -> None:
-    design, trials, keys = evidence.design, evidence.main.trials, evidence.keys
-    reference = trials.treatments[design.reference]
-    noun = NAMES.get(evidence.measure or "", "effect")
-    compared = trials.treatments[design.others[0]] if evidence.pairwise else "each treatment"
+def describe_model(
+    design: NetworkDesign,
+    keys: NetworkKeys,
+    spec: Spec,
+    noun: str,
+    sources: Sequence[Table],
+    findings: Findings,
+) -> None:
+    trials, pairwise = design.trials, design.specification.pairwise
+    reference, reason = trials.treatments[design.reference], design.reference_reason
+    if design.specification.reference and not (keys.reference or keys.control):
+        reason = "the comparator in this layout"
+    compared = trials.treatments[design.others[0]] if pairwise else "each treatment"
     studies = wording.counted(len(trials.studies), "study", "studies")
-    rows = [
-        f"all {wording.counted(len(set(table.lines)), 'row')} of {table.source}" for table in evidence.tables
-    ]
+    rows = [f"all {wording.counted(len(set(table.lines)), 'row')} of {table.source}" for table in sources]
     effects = "random-effects" if design.specification.random else "common-effect"
     findings.say(
         f"The {effects} model used {wording.listing(rows)} ({studies}), and gives the {noun} of {compared} against "
-        f"{reference} (the reference: {evidence.reference_reason}).",
+        f"{reference} (the reference: {reason}).",
         Rank.DETAIL,
     )
     sentence = (
-        f"A {effects} {'pairwise' if evidence.pairwise else 'network'} meta-analysis of {studies} "
+        f"A {effects} {'pairwise' if pairwise else 'network'} meta-analysis of {studies} "
         f"estimated the {noun} against {reference}."
     )
     if design.specification.random and design.arms.sizes.max() > 2:
         sentence += " All comparisons shared one between-study SD, with a correlation of 0.5 within multi-arm studies."
     if not trials.relative and (
-        keys.baseline_on == "first" or any("baseline" in prior.on for prior in evidence.spec.priors.values())
+        keys.baseline_on == "first" or any("baseline" in prior.on for prior in spec.priors.values())
     ):
         place = "the centre of its arms" if keys.baseline_on == "centre" else "its first arm"
         sentence += f" Any prior on a study's baseline was placed on {place}."
@@ -90,39 +81,35 @@ def _describe_model(evidence: NetworkEvidence, findings: Findings) -> None:
         )
     findings.describe_method(sentence, TSD_2)
     if design.population:
-        values = wording.listing(
-            [
-                f"{'the share with ' * (' = ' in name)}{name} is {value:.5g}"
-                for name, value in design.population.items()
-            ]
-        )
-        how = (
-            "as you chose"
-            if keys.population.keys() == design.population.keys()
-            else "set population to change this"
-        )
-        findings.say(f"Effects are for a population in which {values} ({how}).", Rank.FINDING)
-        sharing = (
-            "was shared by all treatments against the reference"
-            if keys.interactions == "shared"
-            else "differed by treatment"
-        )
-        findings.describe_method(
-            f"Effects were adjusted to a population in which {values}. Each interaction {sharing}."
-        )
-        findings.add(
-            "population", ({"covariate": name, "value": value} for name, value in design.population.items())
-        )
+        _describe_population(design.population, keys, findings)
 
 
-def _warn_of_readings(evidence: NetworkEvidence, findings: Findings) -> None:
-    data, trials = evidence.data, evidence.main.trials
-    if evidence.measure is None:
+def _describe_population(population: Mapping[str, float], keys: NetworkKeys, findings: Findings) -> None:
+    values = wording.listing(
+        [
+            f"{'the share with ' if ' = ' in name else ''}{name} is {value:.5g}"
+            for name, value in population.items()
+        ]
+    )
+    how = "as you chose" if keys.population.keys() == population.keys() else "set population to change this"
+    findings.say(f"Effects are for a population in which {values} ({how}).")
+    shared = "was shared by all treatments against the reference"
+    findings.describe_method(
+        f"Effects were adjusted to a population in which {values}. Each interaction "
+        f"{shared if keys.interactions == 'shared' else 'differed by treatment'}."
+    )
+    findings.add(
+        tables.POPULATION, ({"covariate": name, "value": value} for name, value in population.items())
+    )
+
+
+def warn_of_readings(data: ArmTable | None, trials: Trials, spec: Spec, findings: Findings) -> None:
+    if data and data.measure is None:
         findings.warn(
             "No measure was given, so effects are shown as they were read. If they are log "
             "ratios, set the measure (such as OR)."
         )
-    if data and not evidence.spec.likelihoods:
+    if data and not spec.likelihoods:
         if data.forms[0] == "risks" and data.why_not_binomial:
             findings.warn(
                 "The counts were analysed by the normal approximation, which is poor for rare "
@@ -135,9 +122,8 @@ def _warn_of_readings(evidence: NetworkEvidence, findings: Findings) -> None:
                 "The table has both estimates and counts. The estimates were used; the likelihood "
                 f"{exact}() would use the counts."
             )
-    for (study, treatment), count in Counter(
-        zip(trials.study.tolist(), trials.treatment.tolist(), strict=True)
-    ).items():
+    arms = Counter(zip(trials.study.tolist(), trials.treatment.tolist(), strict=True))
+    for (study, treatment), count in arms.items():
         if count > 1:
             findings.warn(
                 f'Study "{trials.studies[study]}" has {count} arms on '
@@ -146,39 +132,29 @@ def _warn_of_readings(evidence: NetworkEvidence, findings: Findings) -> None:
             )
 
 
-def _describe_structure(model: NetworkModel, findings: Findings) -> None:
+def describe_structure(model: NetworkModel, findings: Findings) -> None:
     design, trials = model.design, model.trials
     identification, labels = model.identification, trials.treatments
     bounds = {index: identification.bound(design.effects[index]) for index in design.others}
     counts = trials.membership.T.astype(int) @ trials.membership
-    findings.add(
-        "treatments",
-        (
-            {
-                "treatment": labels[index],
-                "reference": index == design.reference,
-                "studies": counts[index, index],
-                "identified": bounds.get(index, Bound.DATA) is Bound.DATA,
-                "note": None
-                if bounds.get(index, Bound.DATA) is Bound.DATA
-                else f"Set by the prior: {bounds[index].value}.",
-            }
-            for index in [design.reference, *design.others]
-        ),
-    )
-    findings.add(
-        "direct_comparisons",
-        (
-            {"treatment": labels[a], "comparator": labels[b], "studies": counts[a, b]}
-            for a, b in design.comparisons.values()
-            if counts[a, b]
-        ),
-    )
+    for index in design.reference, *design.others:
+        bound = bounds.get(index, Bound.DATA)
+        row = {
+            "treatment": labels[index],
+            "reference": index == design.reference,
+            "studies": counts[index, index],
+        }
+        note = None if bound is Bound.DATA else f"Set by the prior: {bound.value}."
+        findings.add(tables.TREATMENTS, [row | {"identified": bound is Bound.DATA, "note": note}])
+    for a, b in design.comparisons.values():
+        if counts[a, b]:
+            row = {"treatment": labels[a], "comparator": labels[b], "studies": counts[a, b]}
+            findings.add(tables.DIRECT_COMPARISONS, [row])
     for caution in _cautions(model, bounds, counts):
         findings.say(caution, Rank.ALARM)
 
 
-def _cautions(model: NetworkModel, bounds: dict[int, Bound], counts: Array) -> list[str]:
+def _cautions(model: NetworkModel, bounds: dict[int, Bound], counts: Array) -> Iterator[str]:
     """What only the prior identifies. `counts` are the studies that each pair of treatments share."""
     design, labels, identification = model.design, model.trials.treatments, model.identification
     reference, linked = labels[design.reference], counts[design.reference] > 0
@@ -187,26 +163,25 @@ def _cautions(model: NetworkModel, bounds: dict[int, Bound], counts: Array) -> l
     apart = [labels[index] for index in bounds if not linked[index]]
     unseen = [labels[index] for index in bounds if linked[index] and bounds[index] is Bound.NONE]
     open_ended = [labels[index] for index in bounds if bounds[index] is Bound.ONE_SIDE]
-    cautions = []
     if apart:
         bridged = all(bounds[index] is not Bound.NONE for index in design.others if not linked[index])
         basis = (
             "the assumption that components add up" if bridged else "the priors alone, and are not evidence"
         )
-        cautions.append(
+        yield (
             f"The network is disconnected: no chain of studies links {wording.listing(apart)} to "
             f"{reference}. Comparisons across the gap rest on {basis}."
         )
     if unseen:
-        cautions.append(
+        yield (
             f"The studies cannot separate the effect of {wording.listing(unseen)} from the "
             "covariates, so only the prior identifies it in this population."
         )
     if open_ended:
-        cautions.append(
+        yield (
             f"The data do not bound the effect of {wording.listing(open_ended)} against "
             f"{reference}, because of arms in which no patient (or every patient) had an event. "
-            f"The prior decides how large it is{', and so decides the ranks' * (len(labels) > 2)}."
+            f"The prior decides how large it is{', and so decides the ranks' if len(labels) > 2 else ''}."
         )
     identity = np.eye(len(design.parameters))
     others = [
@@ -215,8 +190,7 @@ def _cautions(model: NetworkModel, bounds: dict[int, Bound], counts: Array) -> l
         if not name.startswith("effect") and identification.bound(row) is not Bound.DATA
     ]
     if others:
-        cautions.append(
+        yield (
             f"Only the prior identifies {wording.listing(others)}: the studies do not vary enough to "
             f"estimate {'them' if others[1:] else 'it'}."
         )
-    return cautions

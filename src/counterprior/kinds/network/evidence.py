@@ -2,29 +2,27 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
+import numpy as np
+
+from counterprior.analysis.case import Case
 from counterprior.analysis.evidence import Evidence
 from counterprior.analysis.likelihoods import require_suited
-from counterprior.analysis.question import Comparison, settle_comparison
+from counterprior.analysis.question import NON_INFERIORITY, Comparison, settle_comparison
 from counterprior.analysis.shorthand import MAIN_PARAMETER
 from counterprior.analysis.spec import LikelihoodSpec, PriorSpec, Spec
 from counterprior.analysis.sweep import Sweep
 from counterprior.distributions.base import POSITIVE
-from counterprior.errors import InputError
-from counterprior.findings import Findings, Label, wording
+from counterprior.errors import Ambiguous, InputError
+from counterprior.findings import Findings, Label, Scale, wording
 from counterprior.inputs.controls import plain_control, settle_control
 from counterprior.inputs.files import Files
 from counterprior.inputs.layouts import read_studies
-from counterprior.inputs.measures import RATIOS, read_measure
+from counterprior.inputs.measures import NAMES, RATIOS, read_measure
 from counterprior.inputs.table import read_table
-from counterprior.kinds.network.answers import add_absolute_effects, add_non_inferiority
+from counterprior.kinds.network import description, tables
 from counterprior.kinds.network.defaults import Defaults
-from counterprior.kinds.network.description import describe_network
-from counterprior.kinds.network.inconsistency import check_consistency
 from counterprior.kinds.network.keys import NetworkKeys
-from counterprior.kinds.network.labels import hidden, labels_of
-from counterprior.kinds.network.questions import confirm_analysis, confirm_priors, confirm_scale
-from counterprior.kinds.network.results import add_results
-from counterprior.kinds.network.sensitivity import compare_priors
+from counterprior.kinds.network.labels import labels_of
 from counterprior.models.base import Fit, Likelihood, family_of
 from counterprior.models.network.design import Specification
 from counterprior.models.network.model import NetworkModel
@@ -34,6 +32,7 @@ from counterprior.priors.language import text_of
 
 # A prior of one of these families that names no parameter can only be meant for τ.
 _FOR_TAU = ("turner(", "rhodes(", "half_normal(", "half_cauchy(", "log_normal(", "exponential(")
+_LARGEST_LOG_RATIO = 5
 
 
 class NetworkEvidence(Evidence):
@@ -56,24 +55,37 @@ class NetworkEvidence(Evidence):
                 files.locate(keys.patients), *(() if self.data else (keys.columns, keys.sheet))
             )
             self.confidential = True
-        self.tables = [table for table in (self.data.table if self.data else None, self.patients) if table]
+        self.sources = [table for table in (self.data.table if self.data else None, self.patients) if table]
         self.ratio, self.pairwise = self.measure in RATIOS, self.kind == "meta"
-        confirm_scale(self)
+        self.noun = NAMES.get(self.measure or "", "effect")
+        self._confirm_scale()
         self.comparison: Comparison = settle_comparison(self.question, self.measure or "MD", self.ratio)
         self.direction = self.comparison.direction
         self.usual = self.data.usual if self.data else "normal"
         self._models: dict[str, NetworkModel] = {}
         self.main = self.model(Likelihood(self.usual))
         self.design, self.defaults = self.main.design, Defaults(self.main, self.measure, self.comparison)
-        confirm_analysis(self)
         self.warnings += self.defaults.idle_settings(spec)
 
+    def _confirm_scale(self) -> None:
+        """Without a measure, a threshold such as 1.3 may be a ratio or a difference."""
+        if self.measure is not None or self.data is None:
+            return
+        if np.nanmax(np.abs(self.data.table.numbers("y", allow_missing=True))) > _LARGEST_LOG_RATIO:
+            return
+        for key in ("margin", "meaningful", "target"):
+            if (value := getattr(self.question, key)) is not None and value > 0:
+                raise Ambiguous(
+                    f"Are the studies' effects log ratios or differences? What {key} = {value:g} means turns on it.",
+                    {
+                        "log ratios": "--measure OR (or RR, HR, IRR)",
+                        "differences": "--measure MD (or SMD, RD)",
+                    },
+                )
+
     def model(self, likelihood: Likelihood) -> NetworkModel:
-        require_suited(
-            likelihood,
-            {"binomial": (), "poisson": (), "normal": ()} if self.data else {"normal": ()},
-            "studies",
-        )
+        families = ("binomial", "poisson", "normal") if self.data else ("normal",)
+        require_suited(likelihood, dict.fromkeys(families, ()), "studies")
         if likelihood.name not in self._models:
             keys = self.keys
             trials = read_trials(self.data, likelihood.name, keys.covariates, self.patients)
@@ -114,19 +126,12 @@ class NetworkEvidence(Evidence):
         return None if found is None or found == plain_control(names) else names[found]
 
     @property
-    def reference_reason(self) -> str:
-        by_layout = self.design.specification.reference and not (self.keys.reference or self.keys.control)
-        return "the comparator in this layout" if by_layout else self.design.reference_reason
-
-    @property
     def title(self) -> str:
         trials = self.main.trials
         studies = wording.counted(len(trials.studies), "study", "studies")
-        return (
-            f"Meta-analysis of {studies}"
-            if self.pairwise
-            else f"Network meta-analysis of {len(trials.treatments)} treatments in {studies}"
-        )
+        if self.pairwise:
+            return f"Meta-analysis of {studies}"
+        return f"Network meta-analysis of {len(trials.treatments)} treatments in {studies}"
 
     def subject(self) -> str:
         names, others = self.main.trials.treatments, self.design.others
@@ -146,10 +151,8 @@ class NetworkEvidence(Evidence):
             raise InputError(
                 'a common-effect model has no tau. Remove that prior, or set effects = "random".'
             )
-        if (
-            name == f"effect[{self.main.trials.treatments[self.design.reference]}]"
-            and name not in self.parameters
-        ):
+        reference = self.main.trials.treatments[self.design.reference]
+        if name == f"effect[{reference}]" and name not in self.parameters:
             raise InputError(
                 f"{name} is zero, since that treatment is the reference. Choose another reference."
             )
@@ -160,16 +163,9 @@ class NetworkEvidence(Evidence):
             return Context("tau", measure=self.measure, support=POSITIVE)
         if family_of(parameter) not in ("effect", "component"):
             return Context(parameter)
-        unit = (
-            Unit("events", "normal", 2)
-            if self.ratio
-            else Unit("patients", "normal", 2)
-            if self.measure == "SMD"
-            else None
-        )
-        return Context(
-            parameter, "log" if self.ratio else "identity", self.measure, better=self.direction, unit=unit
-        )
+        scale: Scale = "log" if self.ratio else "identity"
+        unit = Unit("events" if self.ratio else "patients", "normal", 2) if self.defaults.unitless else None
+        return Context(parameter, scale, self.measure, better=self.direction, unit=unit)
 
     def default_community(self) -> dict[str, PriorSpec]:
         return self.defaults.community()
@@ -206,7 +202,7 @@ class NetworkEvidence(Evidence):
     def checked(self, fit: Fit) -> Sequence[str]:
         slopes = [name for name in self.design.covariate_of if family_of(name) == "slope"]
         comparisons = [name for name in self.design.comparisons if self.main.catalogue.row(name).any()]
-        return [*comparisons, *slopes, *["tau"] * self.design.specification.random]
+        return [*comparisons, *slopes, *(["tau"] if self.design.specification.random else [])]
 
     def headline(self, fit: Fit) -> Sequence[str]:
         return ["effect"] if self.pairwise else []
@@ -219,21 +215,29 @@ class NetworkEvidence(Evidence):
         return labels_of(self.design, self.measure)
 
     def statements(self) -> Mapping[str, str]:
-        if not self.pairwise:
+        family = "ratio" if self.ratio else "effect"
+        if self.pairwise:
+            return self.comparison.statements(family)
+        return {
+            title: self.comparison.statements(f"{family}[{name!r}]")[NON_INFERIORITY]
+            for name, title in self.non_inferiority_titles().items()
+        }
+
+    def non_inferiority_titles(self) -> dict[str, str]:
+        """Treatment -> the title of its statement, in a network with a margin."""
+        if self.pairwise or self.comparison.margin is None:
             return {}
-        return self.comparison.statements("ratio" if self.ratio else "effect")
+        names = sorted(self.main.trials.treatments[at] for at in self.design.others)
+        return {name: f"{NON_INFERIORITY} of {name}" for name in names}
 
     def describe(self, findings: Findings) -> None:
-        for row in findings.rows("quantities"):
-            row["shown"] = not hidden(row["quantity"])
-        describe_network(self, findings)
+        trials = self.main.trials
+        findings.add(tables.EVIDENCE, description.rows_used(trials, self.data.table if self.data else None))
+        self.warnings += [note for table in self.sources for note in table.notes]
+        description.describe_model(self.design, self.keys, self.spec, self.noun, self.sources, findings)
+        description.warn_of_readings(self.data, trials, self.spec, findings)
+        description.describe_structure(self.main, findings)
 
-    def add_findings(self, sweep: Sweep, findings: Findings) -> None:
-        confirm_priors(self, sweep)
-        if not self.pairwise and self.comparison.margin is not None:
-            add_non_inferiority(self, sweep, findings)
-        add_results(self, sweep, findings)
-        add_absolute_effects(self, sweep, findings)
-        compare_priors(self, sweep, findings)
-        if self.keys.consistency != "none":
-            check_consistency(sweep, findings, everything=self.keys.consistency == "all")
+
+NetworkCase = Case[NetworkModel]
+NetworkSweep = Sweep[NetworkEvidence, NetworkModel]

@@ -10,6 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from counterprior.findings import Findings, Label, Row
+from counterprior.findings.tables.core import POSTERIOR
+from counterprior.kinds.network import tables
 from counterprior.report.figures.axes import PROBABILITY, value_axis
 from counterprior.report.figures.charts import Interval, density_axis, forest
 from counterprior.report.figures.style import (
@@ -30,7 +32,7 @@ _MOST_PANELS = 9
 def treatment_forest(findings: Findings, rows: Sequence[Row]) -> Figure:
     """The scale follows the effects that the data bound, which the others would squeeze into a line."""
     several, label = len(distinct(rows, "prior")) > 1, findings.label("effect")
-    loose = {row["treatment"] for row in findings.rows("treatments", identified=False)}
+    loose = tables.unbounded_treatments(findings)
     ends = [
         row[end]
         for row in rows
@@ -39,7 +41,7 @@ def treatment_forest(findings: Findings, rows: Sequence[Row]) -> Figure:
     ]
     reach = 0.3 * np.ptp([*ends, 0])
     return forest(
-        [Interval.from_row(row["treatment"], row, row["prior"] * several) for row in rows],
+        [Interval.from_row(row["treatment"], row, row["prior"] if several else "") for row in rows],
         replace(label, title=f"{label.title} against {rows[0]['comparator']}"),
         _NO_EFFECT,
         (min(*ends, 0) - reach, max(*ends, 0) + reach) if loose and ends else None,
@@ -47,8 +49,8 @@ def treatment_forest(findings: Findings, rows: Sequence[Row]) -> Figure:
 
 
 def study_forest(findings: Findings, primary: Row) -> Figure:
-    posterior = {row["quantity"]: row for row in findings.rows("posterior", **primary)}
-    own, lines = findings.rows("study_estimates"), []
+    posterior = {row["quantity"]: row for row in findings.rows(POSTERIOR, **primary)}
+    own, lines = findings.rows(tables.STUDY_ESTIMATES), []
     for row in own:
         title = findings.label(row["quantity"]).title
         lines.append(Interval.from_row(title, row, "On its own"))
@@ -61,7 +63,7 @@ def study_forest(findings: Findings, primary: Row) -> Figure:
 
 
 def diagram(findings: Findings) -> Figure:
-    treatments, edges = findings.rows("treatments"), findings.rows("direct_comparisons")
+    treatments, edges = findings.rows(tables.TREATMENTS), findings.rows(tables.DIRECT_COMPARISONS)
     angles = np.pi / 2 - 2 * np.pi * np.arange(len(treatments)) / len(treatments)
     places = {
         row["treatment"]: np.array([np.cos(angle), np.sin(angle)])
@@ -82,59 +84,30 @@ def diagram(findings: Findings) -> Figure:
     for (one, other), count in zip(ends, counts, strict=True) if len(edges) <= 24 else ():
         # Off centre, so that the counts of two diagonals do not meet.
         x, y = 0.58 * one + 0.42 * other
-        axes.text(
-            x,
-            y,
-            str(count),
-            size=8,
-            ha="center",
-            va="center",
-            bbox={"boxstyle": "round,pad=0.15", "fc": "white", "ec": FAINT},
-        )
+        box = {"boxstyle": "round,pad=0.15", "fc": "white", "ec": FAINT}
+        axes.text(x, y, str(count), size=8, ha="center", va="center", bbox=box)
     most = max(row["studies"] for row in treatments)
     for row, (x, y) in zip(treatments, places.values(), strict=True):
         size = (4 if crowded else 7) + (8 if crowded else 14) * np.sqrt(row["studies"] / most)
-        axes.plot(
-            x,
-            y,
-            "o",
-            color=ACCENT,
-            markersize=size,
-            markerfacecolor=ACCENT if row["identified"] else "white",
-            markeredgewidth=1.5,
-        )
+        fill = ACCENT if row["identified"] else "white"
+        axes.plot(x, y, "o", color=ACCENT, markersize=size, markerfacecolor=fill, markeredgewidth=1.5)
         if crowded:
-            turn = np.degrees(np.arctan(y / x))
-            axes.text(
-                1.07 * x,
-                1.07 * y,
-                wrapped(row["treatment"], 20, 1),
-                size=7,
-                rotation=turn,
-                rotation_mode="anchor",
-                va="center",
-                ha="left" if x > 0 else "right",
+            name = axes.text(1.07 * x, 1.07 * y, wrapped(row["treatment"], 20, 1), size=7, va="center")
+            name.set(
+                rotation=np.degrees(np.arctan(y / x)), rotation_mode="anchor", ha="left" if x > 0 else "right"
             )
         else:
-            across, up = int(np.sign(round(x, 1))), int(np.sign(round(y / 1.5)))
-            axes.text(
-                1.14 * x,
-                1.14 * y,
-                wrapped(row["treatment"], 24),
-                ha=("center", "left", "right")[across],
-                va=("center", "bottom", "top")[up],
-            )
-    axes.set(
-        xlim=(-1.6, 1.6) if crowded else (-2.2, 2.2),
-        ylim=(-1.6, 1.6) if crowded else (-1.35, 1.35),
-        aspect="equal",
-    )
+            across = ("center", "left", "right")[int(np.sign(round(x, 1)))]
+            up = ("center", "bottom", "top")[int(np.sign(round(y / 1.5)))]
+            axes.text(1.14 * x, 1.14 * y, wrapped(row["treatment"], 24), ha=across, va=up)
+    width, height = (1.6, 1.6) if crowded else (2.2, 1.35)
+    axes.set(xlim=(-width, width), ylim=(-height, height), aspect="equal")
     axes.set_axis_off()
     return figure
 
 
 def rank_curves(findings: Findings, treatments: Sequence[str], likelihood: str) -> Figure:
-    chances = grouped(findings.rows("ranks", likelihood=likelihood, reliable=True), "treatment")
+    chances = grouped(findings.rows(tables.RANKS, likelihood=likelihood, reliable=True), "treatment")
     figure, panels = _panels(len(treatments), 4, sharey=True)
     for axes, treatment in zip(panels, treatments, strict=True):
         for index, (prior, rows) in enumerate(grouped(chances[treatment], "prior").items()):

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from counterprior import progress
-from counterprior.analysis.case import Case
-from counterprior.analysis.sweep import Sweep
 from counterprior.errors import InputError, NotAvailable
 from counterprior.findings import Findings, Rank, Row, wording
-from counterprior.kinds.network.results import deviance_columns, fit_of, model_of, summaries, trust
+from counterprior.inference.accuracy import Accuracy
+from counterprior.kinds.network import tables
+from counterprior.kinds.network.evidence import NetworkCase, NetworkSweep
+from counterprior.kinds.network.results import deviance_columns, fit_of, summaries, trust
 from counterprior.models.network import consistency
 
 TSD_4 = "Dias S and others (2011). NICE DSU Technical Support Document 4, on inconsistency in networks."
@@ -22,14 +23,14 @@ _USUAL_UNRELATED = 100
 _ASK_FOR_ALL = 'Left out to save time; set consistency = "all".'
 
 
-def check_consistency(sweep: Sweep, findings: Findings, everything: bool) -> None:
-    case, level = sweep.primary, sweep.question.level
-    model = model_of(case)
-    if not case.fit.accuracy.reliable:
+def check_consistency(sweep: NetworkSweep, findings: Findings) -> None:
+    case, level, wanted = sweep.primary, sweep.question.level, sweep.evidence.keys.consistency
+    model, everything = case.model, wanted == "all"
+    if wanted == "none" or not case.fit.accuracy.reliable:
         return
     if len(model.trials.treatments) > 2:
         pairs = consistency.splittable(model)
-        findings.add("node_splits", _node_splits(case, pairs, level, everything))
+        findings.add(tables.NODE_SPLITS, _node_splits(case, pairs, level, everything))
         if pairs:
             _add_unrelated(case, findings, level, everything)
             findings.describe_method(
@@ -37,17 +38,23 @@ def check_consistency(sweep: Sweep, findings: Findings, everything: bool) -> Non
             )
         _say_consistency(findings)
     if len(model.trials.studies) > 1:
-        findings.add("leave_one_out", _left_out(case, level))
+        findings.add(tables.LEAVE_ONE_OUT, _left_out(case, level))
         findings.describe_method("Each study was compared with its prediction from the other studies.")
         _say_outliers(findings)
+
+
+def _tested(p_value: float, accuracy: Accuracy) -> Row:
+    return {"p_value": p_value, "flagged": p_value < SURPRISING} | trust(accuracy)
 
 
 def _failure(reason: Exception | str) -> Row:
     return {"p_value": None, "flagged": None, "reliable": None, "note": str(reason)}
 
 
-def _node_splits(case: Case, pairs: list[tuple[int, int]], level: float, everything: bool) -> Iterator[Row]:
-    model = model_of(case)
+def _node_splits(
+    case: NetworkCase, pairs: list[tuple[int, int]], level: float, everything: bool
+) -> Iterator[Row]:
+    model = case.model
     labels, has = model.trials.treatments, model.trials.membership
     studies = {pair: int(np.sum(has[:, pair[0]] & has[:, pair[1]])) for pair in pairs}
     effort = len(has) * max(fit_of(case).posterior.draws_made // 4096, 1)
@@ -70,55 +77,36 @@ def _node_splits(case: Case, pairs: list[tuple[int, int]], level: float, everyth
             continue
         parts = zip(("direct", "indirect", "difference"), summaries(split.estimates, level), strict=False)
         estimates = {f"{part}_{key}": value for part, summary in parts for key, value in summary.items()}
-        yield (
-            row
-            | estimates
-            | {"p_value": split.p_value, "flagged": split.p_value < SURPRISING}
-            | trust(split.accuracy)
-        )
+        yield row | estimates | _tested(split.p_value, split.accuracy)
 
 
-def _add_unrelated(case: Case, findings: Findings, level: float, everything: bool) -> None:
-    model, own = model_of(case), fit_of(case).deviance
+def _add_unrelated(case: NetworkCase, findings: Findings, level: float, everything: bool) -> None:
+    model, own = case.model, fit_of(case).deviance
     labels = model.trials.treatments
-    tau = {"tau": case.fit["tau"].median} if "tau" in case.fit else {}
-    findings.add(
-        "consistency",
-        [case.tag | {"model": "Consistency"} | deviance_columns(own) | tau | trust(case.fit.accuracy)],
-    )
+    tau: Row = {"tau": case.fit["tau"].median} if "tau" in case.fit else {}
+    row = case.tag | {"model": "Consistency"}
+    findings.add(tables.CONSISTENCY, [row | deviance_columns(own) | tau | trust(case.fit.accuracy)])
     row = case.tag | {"model": "Unrelated mean effects"}
     try:
-        if len(findings.rows("direct_comparisons")) > _USUAL_UNRELATED and not everything:
+        if len(findings.rows(tables.DIRECT_COMPARISONS)) > _USUAL_UNRELATED and not everything:
             raise NotAvailable(_ASK_FOR_ALL)
         unrelated = consistency.unrelated_means(model, case.priors)
     except (InputError, NotAvailable) as reason:
-        findings.add("consistency", [row | {"dic": None, "reliable": None, "note": str(reason)}])
+        findings.add(tables.CONSISTENCY, [row | {"dic": None, "reliable": None, "note": str(reason)}])
         return
     estimates, trusted = summaries(unrelated.estimates, level), trust(unrelated.accuracy)
-    findings.add(
-        "consistency",
-        [row | deviance_columns(unrelated.deviance) | dict.fromkeys(tau, estimates[-1]["median"]) | trusted],
-    )
-    findings.add(
-        "unrelated_means",
-        (
-            case.tag | {"treatment": labels[a], "comparator": labels[b]} | each | trusted
-            for (a, b), each in zip(unrelated.pairs, estimates, strict=False)
-        ),
-    )
-    findings.add(
-        "study_deviance",
-        (
-            case.tag | {"study": name, "consistency": one, "unrelated_means": other} | trusted
-            for name, one, other in zip(
-                model.trials.studies, own.by_study, unrelated.deviance.by_study, strict=True
-            )
-        ),
-    )
+    tau = dict.fromkeys(tau, estimates[-1]["median"])
+    findings.add(tables.CONSISTENCY, [row | deviance_columns(unrelated.deviance) | tau | trusted])
+    for (a, b), each in zip(unrelated.pairs, estimates, strict=False):
+        pair = {"treatment": labels[a], "comparator": labels[b]}
+        findings.add(tables.UNRELATED_MEANS, [case.tag | pair | each | trusted])
+    for name, one, other in zip(model.trials.studies, own.by_study, unrelated.deviance.by_study, strict=True):
+        deviances = {"study": name, "consistency": one, "unrelated_means": other}
+        findings.add(tables.STUDY_DEVIANCE, [case.tag | deviances | trusted])
 
 
-def _left_out(case: Case, level: float) -> Iterator[Row]:
-    model = model_of(case)
+def _left_out(case: NetworkCase, level: float) -> Iterator[Row]:
+    model = case.model
     for study, name in enumerate(progress.track(model.trials.studies, "Leaving each study out")):
         row = case.tag | {"study": name}
         try:
@@ -128,19 +116,9 @@ def _left_out(case: Case, level: float) -> Iterator[Row]:
             continue
         for each in predictions:
             median, lower, upper = each.predicted.quantiles([0.5, (1 - level) / 2, (1 + level) / 2])
-            estimates = {
-                "quantity": each.name,
-                "observed": each.observed,
-                "median": median,
-                "lower": lower,
-                "upper": upper,
-            }
-            yield (
-                row
-                | estimates
-                | {"p_value": each.p_value, "flagged": each.p_value < SURPRISING}
-                | trust(each.accuracy)
-            )
+            own = {"quantity": each.name, "observed": each.observed}
+            predicted = {"median": median, "lower": lower, "upper": upper}
+            yield row | own | predicted | _tested(each.p_value, each.accuracy)
 
 
 def _beyond_chance(rows: list[Row]) -> list[Row]:
@@ -151,7 +129,7 @@ def _beyond_chance(rows: list[Row]) -> list[Row]:
 
 
 def _say_consistency(findings: Findings) -> None:
-    rows, tested = findings.rows("node_splits"), findings.rows("node_splits", reliable=True)
+    rows, tested = findings.rows(tables.NODE_SPLITS), findings.rows(tables.NODE_SPLITS, reliable=True)
     if not rows:
         findings.say(
             "No comparison has both direct and independent indirect evidence, so consistency cannot be checked.",
@@ -186,7 +164,7 @@ def _say_consistency(findings: Findings) -> None:
         )
     else:
         sentence = "Direct and indirect evidence could not be compared."
-    dics = [row["dic"] for row in findings.rows("consistency", reliable=True)]
+    dics = [row["dic"] for row in findings.rows(tables.CONSISTENCY, reliable=True)]
     if len(dics) == 2 and dics[0] - dics[1] > DIC_GAP:
         sentence += (
             f" A model that does not assume consistency fits better, by {dics[0] - dics[1]:.0f} in DIC."
@@ -195,7 +173,7 @@ def _say_consistency(findings: Findings) -> None:
 
 
 def _say_outliers(findings: Findings) -> None:
-    if outliers := _beyond_chance(findings.rows("leave_one_out", reliable=True)):
+    if outliers := _beyond_chance(findings.rows(tables.LEAVE_ONE_OUT, reliable=True)):
         names = list(dict.fromkeys(f'"{row["study"]}"' for row in outliers))
         findings.say(
             f"The other studies do not predict {wording.listing(names, most=3)}. Check the data, and "

@@ -2,30 +2,30 @@
 
 from counterprior.findings import Label, Scale
 from counterprior.inputs.measures import NAMES
-from counterprior.models.base import family_of
 from counterprior.models.network.design import NetworkDesign
 
 
 def labels_of(design: NetworkDesign, measure: str | None) -> dict[str, Label]:
-    """ "effect" names the measure. Differences, slopes and τ stay on the analysis scale."""
+    """Label each quantity; "effect" names the measure. Differences, slopes and τ stay on the analysis scale."""
     treatments, pairwise = design.trials.treatments, design.specification.pairwise
     scale: Scale = "log" if design.specification.ratio else "identity"
     noun = NAMES.get(measure or "", "effect")
     analysed = f"log {noun}" if scale == "log" else noun
 
-    def effect(title: str) -> Label:
-        return Label(title, scale, percent=measure == "RD")
+    def effect(title: str, *, shown: bool = True) -> Label:
+        """One that has a table of its own is not `shown` in the main table of estimates."""
+        return Label(title, scale, percent=measure == "RD", shown=shown)
 
     labels = {"effect": effect(noun.capitalize()), "tau": Label("Between-study SD (τ)")}
     if pairwise:
         labels["predicted"] = effect(f"{noun.capitalize()} in a new study")
-        labels["intercept"] = effect(f"{noun.capitalize()} with every covariate at zero")
+        labels["intercept"] = effect(f"{noun.capitalize()} with every covariate at zero", shown=False)
     else:
         for name, (one, other) in design.comparisons.items():
             labels[name] = effect(f"{treatments[one]} vs {treatments[other]}")
         for one in design.others:
             labels[design.name("predicted", one)] = effect(
-                f"{treatments[one]} vs {treatments[design.reference]}, in a new study"
+                f"{treatments[one]} vs {treatments[design.reference]}, in a new study", shown=False
             )
     for name in design.parameters:
         family, _, inside = name.removesuffix("]").partition("[")
@@ -40,10 +40,5 @@ def labels_of(design: NetworkDesign, measure: str | None) -> dict[str, Label]:
     for name, arms in design.study_effects.items():
         comparator, treatment = (treatments[design.trials.treatment[arm]] for arm in arms)
         study, comparison = name.removeprefix("study[")[:-1], f": {treatment} vs {comparator}"
-        labels[name] = effect(study if pairwise or comparison in study else study + comparison)
+        labels[name] = effect(study if pairwise or comparison in study else study + comparison, shown=False)
     return labels
-
-
-def hidden(name: str) -> bool:
-    """Whether a quantity is left out of the main table of estimates, since a table of its own shows it."""
-    return family_of(name) in ("study", "intercept") or name.startswith("predicted[")

@@ -1,46 +1,31 @@
 """What must be settled before studies are pooled: options that would do nothing, and readings that matter."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from counterprior.analysis.sweep import Sweep
+from counterprior.analysis.spec import Spec
 from counterprior.checks.distance import centre_and_spread
 from counterprior.errors import Ambiguous, InputError
+from counterprior.findings import Findings
+from counterprior.inputs.files import Files
 from counterprior.inputs.layouts.described import require_one_outcome
 from counterprior.inputs.layouts.rows import OUTCOMES
-from counterprior.inputs.measures import NAMES
+from counterprior.kinds.network.evidence import NetworkEvidence, NetworkSweep
+from counterprior.kinds.network.keys import NetworkKeys
 from counterprior.models.base import family_of
 from counterprior.models.network.design import MOST_STUDIED, NetworkDesign
 
-if TYPE_CHECKING:
-    from counterprior.kinds.network.evidence import NetworkEvidence
-
-_LARGEST_LOG_RATIO = 5
 _OFF_CENTRE = 0.02  # of a prior's spread
 _AGAINST_REFERENCE = re.compile(r"\b(?:effect|ratio|predicted)\[(?:(?! vs )[^\]])+\]")
 
 
-def confirm_scale(evidence: NetworkEvidence) -> None:
-    """Without a measure, a threshold such as 1.3 may be a ratio or a difference."""
-    if evidence.measure is not None or evidence.data is None:
-        return
-    if np.nanmax(np.abs(evidence.data.table.numbers("y", allow_missing=True))) > _LARGEST_LOG_RATIO:
-        return
-    for key in ("margin", "meaningful", "target"):
-        if (value := getattr(evidence.question, key)) is not None and value > 0:
-            raise Ambiguous(
-                f"Are the studies' effects log ratios or differences? What {key} = {value:g} means turns on it.",
-                {"log ratios": "--measure OR (or RR, HR, IRR)", "differences": "--measure MD (or SMD, RD)"},
-            )
-
-
-def confirm_analysis(evidence: NetworkEvidence) -> None:
+def load_network(keys: NetworkKeys, spec: Spec, files: Files) -> NetworkEvidence:
+    """The evidence, once nothing about it is left to ask."""
+    evidence = NetworkEvidence(keys, spec, files)
     for refusal in _idle_options(evidence):
         raise InputError(refusal)
     _confirm_arms(evidence)
@@ -48,10 +33,12 @@ def confirm_analysis(evidence: NetworkEvidence) -> None:
         _require_reference(evidence.design, dependent)
     if crude := _crude_effect(evidence.design):
         evidence.comparison.confirm_direction(*crude)
+    return evidence
 
 
-def confirm_priors(evidence: NetworkEvidence, sweep: Sweep) -> None:
+def confirm_priors(sweep: NetworkSweep, findings: Findings) -> None:
     """A prior that expects an effect must say against what."""
+    evidence = sweep.evidence
     if evidence.design.reference_reason != MOST_STUDIED or evidence.keys.components:
         return
     for case in sweep.prior_cases:
@@ -68,12 +55,8 @@ def _idle_options(evidence: NetworkEvidence) -> Iterator[str]:
         yield "components is for a network. Remove it, or analyse these studies with `network`."
     if keys.interactions == "specific" and (evidence.pairwise or not keys.covariates):
         yield 'interactions = "specific" gives each treatment of a network its own slope, and needs covariates.'
-    if (
-        keys.baseline_on == "first"
-        and evidence.pairwise
-        and trials.relative
-        and not evidence.spec.likelihoods
-    ):
+    as_contrasts = evidence.pairwise and trials.relative and not evidence.spec.likelihoods
+    if keys.baseline_on == "first" and as_contrasts:
         yield "baseline_on places the prior of a study's baseline, but these data are analysed as contrasts."
     if question.target is not None and not evidence.pairwise:
         yield "target is for one comparison. In a network, give meaningful."
@@ -82,12 +65,7 @@ def _idle_options(evidence: NetworkEvidence) -> Iterator[str]:
     if evidence.measure in (None, "ratio"):
         yield "baseline_risk needs to know the measure. Set it to OR, RR, HR, IRR or RD."
     elif evidence.measure in ("MD", "SMD"):
-        yield f"baseline_risk is for an effect on events, not a {NAMES[evidence.measure]}."
-    if len(trials.treatments) > 2:
-        yield (
-            "baseline_risk is for two treatments. In a network, define each risk as a quantity: for a risk "
-            "ratio, --quantity \"risk = 0.2 * ratio['NAME']\"."
-        )
+        yield f"baseline_risk is for an effect on events, not a {evidence.noun}."
 
 
 def _confirm_arms(evidence: NetworkEvidence) -> None:
@@ -130,7 +108,7 @@ def _confirm_arms(evidence: NetworkEvidence) -> None:
 def _resting_on_reference(evidence: NetworkEvidence) -> Iterator[str]:
     """What the user gave that means something else against another reference."""
     spec, keys = evidence.spec, evidence.keys
-    for key in ("margin", "meaningful"):
+    for key in ("margin", "meaningful", "baseline_risk"):
         if getattr(spec.question, key) is not None:
             yield f"The value of {key}"
     if keys.covariates and keys.interactions == "shared":

@@ -1,39 +1,28 @@
 """Results under every prior: the league table, ranks and deviance, with their plot data."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any, cast
 
 import numpy as np
 
 from counterprior import progress
-from counterprior.analysis.case import Case
-from counterprior.analysis.sweep import Sweep
 from counterprior.distributions import Distribution, Normal
 from counterprior.findings import Findings, Rank, Row, wording
+from counterprior.findings.tables.core import FIT, POSTERIOR
 from counterprior.inference.accuracy import Accuracy
+from counterprior.kinds.network import tables
+from counterprior.kinds.network.evidence import NetworkCase, NetworkEvidence, NetworkSweep
 from counterprior.models.network.fit import Deviance, NetworkFit
-from counterprior.models.network.model import NetworkModel
 from counterprior.numerics.arrays import Array
 from counterprior.stages.curves import density, plotting_grid
 from counterprior.stages.estimates import SUMMARIES, summarise
 from counterprior.stages.headline import in_sentence
 
-if TYPE_CHECKING:
-    from counterprior.kinds.network.evidence import NetworkEvidence
-
 _NAMED_TREATMENTS = 3
 
 
-def fit_of(case: Case) -> NetworkFit:
-    assert isinstance(case.fit, NetworkFit)
-    return case.fit
-
-
-def model_of(case: Case) -> NetworkModel:
-    assert isinstance(case.model, NetworkModel)
-    return case.model
+def fit_of(case: NetworkCase) -> NetworkFit:
+    return cast(NetworkFit, case.fit)
 
 
 def trust(accuracy: Accuracy) -> Row:
@@ -53,16 +42,17 @@ def deviance_columns(deviance: Deviance) -> Row:
     }
 
 
-def add_results(evidence: NetworkEvidence, sweep: Sweep, findings: Findings) -> None:
+def add_results(sweep: NetworkSweep, findings: Findings) -> None:
+    evidence = sweep.evidence
     for case in progress.track(sweep.cases, "Summarising"):
-        findings.rows("fit", **case.tag)[0].update(deviance_columns(fit_of(case).deviance))
+        findings.rows(FIT, **case.tag)[0].update(deviance_columns(fit_of(case).deviance))
         if not evidence.pairwise:
-            findings.add("league", _league(evidence, case))
+            findings.add(tables.LEAGUE, _league(evidence, case))
             _add_ranks(case, findings, lowest_first=evidence.direction != "higher")
-    findings.add("study_estimates", _own_estimates(sweep.primary, sweep.question.level))
+    findings.add(tables.STUDY_ESTIMATES, _own_estimates(sweep.primary, sweep.question.level))
     if sweep.primary.fit.accuracy.reliable:
         if not evidence.pairwise:
-            _say_effects(evidence, sweep, findings)
+            _say_effects(sweep, findings)
         if evidence.design.specification.random:
             _say_heterogeneity(sweep, findings)
             findings.defer("tau", lambda: _tau_curves(sweep))
@@ -70,79 +60,64 @@ def add_results(evidence: NetworkEvidence, sweep: Sweep, findings: Findings) -> 
     findings.provenance["better"] = evidence.direction
 
 
-def _league(evidence: NetworkEvidence, case: Case) -> Iterator[Row]:
+def _league(evidence: NetworkEvidence, case: NetworkCase) -> Iterator[Row]:
     labels, comparisons = evidence.main.trials.treatments, evidence.design.comparisons
     batch, marks = case.fit.marginals(list(comparisons)), evidence.marks()
     chances = {"p_below": batch.cdf(0.0)}
     if "Meaningful" in marks:
-        chances["p_meaningful"] = (batch.cdf if evidence.direction == "lower" else batch.sf)(
-            marks["Meaningful"]
-        )
-    scale = "log" if evidence.ratio else "identity"
-    for place, ((name, (one, other)), summary) in enumerate(
-        zip(comparisons.items(), summaries(batch, evidence.question.level), strict=True)
-    ):
-        names = {"quantity": name, "treatment": labels[one], "comparator": labels[other], "scale": scale}
-        yield (
-            case.tag
-            | names
-            | summary
-            | {key: values[place] for key, values in chances.items()}
-            | trust(case.fit.accuracy)
-        )
+        beyond = batch.cdf if evidence.direction == "lower" else batch.sf
+        chances["p_meaningful"] = beyond(marks["Meaningful"])
+    scale, estimates = "log" if evidence.ratio else "identity", summaries(batch, evidence.question.level)
+    for place, (name, (one, other)) in enumerate(comparisons.items()):
+        row = case.tag | {
+            "quantity": name,
+            "treatment": labels[one],
+            "comparator": labels[other],
+            "scale": scale,
+        }
+        tails = {key: values[place] for key, values in chances.items()}
+        yield row | estimates[place] | tails | trust(case.fit.accuracy)
 
 
-def _add_ranks(case: Case, findings: Findings, lowest_first: bool) -> None:
-    chances, labels = fit_of(case).rank_probabilities(lowest_first), model_of(case).trials.treatments
+def _add_ranks(case: NetworkCase, findings: Findings, lowest_first: bool) -> None:
+    chances, labels = fit_of(case).rank_probabilities(lowest_first), case.model.trials.treatments
     means, shared = chances @ np.arange(1, len(labels) + 1), trust(case.fit.accuracy)
     for index in np.argsort(means, kind="stable"):
         row = case.tag | {"treatment": labels[index], "first": "lowest" if lowest_first else "highest"}
         sucra = (len(labels) - means[index]) / (len(labels) - 1)
-        findings.add(
-            "ranking",
-            [row | {"p_first": chances[index, 0], "mean_rank": means[index], "sucra": sucra} | shared],
-        )
-        findings.add(
-            "ranks",
-            (
-                row | {"rank": rank, "probability": p} | shared
-                for rank, p in enumerate(chances[index].tolist(), 1)
-            ),
-        )
+        summary = {"p_first": chances[index, 0], "mean_rank": means[index], "sucra": sucra}
+        findings.add(tables.RANKING, [row | summary | shared])
+        ranks = enumerate(chances[index].tolist(), 1)
+        findings.add(tables.RANKS, (row | {"rank": rank, "probability": p} | shared for rank, p in ranks))
 
 
-def _own_estimates(case: Case, level: float) -> Iterator[Row]:
+def _own_estimates(case: NetworkCase, level: float) -> Iterator[Row]:
     """Each study's large-sample estimate."""
-    model = model_of(case)
+    model = case.model
     outcome, (one, other) = model.trials.outcome, np.transpose(list(model.design.study_effects.values()))
-    estimates = Normal(
-        outcome.estimate[other] - outcome.estimate[one],
-        np.sqrt(outcome.variance[other] + outcome.variance[one]),
-    )
+    errors = np.sqrt(outcome.variance[other] + outcome.variance[one])
+    estimates = Normal(outcome.estimate[other] - outcome.estimate[one], errors)
     for name, summary in zip(model.design.study_effects, summaries(estimates, level), strict=True):
         yield {"quantity": name, **summary}
 
 
-def _say_effects(evidence: NetworkEvidence, sweep: Sweep, findings: Findings) -> None:
-    tag, label = sweep.primary.tag, findings.label("effect")
+def _say_effects(sweep: NetworkSweep, findings: Findings) -> None:
+    evidence, tag, label = sweep.evidence, sweep.primary.tag, findings.label("effect")
     reference = evidence.main.trials.treatments[evidence.design.reference]
-    against = {row["treatment"]: row for row in findings.rows("league", comparator=reference, **tag)}
-    loose = {row["treatment"] for row in findings.rows("treatments", identified=False)}
-    ranking = findings.rows("ranking", **tag)
-    shown = [against[row["treatment"]] for row in ranking if row["treatment"] in against.keys() - loose]
+    against = {row["treatment"]: row for row in findings.rows(tables.LEAGUE, comparator=reference, **tag)}
+    loose = tables.unbounded_treatments(findings)
+    ranking = findings.rows(tables.RANKING, **tag)
+    shown = [against[row["treatment"]] for row in ranking if row["treatment"] in against.keys() - set(loose)]
     few = shown if len(shown) <= _NAMED_TREATMENTS + 1 else shown[:_NAMED_TREATMENTS]
     if few:
         parts = [
             f"{wording.estimate(row['median'], row['lower'], row['upper'], label)} for {row['treatment']}"
             for row in few
         ]
-        rest = (
-            ""
-            if few is shown
-            else f", the {'best' if evidence.direction else 'lowest'} ranked of {len(shown)} treatments"
-        )
+        end = "best" if evidence.direction else "lowest"
+        rest = "" if few is shown else f", the {end} ranked of {len(shown)} treatments"
         findings.say(
-            f'Under the {"primary " * (len(sweep.community) > 1)}prior, "{sweep.primary.prior}", the '
+            f'Under the {"primary " if len(sweep.community) > 1 else ""}prior, "{sweep.primary.prior}", the '
             f"{in_sentence(label.title)} against {reference} "
             f"(with its {wording.given(100 * sweep.question.level)}% credible interval) is "
             f"{'; '.join(parts)}{rest}."
@@ -155,8 +130,8 @@ def _say_effects(evidence: NetworkEvidence, sweep: Sweep, findings: Findings) ->
         )
 
 
-def _say_heterogeneity(sweep: Sweep, findings: Findings) -> None:
-    rows = findings.rows("posterior", quantity="tau", likelihood=sweep.primary.likelihood, reliable=True)
+def _say_heterogeneity(sweep: NetworkSweep, findings: Findings) -> None:
+    rows = findings.rows(POSTERIOR, quantity="tau", likelihood=sweep.primary.likelihood, reliable=True)
     first, medians = rows[0], [row["median"] for row in rows]
     sentence = (
         f"The between-study SD, τ, is {wording.estimate(first['median'], first['lower'], first['upper'])}"
@@ -166,7 +141,7 @@ def _say_heterogeneity(sweep: Sweep, findings: Findings) -> None:
         if rows[1:]
         else "."
     )
-    for row in findings.rows("posterior", quantity="predicted", **sweep.primary.tag):
+    for row in findings.rows(POSTERIOR, quantity="predicted", **sweep.primary.tag):
         label = findings.label("effect")
         sentence += (
             f" The {in_sentence(label.title)} in a new study could be anywhere from "
@@ -175,23 +150,19 @@ def _say_heterogeneity(sweep: Sweep, findings: Findings) -> None:
     findings.say(sentence)
 
 
-def _say_misfit(case: Case, findings: Findings) -> None:
+def _say_misfit(case: NetworkCase, findings: Findings) -> None:
     """The residual deviance is about the number of data points, give or take √(2 × points)."""
     deviance = fit_of(case).deviance
     if deviance.residual > deviance.points + 3 * np.sqrt(2 * deviance.points):
-        advice = (
-            ""
-            if "tau" in case.fit
-            else " The studies differ more than a common effect allows, so its intervals are too narrow."
-        )
+        advice = " The studies differ more than a common effect allows, so its intervals are too narrow."
         findings.say(
             f"The model fits poorly: its residual deviance is {deviance.residual:,.0f} on "
-            f"{deviance.points:,} data points.{advice}",
+            f"{deviance.points:,} data points.{'' if 'tau' in case.fit else advice}",
             Rank.CHECK,
         )
 
 
-def _tau_curves(sweep: Sweep) -> dict[str, Any]:
+def _tau_curves(sweep: NetworkSweep) -> dict[str, Any]:
     cases = [case for case in sweep.prior_cases if case.fit.accuracy.reliable]
     x = plotting_grid([case.fit["tau"] for case in cases], {"": 0.0}, margin=0.1)
     x = x[x > 0]

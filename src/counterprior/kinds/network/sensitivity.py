@@ -1,23 +1,18 @@
 """Which comparisons and ranks change with the prior, and what the priors themselves call for."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from itertools import compress
 
 import numpy as np
 
-from counterprior.analysis.case import Case
-from counterprior.analysis.sweep import Sweep
 from counterprior.checks.distance import centre_and_spread
 from counterprior.errors import InputError, NotAvailable
 from counterprior.findings import Findings, Rank, Row, wording
-from counterprior.kinds.network.results import fit_of, model_of
+from counterprior.kinds.network import tables
+from counterprior.kinds.network.evidence import NetworkCase, NetworkSweep
+from counterprior.kinds.network.results import fit_of
 from counterprior.models.base import family_of
 from counterprior.priors.heterogeneity import SOURCES
-
-if TYPE_CHECKING:
-    from counterprior.kinds.network.evidence import NetworkEvidence
 
 MOVED = 0.25  # posterior SDs by which a median must move to count
 WIDENED = 1.25  # the ratio of two intervals' widths that counts
@@ -25,17 +20,17 @@ _MOVED_RANK = 0.5
 _CLEAR_RANK_GAP = 0.1  # in mean rank: below it, two treatments are tied
 
 
-def compare_priors(evidence: NetworkEvidence, sweep: Sweep, findings: Findings) -> None:
-    _comment_on_priors(evidence, sweep, findings)
-    if evidence.pairwise:
+def compare_priors(sweep: NetworkSweep, findings: Findings) -> None:
+    _comment_on_priors(sweep, findings)
+    if sweep.evidence.pairwise:
         return
     cases = [case for case in sweep.prior_cases if case.fit.accuracy.reliable]
     if len(cases) > 1 and cases[0] is sweep.primary:
         _compare_comparisons(sweep, cases, findings)
         _compare_ranks(cases, findings)
     for case in cases:
-        findings.add("reference_choice", _other_references(case))
-    if moved := findings.rows("reference_choice", flagged=True):
+        findings.add(tables.REFERENCE_CHOICE, _other_references(case))
+    if moved := findings.rows(tables.REFERENCE_CHOICE, flagged=True):
         worst = max(moved, key=lambda row: row["shift"])
         priors = wording.listing(
             [f'"{name}"' for name in dict.fromkeys(row["prior"] for row in moved)], most=3
@@ -49,8 +44,8 @@ def compare_priors(evidence: NetworkEvidence, sweep: Sweep, findings: Findings) 
         )
 
 
-def _comment_on_priors(evidence: NetworkEvidence, sweep: Sweep, findings: Findings) -> None:
-    informative = []
+def _comment_on_priors(sweep: NetworkSweep, findings: Findings) -> None:
+    evidence, informative = sweep.evidence, []
     for case in sweep.prior_cases:
         effects = {
             name: prior
@@ -80,7 +75,7 @@ def _comment_on_priors(evidence: NetworkEvidence, sweep: Sweep, findings: Findin
             "prior on a relative effect. NICE "
             "wants a special justification for that: give its source, and show the results without it."
         )
-    if all(model_of(case).trials.relative for case in sweep.cases) and any(
+    if all(case.model.trials.relative for case in sweep.cases) and any(
         "baseline" in member.on for member in sweep.spec.priors.values()
     ):
         findings.warn(
@@ -88,31 +83,25 @@ def _comment_on_priors(evidence: NetworkEvidence, sweep: Sweep, findings: Findin
         )
 
 
-def _compare_comparisons(sweep: Sweep, cases: list[Case], findings: Findings) -> None:
+def _compare_comparisons(sweep: NetworkSweep, cases: list[NetworkCase], findings: Findings) -> None:
     certainty, names = sweep.question.certainty, [case.prior for case in cases]
-    by_case = [findings.rows("league", **case.tag) for case in cases]
+    by_case = [findings.rows(tables.LEAGUE, **case.tag) for case in cases]
     rows = []
     for same in zip(*by_case, strict=True):
         chances, medians, lowers, uppers = (
             np.array([row[key] for row in same]) for key in ("p_below", "median", "lower", "upper")
         )
-        clear, widths = (
-            (chances >= certainty).astype(int) - (chances <= 1 - certainty),
-            np.maximum(uppers - lowers, 1e-300),
-        )
-        rows.append(
-            {
-                "likelihood": cases[0].likelihood,
-                "quantity": same[0]["quantity"],
-                "conclusion_changes": len(set(clear)) > 1,
-                "clear_under": "; ".join(name for name, side in zip(names, clear, strict=True) if side)
-                or None,
-                "shift": np.ptp(medians)
-                / max(same[0]["sd"] if np.isfinite(same[0]["sd"]) else widths[0] / 4, 1e-300),
-                "width_ratio": widths.max() / widths.min(),
-            }
-        )
-    findings.add("prior_dependence", rows)
+        clear = (chances >= certainty).astype(int) - (chances <= 1 - certainty)
+        widths = np.maximum(uppers - lowers, 1e-300)
+        spread = same[0]["sd"] if np.isfinite(same[0]["sd"]) else widths[0] / 4
+        row = {"likelihood": cases[0].likelihood, "quantity": same[0]["quantity"]}
+        row |= {
+            "conclusion_changes": len(set(clear)) > 1,
+            "clear_under": "; ".join(compress(names, clear)) or None,
+        }
+        row |= {"shift": np.ptp(medians) / max(spread, 1e-300), "width_ratio": widths.max() / widths.min()}
+        rows.append(row)
+    findings.add(tables.PRIOR_DEPENDENCE, rows)
 
     def listed(chosen: list[Row]) -> str:
         titles = wording.listing([findings.label(row["quantity"]).title for row in chosen], most=3)
@@ -133,11 +122,12 @@ def _compare_comparisons(sweep: Sweep, cases: list[Case], findings: Findings) ->
     findings.say(sentence)
 
 
-def _compare_ranks(cases: list[Case], findings: Findings) -> None:
+def _compare_ranks(cases: list[NetworkCase], findings: Findings) -> None:
     """Two treatments change places only if the priors put them clearly in opposite orders."""
-    labels = model_of(cases[0]).trials.treatments
+    labels = cases[0].model.trials.treatments
     by_case = [
-        {row["treatment"]: row["mean_rank"] for row in findings.rows("ranking", **case.tag)} for case in cases
+        {row["treatment"]: row["mean_rank"] for row in findings.rows(tables.RANKING, **case.tag)}
+        for case in cases
     ]
     ranks = np.array([[means[label] for label in labels] for means in by_case])
     gaps = ranks[:, :, None] - ranks[:, None, :]
@@ -160,9 +150,9 @@ def _compare_ranks(cases: list[Case], findings: Findings) -> None:
     findings.say(f"The ranks of {wording.listing(movers, most=4)} change with the prior; {first}.")
 
 
-def _other_references(case: Case) -> Iterator[Row]:
+def _other_references(case: NetworkCase) -> Iterator[Row]:
     """Refit against two other references: the next most studied treatment, and the most extreme."""
-    model, fit = model_of(case), fit_of(case)
+    model, fit = case.model, fit_of(case)
     design, priors = model.design, set(fit.posterior.assumed.effects)
     if design.covariate_of or design.specification.components or len(design.others) < 2 or len(priors) > 1:
         return
@@ -190,9 +180,5 @@ def _other_references(case: Case) -> Iterator[Row]:
         if refit.accuracy.reliable:
             moved, widths = centre_and_spread(refit.marginals(in_full))
             shifts = np.maximum(np.abs(moved - centre), np.abs(widths - spread)) / spread
-            found = {
-                "quantity": names[shifts.argmax()],
-                "shift": shifts.max(),
-                "flagged": shifts.max() > MOVED,
-            }
-            yield {**case.tag, "reference": model.trials.treatments[index], **found}
+            row = {**case.tag, "reference": labels[index], "quantity": names[shifts.argmax()]}
+            yield row | {"shift": shifts.max(), "flagged": shifts.max() > MOVED}

@@ -3,25 +3,19 @@
 from collections.abc import Iterator
 
 from counterprior.findings import Findings
+from counterprior.findings.tables.core import FIT
 from counterprior.kinds.network.sections.comparisons import dependence, diagram, forests, league, ranks
 from counterprior.kinds.network.sections.fit import deviance, heterogeneity, left_out, node_splits, unrelated
 from counterprior.report.document import Section
 
 
 def sections(findings: Findings) -> Iterator[Section]:
-    if not (fits := findings.rows("fit")):
+    if not (fits := findings.rows(FIT)):
         return
     primary = {key: fits[0][key] for key in ("prior", "likelihood")}
     if findings.kind == "network":
-        yield Section(
-            "Comparisons",
-            [
-                *forests(findings, primary),
-                diagram(findings),
-                *league(findings, primary),
-                *dependence(findings),
-            ],
-        )
+        blocks = [*forests(findings, primary), diagram(findings), *league(findings, primary)]
+        yield Section("Comparisons", [*blocks, *dependence(findings)])
         yield Section("Ranks", list(ranks(findings, primary)))
-    yield Section("Heterogeneity and fit", [*heterogeneity(findings, primary), *deviance(fits)])
+    yield Section("Heterogeneity and fit", [*heterogeneity(findings, primary), deviance(findings)])
     yield Section("Consistency", [*node_splits(findings), *unrelated(findings), *left_out(findings)])

@@ -1,8 +1,10 @@
 """What the sections of a network's report share."""
 
+from functools import partial
 from types import ModuleType
 
 from counterprior.findings import Findings, Row, wording
+from counterprior.kinds.network.tables import CONSISTENCY
 from counterprior.report.document import Cell
 from counterprior.report.format import MISSING, estimate_cell, marked
 
@@ -29,8 +31,11 @@ def p_value_cell(row: Row) -> Cell:
     return Cell(f"{cell.text} (low)", "flag") if row["flagged"] and row["reliable"] else cell
 
 
-def fit_cells(row: Row) -> list[Cell]:
-    return [
-        MISSING if row.get("dic") is None else marked(row, f"{row[key]:,.1f}")
-        for key in ("residual_deviance", "pd", "dic")
-    ]
+def _deviance_cell(key: str, row: Row) -> Cell:
+    return MISSING if row.get("dic") is None else marked(row, f"{row[key]:,.1f}")
+
+
+DEVIANCE_COLUMNS = [
+    (CONSISTENCY.columns[key].title, partial(_deviance_cell, key))
+    for key in ("residual_deviance", "pd", "dic")
+]

@@ -5,9 +5,11 @@ from functools import partial
 from typing import Any
 
 from counterprior.findings import Findings, Row, wording
+from counterprior.kinds.network import tables
 from counterprior.kinds.network.sections.cells import FOREST_LINES, MOST_LISTED, drawings, effect_cell
 from counterprior.report.document import Block, Cell, Figure, Paragraph, Table
 from counterprior.report.format import grouped, level, marked, notes
+from counterprior.report.tabulate import tabulate
 
 _SQUARE_LEAGUE = 7  # treatments; past this a league table is a list
 _LISTED_LEAGUE = 16
@@ -16,14 +18,15 @@ _RANKED_PRIORS = 5
 
 def forests(findings: Findings, primary: Row) -> Iterator[Figure]:
     """Every treatment under every prior; or, past two pages, under the primary, and then those that move most."""
-    reference = findings.rows("treatments")[0]["treatment"]
-    rows = findings.rows("league", comparator=reference, likelihood=primary["likelihood"])
+    reference = findings.rows(tables.TREATMENTS)[0]["treatment"]
+    rows = findings.rows(tables.LEAGUE, comparator=reference, likelihood=primary["likelihood"])
     groups = list(grouped(rows, "treatment").values())
     step = max(FOREST_LINES // len(groups[0]), 1)
     pages = [(groups[start : start + step], "under each prior") for start in range(0, len(groups), step)]
     if len(pages) > 2 and len(groups[0]) > 1:
         shifts = {
-            row["quantity"]: row["shift"] + row["width_ratio"] for row in findings.rows("prior_dependence")
+            row["quantity"]: row["shift"] + row["width_ratio"]
+            for row in findings.rows(tables.PRIOR_DEPENDENCE)
         }
         moved = sorted(groups, key=lambda own: -shifts.get(own[0]["quantity"], 0))[:step]
         starts = range(0, len(groups), FOREST_LINES)
@@ -48,14 +51,14 @@ def diagram(findings: Findings) -> Figure:
     caption = (
         "The network. A line joins treatments that were compared directly, and is thicker for more studies."
     )
-    if findings.rows("treatments", identified=False):
+    if findings.rows(tables.TREATMENTS, identified=False):
         caption += " An open circle marks a treatment whose effect the data do not bound."
     return Figure("network", caption, lambda: drawings().diagram(findings))
 
 
 def league(findings: Findings, primary: Row) -> Iterator[Block]:
-    labels = [row["treatment"] for row in findings.rows("treatments")]
-    rows, measure = findings.rows("league", **primary), findings.label("effect").title
+    labels = [row["treatment"] for row in findings.rows(tables.TREATMENTS)]
+    rows, measure = findings.rows(tables.LEAGUE, **primary), findings.label("effect").title
     under = f'under "{primary["prior"]}": posterior median and {level(findings)} credible interval'
     note = f"The Excel and JSON results hold the league table under every prior. {notes(rows)}".strip()
     if len(labels) > _LISTED_LEAGUE:
@@ -75,31 +78,30 @@ def league(findings: Findings, primary: Row) -> Iterator[Block]:
 
 
 def dependence(findings: Findings) -> Iterator[Table]:
-    if not (rows := findings.rows("prior_dependence")):
+    if not (rows := findings.rows(tables.PRIOR_DEPENDENCE)):
         return
     rows = sorted(rows, key=lambda row: (not row["conclusion_changes"], -row["shift"] - row["width_ratio"]))
-    yield Table(
-        "How much each comparison depends on the prior, the most dependent first.",
-        ["Comparison", "A difference is shown", "Range of medians, in SDs", "Widest interval over narrowest"],
-        [
-            [
-                findings.label(row["quantity"]).title,
-                Cell(f"only under {row['clear_under']}", "flag")
-                if row["conclusion_changes"]
-                else "under every prior"
-                if row["clear_under"]
-                else "under no prior",
-                f"{row['shift']:.2f}",
-                f"{row['width_ratio']:.2f}",
-            ]
-            for row in rows[:MOST_LISTED]
-        ],
+    yield tabulate(
+        findings,
+        tables.PRIOR_DEPENDENCE,
+        "quantity",
+        ("A difference is shown", _shown_under),
+        ("Range of medians, in SDs", lambda row: f"{row['shift']:.2f}"),
+        ("Widest interval over narrowest", lambda row: f"{row['width_ratio']:.2f}"),
+        rows=rows[:MOST_LISTED],
+        caption="How much each comparison depends on the prior, the most dependent first.",
         note=f"The Excel and JSON results hold all {len(rows):,}." if len(rows) > MOST_LISTED else "",
     )
 
 
+def _shown_under(row: Row) -> str | Cell:
+    if row["conclusion_changes"]:
+        return Cell(f"only under {row['clear_under']}", "flag")
+    return "under every prior" if row["clear_under"] else "under no prior"
+
+
 def ranks(findings: Findings, primary: Row) -> Iterator[Block]:
-    rows = findings.rows("ranking", likelihood=primary["likelihood"])
+    rows = findings.rows(tables.RANKING, likelihood=primary["likelihood"])
     by_prior, better = grouped(rows, "prior"), findings.provenance.get("better")
     first = "best" if better else "lowest"
     cells = {
@@ -109,20 +111,16 @@ def ranks(findings: Findings, primary: Row) -> Iterator[Block]:
         for row in rows
     }
     order = [row["treatment"] for row in by_prior[primary["prior"]]]
-    loose = [row["treatment"] for row in findings.rows("treatments", identified=False)]
-    note = (
-        ""
-        if better
-        else "No direction of benefit was given, so rank 1 is the lowest effect, which need not be the best. "
-    )
-    note += (
-        f"The ranks mostly reflect the prior, since the data do not bound {wording.listing(loose)}. "
-        if loose
-        else ""
-    )
+    note = ""
+    if not better:
+        note += (
+            "No direction of benefit was given, so rank 1 is the lowest effect, which need not be the best. "
+        )
+    if loose := tables.unbounded_treatments(findings):
+        note += f"The ranks mostly reflect the prior, since the data do not bound {wording.listing(loose)}. "
     several = len(by_prior) > _RANKED_PRIORS
     for priors, brief in (list(by_prior)[: 1 if several else None], False), (list(by_prior)[:4], True):
-        ranges = ["Mean rank across priors"] * (several and not brief)
+        ranges = ["Mean rank across priors"] if several and not brief else []
         yield Table(
             f"Mean rank, and the probability of being the {first}, by prior.",
             ["Treatment", *priors, *ranges],

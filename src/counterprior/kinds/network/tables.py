@@ -1,0 +1,143 @@
+"""The tables of a meta-analysis or a network."""
+
+from dataclasses import replace
+
+from counterprior.findings import Findings
+from counterprior.findings.table import (
+    CASE,
+    NOTE,
+    QUANTITY,
+    RELIABLE,
+    Columns,
+    Table,
+    counts,
+    flags,
+    interval,
+    keys,
+    numbers,
+    p_values,
+    probabilities,
+    summaries,
+    texts,
+    values,
+)
+
+_PAIR = keys(treatment="Treatment", comparator="Against")
+_RANKED = (*CASE, *keys(treatment="Treatment"), *texts(first="The effect that ranks first"))
+_TEST = (*p_values(p_value="p-value"), *flags(flagged="The p-value is below 0.05"))
+_TRUST = (*RELIABLE, *NOTE)
+
+
+def _part(part: str) -> Columns:
+    """The summaries of one of a node-split's three estimates."""
+    return tuple(
+        replace(each, name=f"{part}_{each.name}", title=f"{each.title}, {part}")
+        for each in summaries("effect")
+    )
+
+
+EVIDENCE = Table(
+    "evidence",
+    "Each arm, as it was read",
+    keys(study="Study", treatment="Treatment"),
+    counts(row="Row in the file", events="Events", n="Patients"),
+    numbers(exposure="Exposure", time="Follow-up", mean="Mean", sd="SD", y="Estimate", se="Standard error"),
+    further="A column for each covariate",
+)
+POPULATION = Table(
+    "population",
+    "The population for which effects are stated",
+    keys(covariate="Covariate"),
+    numbers(value="Value"),
+)
+TREATMENTS = Table(
+    "treatments",
+    "The treatments, the reference first",
+    keys(treatment="Treatment"),
+    flags(reference="The reference", identified="The data bound its effect"),
+    counts(studies="Studies"),
+    NOTE,
+)
+DIRECT_COMPARISONS = Table(
+    "direct_comparisons", "The pairs that studies compared", _PAIR, counts(studies="Studies")
+)
+LEAGUE = Table(
+    "league",
+    "Every treatment against every other",
+    (*CASE, *QUANTITY, *_PAIR, *texts(scale="Analysis scale"), *summaries()),
+    probabilities(p_below="P(below no effect)", p_meaningful="P(meaningful benefit)"),
+    _TRUST,
+)
+RANKING = Table(
+    "ranking",
+    "Each treatment's ranks, summarised",
+    _RANKED,
+    probabilities(p_first="P(first)"),
+    numbers(mean_rank="Mean rank", sucra="SUCRA"),
+    _TRUST,
+)
+RANKS = Table(
+    "ranks",
+    "Each rank of each treatment",
+    _RANKED,
+    keys(rank="Rank"),
+    probabilities(probability="Probability"),
+    _TRUST,
+)
+STUDY_ESTIMATES = Table("study_estimates", "Each study's own large-sample estimate", QUANTITY, summaries())
+PRIOR_DEPENDENCE = Table(
+    "prior_dependence",
+    "How much each comparison depends on the prior",
+    keys(likelihood="Likelihood", quantity="Comparison"),
+    flags(conclusion_changes="The priors disagree on whether a difference is shown"),
+    texts(clear_under="The priors under which a difference is shown"),
+    numbers(shift="Range of medians, in SDs", width_ratio="Widest interval over narrowest"),
+)
+REFERENCE_CHOICE = Table(
+    "reference_choice",
+    "What moves when the same prior is put on effects against another treatment",
+    (*CASE, *keys(reference="Other reference", quantity="The comparison that moves most")),
+    numbers(shift="Shift, in posterior SDs"),
+    flags(flagged="The shift is above 0.25"),
+)
+NODE_SPLITS = Table(
+    "node_splits",
+    "Direct against indirect evidence",
+    (*CASE, *_PAIR, *counts(studies="Studies with both treatments")),
+    (*_part("direct"), *_part("indirect"), *_part("difference"), *_TEST, *_TRUST),
+    main="p_value",
+)
+CONSISTENCY = Table(
+    "consistency",
+    "The network model against one in which each comparison is estimated on its own",
+    (*CASE, *keys(model="Model")),
+    numbers(residual_deviance="Residual deviance", pd="Effective parameters", dic="DIC", tau="Median τ"),
+    counts(data_points="Data points"),
+    _TRUST,
+)
+UNRELATED_MEANS = Table(
+    "unrelated_means",
+    "Each comparison, without assuming consistency",
+    CASE,
+    _PAIR,
+    summaries("effect"),
+    _TRUST,
+)
+STUDY_DEVIANCE = Table(
+    "study_deviance",
+    "Each study's residual deviance",
+    (*CASE, *keys(study="Study")),
+    numbers(consistency="In the network model", unrelated_means="With unrelated mean effects"),
+    _TRUST,
+)
+LEAVE_ONE_OUT = Table(
+    "leave_one_out",
+    "Each study's true effect, as the other studies predict it",
+    (*CASE, *keys(study="Study"), *QUANTITY),
+    (*values("effect", observed="Its own estimate"), *interval("effect"), *_TEST, *_TRUST),
+)
+
+
+def unbounded_treatments(findings: Findings) -> list[str]:
+    """The treatments whose effect only the prior bounds."""
+    return [row["treatment"] for row in findings.rows(TREATMENTS, identified=False)]

@@ -215,7 +215,7 @@ class Simulates(Protocol):
 
 @dataclass(frozen=True)
 class CountPredictive:
-    """`pmf[k]` is the probability of k events. What it leaves over lies beyond its end, ever less likely."""
+    """The probabilities of 0, 1, 2, … events. What `pmf` leaves over lies beyond its end, ever less likely."""
 
     pmf: Array
 

@@ -92,10 +92,8 @@ def _verdict(saved: SavedDraws, density: LogDensity, key: str, stated: Array, pr
     own = [name for name in saved.members(key) if name == key or name not in priors]
     if (others := companions(saved, own, density.total)) is None:
         return None
-    present, mismatch = (
-        depends_on(saved, own, others, density.total),
-        residual(saved, others, density.total - stated),
-    )
+    present = depends_on(saved, own, others, density.total)
+    mismatch = residual(saved, others, density.total - stated)
     # Where the user chose some of the terms, a prior that is not among them cannot be checked.
     if mismatch > 2 * NEGLIGIBLE and (present or density.whole):
         return False

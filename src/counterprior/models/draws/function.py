@@ -18,7 +18,7 @@ LogPosterior = Callable[[Mapping[str, Array]], ArrayLike]
 
 
 class FunctionDensity:
-    """`function(draws)` is the log prior plus the log likelihood of the fit, up to a constant, at each draw.
+    """A density from `function(draws)`: the log prior plus log likelihood at each draw, up to a constant.
 
     `draws["mu"]` has a value for each draw, and `draws["b"]` a row for each. They are on their natural
     scale, so no Jacobian belongs in it. The variables that it reads are the parameters. The rest cannot be

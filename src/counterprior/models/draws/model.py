@@ -104,7 +104,7 @@ class DrawsModel:
         )
 
     def reweight_only(self) -> None:
-        """From now on, neither move the draws nor call the refit function."""
+        """Stop moving the draws and calling the refit function."""
         self._density = self._refit = None
 
     def prior_fit(self, priors: Priors) -> Fit:

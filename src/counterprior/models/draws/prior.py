@@ -19,7 +19,7 @@ UNKNOWN = "It needs the prior: state fitted_priors, or give draws from the prior
 
 
 class KnownPrior(Fit):
-    """`stated` priors are by variable. `marginals` gives NaN for a variable whose prior is not known."""
+    """The prior, from draws or as `stated` by variable. `marginals` gives NaN where it is not known."""
 
     def __init__(
         self, saved: SavedDraws, stated: Mapping[str, Distribution], draws: SavedDraws | None

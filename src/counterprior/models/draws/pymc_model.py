@@ -29,8 +29,9 @@ _OTHER_MODEL = (
 
 
 class PyMCDensity:
-    """`saved` is `posterior` with the model's log densities, and `priors` the top-level ones that have a formula.
+    """The log posterior of a PyMC model, as the density that moment matching needs.
 
+    `saved` is `posterior` with the model's log densities, and `priors` the top-level ones that have a formula.
     Unless terms are chosen, the log prior is that of the top-level variables alone.
     """
 

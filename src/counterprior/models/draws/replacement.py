@@ -22,7 +22,7 @@ _MOST_UNSEEN = 0.05
 
 
 class Replacement:
-    """`new` priors in place of the `old`, both by variable. Saved terms stand in for old ones not stated."""
+    """A change from `old` priors to `new`, both by variable. Saved terms stand in for old ones not stated."""
 
     def __init__(
         self, saved: SavedDraws, old: Mapping[str, Distribution], new: Mapping[str, Distribution]

@@ -18,7 +18,7 @@ _MOST_CONTRASTS = 1500
 
 
 def conflict_p_values(network: Network, assumed: Assumptions) -> tuple[Array, Array]:
-    """Those of Evans and Moshonov and of Box. With random effects no statistic is shorter than the data."""
+    """The p-values of Evans and Moshonov and of Box. Random effects leave no statistic shorter than the data."""
     if not all(prior.proper for prior in (*assumed.effects, assumed.tau) if prior):
         raise NotAvailable("An improper prior makes no prediction that the data could contradict.")
     means, sds = floats([(prior.mean, prior.sd) for prior in assumed.effects]).T

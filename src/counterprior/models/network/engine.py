@@ -48,7 +48,7 @@ class Engine:
         return isinstance(self.network.outcome, Means) and not assumed.shaped
 
     def posterior(self, assumed: Assumptions, nearby: Assumptions) -> NetworkPosterior:
-        """`nearby` are assumptions whose draws may be reweighted, if sampling is needed."""
+        """The posterior under `assumed`. If it must be sampled, the draws for `nearby` may be reweighted."""
         outcome = self.network.outcome
         if not (isinstance(outcome, Means) and self.is_exact(assumed)):
             sample = self._sampler.posterior(assumed, nearby)
@@ -57,7 +57,7 @@ class Engine:
         return ExactPosterior(self._setting(assumed), outcome, of_tau)
 
     def roughly(self, assumed: Assumptions, nearby: Assumptions) -> NetworkPosterior | None:
-        """By reweighting alone, if that is good to about 0.03 SD."""
+        """The posterior by reweighting alone, if that is good to about 0.03 SD."""
         sample = self._sampler.roughly(assumed, nearby)
         return None if sample is None else SampledPosterior(self._setting(assumed), sample)
 

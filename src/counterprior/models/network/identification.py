@@ -105,11 +105,8 @@ class Identification:
 
 def open_side(network: Network, index: int) -> int:
     """The one direction, −1 or +1, in which an entry of θ can run off alone; or else 0."""
-    (earlier, later), side, column = (
-        network.arms.pairs,
-        network.outcome.open_side,
-        network.contrasts[:, index],
-    )
+    earlier, later = network.arms.pairs
+    side, column = network.outcome.open_side, network.contrasts[:, index]
     binding = (column != 0) & ((side[earlier] != side[later]) | (side[earlier] == 0))
     allowed = np.unique(np.sign(column * (side[later] - side[earlier]))[binding])
     return int(allowed[0]) if len(allowed) == 1 else 0
@@ -135,7 +132,7 @@ def tau_moments(network: Network, assumed: Assumptions, with_baselines: bool = T
 
 
 def effect_moments(network: Network, assumed: Assumptions, of_tau: int) -> Array:
-    """The same for each entry of θ. A flat prior passes on the tail of τ, and a loose effect keeps its own."""
+    """Finite moments of each entry of θ. A flat prior passes on the tail of τ; a loose effect keeps its own."""
     moments = np.where(assumed.flat & ~network.within.rows.any(axis=0), of_tau, 2)
     for index in assumed.shaped:
         prior = assumed.effects[index]

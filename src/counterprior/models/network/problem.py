@@ -24,7 +24,7 @@ class WithinArms:
         return cls(np.empty((0, parameters)), np.empty(0), np.empty(0, dtype=int))
 
     def log_likelihood(self, theta: Array, studies: int) -> Array:
-        """By draw and study."""
+        """The log likelihood by draw and study."""
         terms = log_normal(self.values - theta @ self.rows.T, 1.0)
         return floats(terms @ (self.study[:, None] == np.arange(studies)))
 

@@ -30,7 +30,7 @@ _CENTRAL = np.exp(-(_SCORES**2) / 2) * (np.abs(_SCORES) < 3.6)
 
 @dataclass(frozen=True)
 class Approximation:
-    """`prior_sites` holds the stand-in for each entry of θ whose prior is not normal."""
+    """θ given each τ, with a site in `prior_sites` for each entry whose prior is not normal."""
 
     conditional: Conditional
     log_marginal: Array
@@ -38,7 +38,7 @@ class Approximation:
 
 
 def propagate(network: Network, assumed: Assumptions, tau: Array, rounds: int = ROUNDS) -> Approximation:
-    """With `rounds=0` the arms keep their usual normal approximation, which is enough to locate τ."""
+    """Approximate θ at each τ. With no `rounds` the arms keep their usual normals, enough to locate τ."""
     powers = floats(assumed.powers)
     included, sites = floats(powers > 0), _first_sites(network, assumed, len(tau))
     prior_sites = {index: PriorSite(assumed.effects[index], len(tau)) for index in assumed.shaped}

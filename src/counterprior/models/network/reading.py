@@ -175,7 +175,7 @@ def _with_patients(trials: Trials, table: Table, covariates: dict[str, Array]) -
 
 
 def _regression(x: Array, y: Array) -> tuple[Array, Array, float]:
-    """`root`, `values` ~ Normal(root · slopes, the patients' SD), and the residual sum of squares."""
+    """Reduce a regression to values ~ Normal(root · slopes, the patients' SD) and a residual sum of squares."""
     y, scale = y - y.mean(), np.maximum(np.abs(x).max(axis=0), 1e-300)
     left, sizes, right = np.linalg.svd((x - x.mean(axis=0)) / scale, full_matrices=False)
     kept = sizes > 1e-9

@@ -39,7 +39,7 @@ class Baseline:
 
 @dataclass(frozen=True, eq=False)
 class Arms:
-    """`study` numbers the arms 0, 0, 1, 1, 1, …; every study has at least two."""
+    """The arms of all studies, which `study` numbers 0, 0, 1, 1, 1, …; every study has at least two."""
 
     study: Array
     spread: Array

@@ -30,7 +30,7 @@ _ADRIFT = 1e3
 
 class Studies(Protocol):
     def log_likelihood(self, offsets: Array, tau: Array, baseline: Baseline) -> Array:
-        """By draw and study, given each arm's design · θ by draw and arm."""
+        """The log likelihood by draw and study, given each arm's design · θ by draw and arm."""
 
     def baselines(self, offsets: Array, tau: Array, baseline: Baseline, levels: Array) -> Array:
         """The quantile at `levels` of each study's m given the rest, by draw and study."""
@@ -77,10 +77,10 @@ class _Study:
         return floats(arms - self.prior_precision / 2 * (x - self.prior_mean) ** 2)
 
     def slopes(self, x: Array) -> tuple[Array, Array]:
-        slope, bend = self.arms.slopes(x + self.offsets)
+        slope, curvature = self.arms.slopes(x + self.offsets)
         return (
             slope.sum(axis=0) - self.prior_precision * (x - self.prior_mean),
-            np.maximum(bend, 0).sum(axis=0) + self.prior_precision,
+            np.maximum(curvature, 0).sum(axis=0) + self.prior_precision,
         )
 
 
@@ -144,10 +144,8 @@ class CountStudies:
     def _at_draws(
         self, studies: Array, offsets: Array, rows: Rows, place: Place, baseline: Baseline
     ) -> Iterator[tuple[Array, Array, Quadrature]]:
-        every_study, every_draw = (
-            np.repeat(studies, len(offsets)),
-            np.tile(np.arange(len(offsets)), len(studies)),
-        )
+        every_study = np.repeat(studies, len(offsets))
+        every_draw = np.tile(np.arange(len(offsets)), len(studies))
         for some in self._batches(every_study):
             study, draw = every_study[some], every_draw[some]
             arms = self.arms.first[study] + np.arange(self.arms.sizes[study[0]])[:, None]

@@ -119,7 +119,7 @@ class Frame:
 
 class Surface:
     def __init__(self, frame: Frame, tau: Array, values: Array) -> None:
-        """`values` are the functions on `frame.grid(tau)`."""
+        """Tabulate the functions that have `values` on `frame.grid(tau)`."""
         self.frame, self._rows = frame, len(tau)
         values = values + frame.peaked * np.log(frame.width(np.arange(len(frame.centre)), tau[:, None, None]))
         by_cell = values.transpose(1, 2, 0).reshape(len(NODES), -1)[_STENCIL]

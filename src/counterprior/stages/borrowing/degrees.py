@@ -1,17 +1,18 @@
 """Results at several degrees of borrowing, and where the conclusion tips over the vague part's weight and width."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from counterprior import progress
 from counterprior.analysis.case import Case
 from counterprior.analysis.dials import Chart, tipping_rows
+from counterprior.analysis.refitting import read_or_nan, read_or_none, with_priors
 from counterprior.analysis.sweep import Sweep
 from counterprior.checks.tipping import Map, Scan, against, scan
 from counterprior.distributions import Distribution, Mixture
-from counterprior.errors import InputError, NotAvailable
 from counterprior.findings import Findings, Label, Rank, Row, wording
 from counterprior.findings.tables.borrowing import BORROWING_DEGREES, BORROWING_TIPPING
 from counterprior.findings.tables.checks import TIPPING
@@ -44,20 +45,18 @@ class Borrower:
     def tag(self) -> Row:
         return {**self.case.tag, "parameter": self.parameter}
 
+    def refit(self, prior: Distribution) -> Case:
+        return with_priors(self.case, {self.parameter: prior})
+
     def fit(self, prior: Distribution) -> Fit | None:
-        try:
-            return self.case.model.fit({**self.case.priors, self.parameter: prior})
-        except (InputError, NotAvailable):
-            return None
+        return read_or_none(partial(self.refit, prior), lambda moved: moved.fit)
 
     def chance(self, fit: Fit | None) -> float:
-        """Of the conclusion; NaN where that is not known."""
-        if fit is None or not fit.accuracy.reliable or self.sweep.conclusion is None:
+        """The probability of the conclusion; NaN where that is not known."""
+        if fit is None or (conclusion := self.sweep.conclusion) is None:
             return np.nan
-        try:
-            return float(self.sweep.probability(fit, self.sweep.conclusion))
-        except NotAvailable:
-            return np.nan
+        fitted = partial(replace, self.case, fit=fit)
+        return float(read_or_nan(fitted, lambda moved: self.sweep.probability(moved.fit, conclusion)))
 
     def vague(self, width: float) -> Distribution:
         """Discounted, not widened, since `widen` leaves a uniform prior as it is."""

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 
 from counterprior.analysis.dials import Chart, map_cells
+from counterprior.analysis.refitting import read_or_nan, with_priors
 from counterprior.analysis.sweep import Sweep
 from counterprior.checks.credibility import Credibility, credibility, equivalent_trial, solved_credibility
 from counterprior.checks.tipping import Map, against, scan_map
@@ -143,10 +144,9 @@ def _add_map(
     narrowest, widest = se / 8, 16 * se
 
     def scores(centres: Array, sds: Array) -> Array:
-        fit = case.model.fit({**case.priors, "effect": Normal(centres, sds)})
-        return against(
-            sweep.probability(fit, conclusion) + (0 if fit.accuracy.reliable else np.nan), certainty
-        )
+        refit = partial(with_priors, case, {"effect": Normal(centres, sds)})
+        chances = read_or_nan(refit, lambda moved: sweep.probability(moved.fit, conclusion))
+        return against(np.broadcast_to(chances, centres.shape), certainty)
 
     def over(columns: int, rows: int) -> Map:
         return scan_map(scores, np.linspace(-reach, reach, columns), np.geomspace(narrowest, widest, rows))
@@ -154,9 +154,8 @@ def _add_map(
     # A statement about the arms as well needs joint draws, which a batch of priors cannot afford.
     if not set(conclusion.names) - set(sweep.dials) <= {"effect", "ratio"} or len(conclusion.names) > 1:
         return
-    try:
-        cells = map_cells(over(9, 8))
-    except (InputError, NotAvailable):
+    cells = map_cells(over(9, 8))
+    if all(cell["holds"] is None for *_, cell in cells):
         return
     shared = {"likelihood": case.likelihood, "statement": conclusion.text}
     findings.add(PRIOR_MAP, ({**shared, "centre": x, "sd": sd, **cell} for x, sd, cell in cells))

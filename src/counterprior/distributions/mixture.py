@@ -127,16 +127,6 @@ class Mixture(Numerical):
         # In a sweep that starts at zero, the parts have to stay proper for their weights to mean anything.
         return self.map_parts(lambda part: part.discount(np.maximum(share, 1e-12)))
 
-    def flattened(self) -> "Mixture":
-        """The same distribution, with no mixture among its parts."""
-        weights: list[Array] = []
-        parts: list[Distribution] = []
-        for weight, part in zip(self.weights, self.parts, strict=True):
-            inner = part.flattened() if isinstance(part, Mixture) else Mixture([1], [part])
-            weights += [weight * share for share in inner.weights]
-            parts += inner.parts
-        return Mixture(weights, parts)
-
     def __format__(self, spec: str) -> str:
         weights = ", ".join(format_parameter(weight, spec) for weight in self.weights)
         return f"mixture([{weights}], [{', '.join(format(part, spec) for part in self.parts)}])"

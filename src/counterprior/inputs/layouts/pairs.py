@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from counterprior.errors import Ambiguous, InputError
-from counterprior.inputs.estimates import half_unit
+from counterprior.inputs.estimates import rounding_of
 from counterprior.inputs.layouts.agreement import effects_beside_arms
 from counterprior.inputs.layouts.effects import Effects, read_effects
 from counterprior.inputs.layouts.rows import (
@@ -106,7 +106,7 @@ def _contrasts(
     design = np.array([[(name == a) - (name == b) for name in names] for a, b in pairs.values()], dtype=float)
     theta = np.linalg.lstsq(design[:, 1:], y)[0]
     variances = np.linalg.lstsq(np.abs(design), se**2)[0]
-    y_rounding, se_rounding = (min(half_unit(f"{value:.12g}") for value in column) for column in (y, se))
+    y_rounding, se_rounding = rounding_of(y), rounding_of(se)
     if np.any(np.abs(design[:, 1:] @ theta - y) > 2 * min(y_rounding, max(se_rounding, 0.005)) + _SLACK * se):
         raise InputError(
             f"{place}: the effects do not add up (A − C must equal A − B plus B − C). "

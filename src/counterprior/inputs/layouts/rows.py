@@ -105,7 +105,7 @@ def study_names(table: Table) -> list[str]:
 def told_apart(table: Table, names: list[str], by_year: bool = False) -> list[str]:
     """Study names, with the year or the study's number added to any that several studies share."""
     by_year = by_year or "author" in key(table.header("study"))
-    for header in ["year"] * by_year + ["studyn", "study id"]:
+    for header in ("year", "studyn", "study id") if by_year else ("studyn", "study id"):
         if table.has(header) and table.header(header) != table.header("study"):
             marked = list(zip(names, table.labels(header, allow_missing=True), strict=True))
             shared = Counter(name for name, mark in set(marked) if mark)

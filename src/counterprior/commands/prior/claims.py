@@ -72,21 +72,10 @@ def describe_heterogeneity(spec: PriorFile, name: str, tau: Distribution | float
         widest = np.maximum(points, 1e-300)
         reach = find_root(lambda x: weights @ ndtr(-x / widest) - tail, 0, 10 * tau.quantile(1 - tail / 10))
         reaches["Averaged over the prior"] = math.nan, float(reach)
-    findings.add(
-        HETEROGENEITY,
-        (
-            {
-                "prior": name,
-                "setting": setting,
-                "tau": value,
-                "around": spec.around,
-                "lower": centre - reach,
-                "upper": centre + reach,
-            }
-            for setting, (value, reach) in reaches.items()
-        ),
-    )
-    row = findings.rows(HETEROGENEITY)[-1]
+    for setting, (value, reach) in reaches.items():
+        row: Row = {"prior": name, "setting": setting, "tau": value, "around": spec.around}
+        row |= {"lower": centre - reach, "upper": centre + reach}
+        findings.add(HETEROGENEITY, [row])
     findings.say(
         f"With {name}, around a ratio of {wording.given(spec.around)}, {wording.given(100 * spec.level)}% of trials "
         f"have a true ratio from {wording.interval(row['lower'], row['upper'], RATIO)}."

@@ -31,18 +31,9 @@ def describe_experts(spec: ExpertsSpec, subject: Subject, findings: Findings) ->
             }
             findings.add(ELICITATION, [row | fit.parameters | {"chosen": family == expert.fit.family}])
         stated = dict(zip(judgements.probabilities.tolist(), judgements.values.tolist(), strict=True))
-        findings.add(
-            FEEDBACK,
-            (
-                {
-                    "expert": name,
-                    "probability": each,
-                    "stated": stated.get(each),
-                    "fitted": expert.fit.distribution.quantile(each),
-                }
-                for each in sorted({*stated, *_FEEDBACK_PROBABILITIES})
-            ),
-        )
+        for each in sorted({*stated, *_FEEDBACK_PROBABILITIES}):
+            quantile = {"stated": stated.get(each), "fitted": expert.fit.distribution.quantile(each)}
+            findings.add(FEEDBACK, [{"expert": name, "probability": each, **quantile}])
     findings.defer("elicited", lambda: {name: _curve(expert) for name, expert in experts.items()})
     findings.describe_method(
         "Each family was fitted to each expert's judgements by least squares on the probability scale."

@@ -16,16 +16,8 @@ _MOST_CURVES = 8
 
 def earlier_studies(studies: Sequence[Row], summaries: Sequence[Row], label: Label) -> Figure:
     """Each study's large-sample interval, then the exact mean and prediction."""
-    lines = [
-        Interval(
-            row["study"],
-            row["estimate"],
-            row["estimate"] - 1.96 * row["se"],
-            row["estimate"] + 1.96 * row["se"],
-            "Earlier study",
-        )
-        for row in studies[:_MOST_STUDIES]
-    ]
+    centres = ((row["study"], row["estimate"], 1.96 * row["se"]) for row in studies[:_MOST_STUDIES])
+    lines = [Interval(name, y, y - reach, y + reach, "Earlier study") for name, y, reach in centres]
     titles = {"mean": "Mean of the studies", "predicted": "A new study (the prior)"}
     lines += [
         Interval.from_row(titles[row["quantity"]], row, "Model")

@@ -135,6 +135,7 @@ def _conflict(findings: Findings, worth: Row) -> Cell:
 
 
 def _operating(findings: Findings) -> Cell:
+    # Results stored by version 0.1 give the reason for no design as a note in the scenarios.
     scenario = next(iter(findings.rows(DESIGN_SCENARIOS) or findings.rows(DESIGN_UNAVAILABLE)), {})
     if "finding" in scenario:
         return Cell(scenario["finding"])

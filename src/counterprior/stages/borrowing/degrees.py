@@ -168,7 +168,7 @@ def _sentence(borrower: Borrower, statement: str, scans: dict[float, Scan], has_
     values = [1 - each.value for found in scans.values() for each in found.crossings]
     known = not any(found.unknown for found in scans.values())
     ends = dict.fromkeys(wording.number(end(values), 2) for end in (min, max)) if values else ()
-    spread = " to ".join(ends) + ", or it does not tip at all" * (len(values) < len(scans))
+    spread = " to ".join(ends) + (", or it does not tip at all" if len(values) < len(scans) else "")
     widths = "a vague part from a quarter to four times as wide"
     if has_own_dial:
         # The dial's own sentence has said where it tips. A second kind of weight beside it would only confuse.
@@ -178,13 +178,13 @@ def _sentence(borrower: Borrower, statement: str, scans: dict[float, Scan], has_
             if adds
             else None
         )
-    where = f'Under "{borrower.case.prior}"' + " mixed with a vague prior" * (not borrower.stated)
+    where = f'Under "{borrower.case.prior}"' + ("" if borrower.stated else " mixed with a vague prior")
     start = f"{where}, the conclusion {statement}"
     if not known:
         return f"{start} could not be followed over every degree of borrowing."
     if not usual.crossings:
         answer = "holds" if usual.answers[0] == 0 else "is not reached"
-        caveat = ", though another width of the vague part can change that" * bool(values)
+        caveat = ", though another width of the vague part can change that" if values else ""
         return f"{start} {answer} with any weight on the earlier evidence, from none to all{caveat}."
     crossing = usual.crossings[0]
     side = "at least" if crossing.below == 0 else "at most"

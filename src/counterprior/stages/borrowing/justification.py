@@ -8,7 +8,7 @@ from counterprior.analysis.ladder import vague_part
 from counterprior.analysis.sweep import Sweep
 from counterprior.distributions import Distribution, Mixture
 from counterprior.errors import InputError, NotAvailable
-from counterprior.findings import Findings, Rank, Row, wording
+from counterprior.findings import Findings, Rank, Row, Status, wording
 from counterprior.findings.tables.borrowing import BORROWING, DISCOUNT, PRIOR_ALONE
 from counterprior.findings.tables.core import MIXTURE_WEIGHTS
 from counterprior.findings.tables.design import DESIGN_UNAVAILABLE
@@ -52,7 +52,8 @@ def justify(sweep: Sweep, borrowing: Sequence[tuple[Case, str]], findings: Findi
     try:
         add_as_designed(sweep, case, parameter, findings)
     except NotAvailable as reason:
-        findings.add(DESIGN_UNAVAILABLE, [{"note": f"Operating characteristics are not given: {reason}"}])
+        note = f"Operating characteristics are not given: {reason}"
+        findings.add(DESIGN_UNAVAILABLE, [{"note": note, "status": Status.NOT_AVAILABLE}])
 
 
 def _check_stand_in(case: Case, parameter: str, findings: Findings) -> None:

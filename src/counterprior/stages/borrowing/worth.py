@@ -80,9 +80,9 @@ def add_worth(
 
 
 def _too_large(observed: Observed) -> bool:
-    return isinstance(observed, Binomial | Poisson) and bool(
-        (observed.n if isinstance(observed, Binomial) else observed.events) > _LARGEST_COUNT
-    )
+    if isinstance(observed, Binomial):
+        return bool(observed.n > _LARGEST_COUNT)
+    return isinstance(observed, Poisson) and bool(observed.events > _LARGEST_COUNT)
 
 
 def _add_outcomes(

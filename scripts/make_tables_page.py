@@ -7,14 +7,16 @@ from counterprior.findings.table import Role, Status
 from counterprior.findings.tables import shared_tables
 
 PAGE = Path(__file__).parents[1] / "docs" / "tables.md"
+CODES = ", ".join(f"`{code}`" for code in Status)
 OPENING = f"""# Tables
 
-Every table of a result, as `result.table(name)`, the JSON, `--tables` and the Excel report hold it. A result has those that its
-analysis calls for, and a row may leave columns out. `scripts/make_tables_page.py` writes this page.
+Every table of a result, as `result.table(name)`, the JSON, `--tables` and the Excel report hold it. A result has
+those that its analysis calls for, and a row may leave columns out. `scripts/make_tables_page.py` writes this page.
 
-- **Bold** columns say what a row is about. Columns in *italics* are on the analysis scale of their quantity, so logs for a ratio.
+- **Bold** columns say what a row is about.
+- Columns in *italics* are on the analysis scale of their quantity, so logs for a ratio.
 - `null` is "not available", and infinity is `"Inf"`.
-- A `note` explains its row in words. Programs should read `status` beside it: {", ".join(f"`{code}`" for code in Status)}.
+- A `note` explains its row in words. Programs should read `status` beside it: {CODES}.
 """
 MARKS = {Role.KEY: "**", Role.VALUE: "*"}
 

@@ -88,7 +88,9 @@ ECONOMICS = Table(
     numbers(willingness_to_pay="Willingness to pay"),
     *(
         numbers(**{name: title.capitalize(), f"incremental_{name}": f"Incremental {title}"})
-        + numbers(**{f"incremental_{name}_{end}": f"Its {end} limit" for end in ("lower", "upper")})
+        + numbers(
+            **{f"incremental_{name}_{end}": f"Incremental {title}, {end} limit" for end in ("lower", "upper")}
+        )
         for name, title in {"cost": "cost", "effect": "effect", "net_benefit": "net benefit"}.items()
     ),
     numbers(icer="ICER against the comparator", frontier_icer="ICER on the efficient frontier"),

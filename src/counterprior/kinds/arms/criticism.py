@@ -9,15 +9,12 @@ from counterprior.analysis.case import Case
 from counterprior.checks.predictive import predictive_checks, residual_envelope
 from counterprior.findings import Findings, wording
 from counterprior.findings.tables.core import LIKELIHOODS
-from counterprior.kinds.arms.defaults import REASONS
 from counterprior.kinds.arms.evidence import ArmsSweep
 from counterprior.kinds.arms.tables import PREDICTIVE
 from counterprior.models.arms.features import TITLES, features
-from counterprior.models.arms.likelihoods import LargeSampleLikelihood
 from counterprior.models.arms.model import ArmsModel
 from counterprior.models.arms.observations import Observations
 from counterprior.numerics.arrays import Array
-from counterprior.priors.language import parsed
 
 _FAULTS = {
     "largest_residual": "the most extreme value",
@@ -31,7 +28,9 @@ _FAULTS = {
 
 def criticise(sweep: ArmsSweep, findings: Findings) -> None:
     data = sweep.evidence.data
-    _explain(sweep, findings)
+    for case in sweep.likelihood_cases:
+        for row in findings.rows(LIKELIHOODS, likelihood=case.likelihood):
+            row |= sweep.evidence.describe_likelihood(case, sweep.likelihoods[case.likelihood].model)
     _warn_of_mismatches(sweep, findings)
     statistics = features(data)
     cases = [
@@ -58,19 +57,6 @@ def criticise(sweep: ArmsSweep, findings: Findings) -> None:
         "Each exact likelihood was checked by comparing features of the data with their values in data sets "
         "simulated from its posterior, under the primary prior."
     )
-
-
-def _explain(sweep: ArmsSweep, findings: Findings) -> None:
-    """Say what each likelihood assumes, and which are approximations."""
-    for case in sweep.likelihood_cases:
-        form, stated = case.model.likelihood, parsed(sweep.likelihoods[case.likelihood].model)
-        name = (
-            "large_sample"
-            if isinstance(form, LargeSampleLikelihood)
-            else stated.bare_name or stated.outermost_call
-        )
-        for row in findings.rows(LIKELIHOODS, likelihood=case.likelihood):
-            row |= {"assumes": REASONS[str(name)], "approximate": not form.exact}
 
 
 def _warn_of_mismatches(sweep: ArmsSweep, findings: Findings) -> None:

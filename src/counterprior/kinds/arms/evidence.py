@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from counterprior.analysis.case import Case
 from counterprior.analysis.evidence import Evidence
 from counterprior.analysis.spec import LikelihoodSpec, PriorSpec, Spec
 from counterprior.analysis.sweep import Sweep
@@ -15,9 +16,11 @@ from counterprior.kinds.arms.keys import ArmsKeys
 from counterprior.kinds.arms.likelihoods import OUTCOME_WORDS, arm_likelihood, build_model
 from counterprior.kinds.arms.reading.trial import load_trial
 from counterprior.kinds.arms.tables import EVIDENCE
+from counterprior.models.arms.likelihoods import LargeSampleLikelihood
 from counterprior.models.arms.model import SUPPORTS, ArmsModel
 from counterprior.models.base import Fit, Likelihood, Model
 from counterprior.priors.context import Context, Unit
+from counterprior.priors.language import parsed
 from counterprior.stages.decision.protocols import DefaultDecision
 
 _NUISANCES = {"continuous": ("sigma", "rho"), "binary": ("rho",), "count": ("k", "rho")}
@@ -137,6 +140,16 @@ class ArmsEvidence(Evidence):
             findings.describe_method(f'An outcome of "{self._event}" counted as the event.')
         for warning in self._cautions():
             findings.warn(warning)
+
+    def describe_likelihood(self, case: Case[ArmsModel], formula: str) -> Row:
+        """What a likelihood assumes, and whether it is an approximation."""
+        form, stated = case.model.likelihood, parsed(formula)
+        name = (
+            "large_sample"
+            if isinstance(form, LargeSampleLikelihood)
+            else stated.bare_name or stated.outermost_call
+        )
+        return {"assumes": defaults.REASONS[str(name)], "approximate": not form.exact}
 
     def _evidence_rows(self) -> Iterator[Row]:
         data = self.data

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from operator import itemgetter
 from types import ModuleType
 from typing import Any
 
@@ -10,7 +9,7 @@ from counterprior.findings import Findings, Row, wording
 from counterprior.findings.tables import decision as tables
 from counterprior.report.document import Block, Cell, Figure, Paragraph, Section, Table
 from counterprior.report.format import estimate_cell, grouped, level, notes, number_cell, varying
-from counterprior.report.tabulate import Derived, tabulate
+from counterprior.report.tabulate import Derived, case_columns, tabulate
 from counterprior.stages.decision.sentences import odds
 
 _TERMS = (
@@ -41,7 +40,7 @@ def sections(findings: Findings) -> Iterator[Section]:
 
 def by_analysis(rows: Sequence[Row]) -> list[Derived]:
     """Whichever of the likelihood and the prior vary, in that order, since the rows come by likelihood."""
-    return [(name.capitalize(), itemgetter(name)) for name in varying(rows)[::-1]]
+    return case_columns(varying(rows)[::-1])
 
 
 def _scenarios(findings: Findings, rows: Sequence[Row]) -> Table:

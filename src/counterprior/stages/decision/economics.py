@@ -13,7 +13,6 @@ from counterprior.decision.problem import Consequences
 from counterprior.distributions import WeightedDraws
 from counterprior.errors import InputError
 from counterprior.findings import Findings, Rank, Row, wording
-from counterprior.findings.table import Status
 from counterprior.findings.tables.checks import TIPPING
 from counterprior.findings.tables.decision import ACCEPTABILITY, ECONOMICS
 from counterprior.numerics.arrays import Array
@@ -111,11 +110,10 @@ def _switches(case: Case, actions: tuple[str, ...], steps: list[Step]) -> Iterat
     )
     for icer, below, above in switches:
         note = f'Changes from "{below}" to "{above}".'
-        yield row | {"value": icer, "below": below, "above": above, "note": note, "status": Status.TIPS}
+        yield row | {"value": icer, "below": below, "above": above, "note": note}
     if not switches:
         winner = actions[[step.status for step in steps].index("cheapest")]
-        row |= {"value": None, "below": winner, "above": winner}
-        yield row | {"note": f"Never changes: {winner}.", "status": Status.NEVER_TIPS}
+        yield row | {"value": None, "below": winner, "above": winner, "note": f"Never changes: {winner}."}
 
 
 def _plane(found: Consequences, base: int, seed: int) -> dict[str, Any]:

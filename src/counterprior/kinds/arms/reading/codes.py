@@ -3,28 +3,24 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from counterprior.errors import Ambiguous, InputError, suggestion
+from counterprior.inputs.table import Table
 from counterprior.inputs.tabular.cells import Cell, is_missing, is_number, label_key, text_of, truth_values
 from counterprior.inputs.tabular.names import key
-from counterprior.kinds.arms.reading.patients import unused_headers
+from counterprior.kinds.arms.reading.headers import OUTCOME_IN_WORDS, unused_headers
 from counterprior.numerics.arrays import Array
-
-if TYPE_CHECKING:
-    from counterprior.inputs.table import Table
 
 _NINES = (9, 99, 999, 9999, 99999, 999999, 99.9, 99.99, 999.9, 999.99)
 _OTHERS = (77, 88, 97, 98, 777, 888, 997, 998, 7777, 8888, 9998)
 _CODES = (-1, *_NINES, *_OTHERS, *(-code for code in (*_NINES, *_OTHERS)))
 _FEWEST_TO_JUDGE = 8
 _NEAR = 5  # as a saturation of 99 is to others of 95
-OUTCOME_IN_WORDS = r"outcome|response|result|status"
 
 
-def patient_outcome(table: "Table") -> str | None:
+def patient_outcome(table: Table) -> str | None:
     """The header of the column that holds one outcome for each row, if the rows are not summaries."""
     if table.has("n") or table.has("sd") or table.has("se"):
         return None
@@ -35,8 +31,8 @@ def patient_outcome(table: "Table") -> str | None:
 
 
 def without_missing_codes(
-    table: "Table", header: str, stated: Sequence[float | str] | None, *, scores: bool
-) -> "Table":
+    table: Table, header: str, stated: Sequence[float | str] | None, *, scores: bool
+) -> Table:
     """The table with those codes blank. With none stated, ask about any that stands apart from the other values."""
     column = table.columns[header]
     if stated is None:
@@ -63,8 +59,8 @@ def without_missing_codes(
 
 
 def with_event_as_one(
-    table: "Table", header: str, event: float | str | None, *, may_be_numbers: bool
-) -> tuple["Table", str | None]:
+    table: Table, header: str, event: float | str | None, *, may_be_numbers: bool
+) -> tuple[Table, str | None]:
     """The table with a two-valued outcome as 1 and 0, and the value that became 1.
 
     `may_be_numbers` says that 1 and 2 are to be left alone.

@@ -33,7 +33,7 @@ def increments(rows: Rows, outcome: Outcome, series: Array, where: Callable[[int
     Their sum of squares is the growth in the total's, less n₁ n (m − m₁)²/N.
     """
     before, after = _steps(rows, series)
-    for row in after[rows.stage[after] == rows.stage[before]][:1]:
+    for row in rows.place[after[rows.stage[after] == rows.stage[before]][:1]]:
         raise InputError(f"{where(row)}: cumulative totals need one row for each arm, or cluster, and stage.")
     old, new = rows.take(before), rows.take(after)
     added, gained, spread = new.size - old.size, new.y - old.y, new.squares - old.squares
@@ -44,21 +44,18 @@ def increments(rows: Rows, outcome: Outcome, series: Array, where: Callable[[int
         impossible |= (added > 0) & (spread < -1e-9 * new.squares)
     else:
         impossible |= (gained < 0) | ((gained > added) & (outcome == "binary"))
-    for row in after[impossible][:1]:
+    for row in rows.place[after[impossible][:1]]:
         raise InputError(
             f"{where(row)}: these totals cannot come from adding new patients to those of the stage before. "
             "Check them, or analyse one stage's totals at a time."
         )
-    y, size, patients, squares = (
-        column.copy() for column in (rows.y, rows.size, rows.patients, rows.squares)
-    )
+    y, size, patients, squares = map(np.copy, (rows.y, rows.size, rows.patients, rows.squares))
     y[after], size[after], squares[after] = gained, added, np.maximum(spread, 0)
     if np.any(rows.patients > 1):  # else they are rows of exposure, whose patients are not known
         patients[after] = new.patients - old.patients
     constants = log_constants(outcome, y, size)
-    return replace(rows, y=y, size=size, patients=patients, squares=squares, log_constant=constants).take(
-        size > 0
-    )
+    own = replace(rows, y=y, size=size, patients=patients, squares=squares, log_constant=constants)
+    return own.take(size > 0)
 
 
 def _steps(rows: Rows, series: Array) -> tuple[Array, Array]:

@@ -10,8 +10,13 @@ from counterprior.errors import Ambiguous, InputError
 from counterprior.inputs.table import Table
 from counterprior.inputs.tabular.cells import plain_numbers
 from counterprior.inputs.tabular.names import key
-from counterprior.kinds.arms.reading.codes import OUTCOME_IN_WORDS
-from counterprior.kinds.arms.reading.patients import is_design, is_identifier, texts, unused_headers
+from counterprior.kinds.arms.reading.headers import (
+    OUTCOME_IN_WORDS,
+    is_design,
+    is_identifier,
+    texts,
+    unused_headers,
+)
 
 _FREQUENCY = r"freq(?:uency)?|counts?|n|num(?:ber)?"
 _FILLED = 0.75  # a cell of no patients may have been left out

@@ -1,91 +1,46 @@
-"""Columns that say who a row is: patients' identifiers, which must not repeat, and the groups that they are in."""
+"""Patients who would be counted more than once: by their identifiers, their visits or a baseline."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from counterprior.errors import Ambiguous, InputError
-from counterprior.inputs.tabular.cells import is_missing, label_key, text_of
+from counterprior.inputs.table import Table
 from counterprior.inputs.tabular.names import key
+from counterprior.kinds.arms.reading.headers import (
+    GROUP,
+    IDENTIFIERS,
+    PERIOD,
+    VISIT,
+    WHEN,
+    is_identifier,
+    texts,
+    unused_headers,
+)
 from counterprior.numerics.arrays import Array
 
-if TYPE_CHECKING:
-    from counterprior.inputs.table import Table
-
-_NUMBER = r"(?:id|no|nr|num|number|code|identifier|name|key)"
-_PERSON = r"(?:patient|subject|participant|person|individual|volunteer|child|infant|animal|subj|pat|ppt|pt)"
-# The surest first: a plain "id" may number the rows.
-_IDENTIFIERS = (
-    rf"usubjid|unique{_PERSON}{_NUMBER}",
-    rf"(?:study|trial)?{_PERSON}{_NUMBER}?|id{_PERSON}|[ps]id|mrn|(?:rand|randomi[sz]ation|screening|nhs){_NUMBER}",
-    rf"(?:record|case){_NUMBER}|record|u?id{_NUMBER}?|identifier",
-    r"study(?:id|no|number)",
-)
-_GROUP = (
-    r"(?:study|trial|gp)?(?:cluster|site|cent(?:re|er)|clinic|hospital|practice|ward|school|class(?:room)?|village"
-    rf"|community|household|family|facility|(?:care|nursing)home|litter|cage|surgery(?<=gpsurgery)|generalpractice){_NUMBER}?"
-)
 _FEWEST_PATIENTS = 10
-_VISIT = rf"a?visitn?{_NUMBER}?|timepoint|occasion"
-_WHEN = rf"{_VISIT}|a?period{_NUMBER}?|session|phase|time|weeks?|days?|months?|.*eventname"
-_PERIOD = rf"{_WHEN}|eye|side"
-_STRATUM = (
-    rf"(?:stage|strat(?:um|a)|cohort|region|country|study|trial|batch|wave|year|period|phase){_NUMBER}?"
-)
 _BASELINE = (
     r".*baseline.*|base|bl|screening|pre(?:treatment|test|op|dose)?|before|(?:week|day|month|visit|[tvwmd])0+"
 )
-_ANALYSED = ("arm", "cluster", "stage", "events", "n", "exposure", "y", "mean", "sd", "se")
 
 
-def is_identifier(header: str) -> bool:
-    return any(re.fullmatch(pattern, key(header)) for pattern in _IDENTIFIERS)
-
-
-def is_group(header: str) -> bool:
-    return bool(re.fullmatch(_GROUP, key(header)))
-
-
-def is_design(header: str) -> bool:
-    """Whether a column says where or when patients were randomised."""
-    return is_group(header) or bool(re.fullmatch(_STRATUM, key(header)))
-
-
-def unused_headers(table: "Table", pattern: str = ".*") -> list[str]:
-    """The headers that match, among those that hold no column of the analysis."""
-    used = {table.headers.get(name) for name in _ANALYSED}
-    used.add(table.headers.get("arm") or table.headers.get("treatment"))
-    return [header for header in table.columns if header not in used and re.fullmatch(pattern, key(header))]
-
-
-def randomised_group(table: "Table") -> str | None:
-    """A column such as "practice" in which every group has one arm only, as when groups were randomised."""
-    arms = table.labels("arm")
-    # Of classes within schools, the schools were randomised.
-    for header in sorted(unused_headers(table, _GROUP), key=lambda each: len(set(table.columns[each]))):
-        groups = texts(table, header)
-        if "" not in groups and len(set(groups)) == len(set(zip(groups, arms, strict=True))):
-            return header
-    return None
-
-
-def require_distinct_patients(table: "Table", usable: Array) -> None:
+def require_distinct_patients(table: Table, usable: Array) -> None:
     """Refuse patients who have several outcomes, unless each patient is a cluster. No message names one."""
     if table.has("cluster") and is_identifier(table.header("cluster")):
         return
-    header = next((each for pattern in _IDENTIFIERS for each in unused_headers(table, pattern)), None)
+    header = next((each for pattern in IDENTIFIERS for each in unused_headers(table, pattern)), None)
     if header is None:
         return
     ids, arms = texts(table, header), table.labels("arm")
     distinct = len(set(ids))
     # A study's ID is a patient's in some databases, and the whole trial's in others.
-    if distinct == len(ids) or (re.fullmatch(_IDENTIFIERS[-1], key(header)) and distinct < _FEWEST_PATIENTS):
+    if distinct == len(ids) or (re.fullmatch(IDENTIFIERS[-1], key(header)) and distinct < _FEWEST_PATIENTS):
         return
     rows = [row for row in np.flatnonzero(usable).tolist() if ids[row]]
-    groups = unused_headers(table, _GROUP) + ([table.header("cluster")] if table.has("cluster") else [])
+    groups = unused_headers(table, GROUP) + ([table.header("cluster")] if table.has("cluster") else [])
     people = list(zip(ids, *(texts(table, each) for each in groups), strict=True))
     if _restart_in_each_arm(table, rows, people, arms):
         people = [(*person, arm) for person, arm in zip(people, arms, strict=True)]
@@ -98,7 +53,7 @@ def require_distinct_patients(table: "Table", usable: Array) -> None:
         crossed = len({(people[row], arms[row]) for row in rows}) > len(counts)
         # The first of several visits may come before treatment, whatever it is called.
         visits = _baseline_column(table, header) or (
-            not crossed and (unused_headers(table, _WHEN) or "stage" in table.headers)
+            not crossed and (unused_headers(table, WHEN) or "stage" in table.headers)
         )
         average = f'; or, if every row comes after the start of treatment, give --column "cluster = {header}"'
         raise InputError(
@@ -108,7 +63,7 @@ def require_distinct_patients(table: "Table", usable: Array) -> None:
         )
 
 
-def require_no_baseline(table: "Table") -> None:
+def require_no_baseline(table: Table) -> None:
     """Refuse to average a cluster's or patient's baseline with the outcome, which would dilute the effect."""
     if "cluster" in table.headers and (header := _baseline_column(table, table.headers["cluster"])):
         raise Ambiguous(
@@ -118,12 +73,12 @@ def require_no_baseline(table: "Table") -> None:
         )
 
 
-def _baseline_column(table: "Table", owner: str) -> str | None:
+def _baseline_column(table: Table, owner: str) -> str | None:
     """A column that marks some of the rows of one `owner` as a baseline."""
     owners = texts(table, owner)
-    for header in unused_headers(table, ".*" if is_identifier(owner) else _WHEN):
+    for header in unused_headers(table, ".*" if is_identifier(owner) else WHEN):
         cells = texts(table, header)
-        pattern = f"{_BASELINE}|0" if re.fullmatch(_WHEN, key(header)) else _BASELINE
+        pattern = f"{_BASELINE}|0" if re.fullmatch(WHEN, key(header)) else _BASELINE
         marks = {cell for cell in set(cells) if re.fullmatch(pattern, key(cell))}
         if marks and len({(who, cell in marks) for who, cell in zip(owners, cells, strict=True)}) > 1.5 * len(
             set(owners)
@@ -132,11 +87,11 @@ def _baseline_column(table: "Table", owner: str) -> str | None:
     return None
 
 
-def require_one_visit(table: "Table") -> None:
+def require_one_visit(table: Table) -> None:
     """Refuse rows for several visits, where no identifier could show that their patients differ."""
     if not table.has("n") and any(map(is_identifier, table.columns)):
         return
-    for header in unused_headers(table, _VISIT):
+    for header in unused_headers(table, VISIT):
         visits = set(texts(table, header)) - {""}
         if len(visits) > 1 and (table.has("n") or not table.has("cluster")):
             raise InputError(
@@ -146,7 +101,7 @@ def require_one_visit(table: "Table") -> None:
 
 
 def _restart_in_each_arm(
-    table: "Table", rows: Sequence[int], people: Sequence[tuple[str, ...]], arms: Sequence[str]
+    table: Table, rows: Sequence[int], people: Sequence[tuple[str, ...]], arms: Sequence[str]
 ) -> bool:
     """Whether each arm counts its patients from the same start, with nothing to show that they crossed over."""
     by_arm: dict[str, set[tuple[str, ...]]] = {}
@@ -155,7 +110,7 @@ def _restart_in_each_arm(
     places = Counter(person for members in by_arm.values() for person in members)
     if sum(count > 1 for count in places.values()) < min(map(len, by_arm.values()), default=0) / 2:
         return False
-    for header in unused_headers(table, _PERIOD):
+    for header in unused_headers(table, PERIOD):
         periods = texts(table, header)
         if len({(people[row], periods[row]) for row in rows}) == len(rows):
             return False
@@ -167,9 +122,3 @@ def _restart_in_each_arm(
         if max(numbers) - min(numbers) > 2 * len(numbers):
             return False
     return True
-
-
-def texts(table: "Table", header: str) -> list[str]:
-    column = table.columns[header]
-    known = {cell: "" if is_missing(cell) else label_key(text_of(cell)) for cell in set(column)}
-    return [known[cell] for cell in column]

@@ -2,19 +2,17 @@
 
 import math
 import re
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from counterprior import limits
 from counterprior.errors import InputError, located
+from counterprior.inputs.table import Table
 from counterprior.kinds.arms.reading.cumulative import increments
-from counterprior.kinds.arms.reading.patients import is_group, require_distinct_patients, require_no_baseline
+from counterprior.kinds.arms.reading.headers import is_group
+from counterprior.kinds.arms.reading.patients import require_distinct_patients, require_no_baseline
 from counterprior.models.arms.observations import Observations, Outcome, Rows, log_constants
 from counterprior.numerics.arrays import Array, numbered
-
-if TYPE_CHECKING:
-    from counterprior.inputs.table import Table
 
 _LAYOUTS = 'Give "y" for each patient; "events" with "n" or "exposure"; or "mean", "sd" and "n".'
 _TOTAL = re.compile(r"(grand )?totals?|overall|all( patients| arms)?|both( arms| groups)?", re.IGNORECASE)
@@ -22,7 +20,7 @@ _TOTAL = re.compile(r"(grand )?totals?|overall|all( patients| arms)?|both( arms|
 SMALLEST_NAMED_CLUSTER = 10
 
 
-def possible_outcomes(table: "Table") -> tuple[Outcome, ...]:
+def possible_outcomes(table: Table) -> tuple[Outcome, ...]:
     """What the table could hold, the likeliest first."""
     column = _outcome_column(table)
     if column == "mean" or (column == "y" and table.has("sd")):
@@ -41,15 +39,13 @@ def possible_outcomes(table: "Table") -> tuple[Outcome, ...]:
 
 
 def read_observations(
-    table: "Table", outcome: Outcome | None = None, *, cumulative: bool = False, sort_arms: bool = False
+    table: Table, outcome: Outcome | None = None, *, cumulative: bool = False, sort_arms: bool = False
 ) -> Observations:
     """Rows with no outcome, no patients or no exposure are left out, and counted in `missing`.
 
     With `cumulative`, each row holds its arm's or cluster's totals up to its stage. Arms come as they appear,
     or by name with `sort_arms`.
     """
-    if not table.has("arm"):
-        raise InputError(f'{table.source}: there is no "arm" column. {table.advice("arm")}')
     outcome = outcome or possible_outcomes(table)[0]
     arms, arm = numbered(table.labels("arm"))
     if sort_arms:
@@ -81,32 +77,19 @@ def read_observations(
             return f"cluster {clusters[place]}"
         return f"the cluster of row {table.lines[int(np.argmax(cluster == place))]}"
 
-    columns = (
-        arm,
-        cluster * len(arms) + arm,
-        stage,
-        y,
-        size,
-        patients,
-        squares,
-        log_constants(outcome, y, size),
-        np.arange(len(y)),
-    )
+    unit, constants = cluster * len(arms) + arm, log_constants(outcome, y, size)
+    rows = Rows(arm, unit, stage, y, size, patients, squares, constants, np.arange(len(y))).take(usable)
     missing = np.bincount(arm[~usable], minlength=len(arms))
-    rows = Rows(*columns).take(usable)
     if cumulative:
         if not stages:
             raise InputError(f"{table.source}: cumulative rows need a stage. {table.advice('stage')}")
-        places = np.flatnonzero(usable)
-        rows = increments(
-            rows, outcome, rows.unit if clusters else rows.arm, lambda row: table.where(places[row])
-        )
+        rows = increments(rows, outcome, rows.unit if clusters else rows.arm, table.where)
     return Observations(
         outcome, tuple(arms), rows, describe, stages, tuple(missing.tolist()), len(clusters) > 1
     )
 
 
-def _require_no_total(table: "Table", arms: list[str], arm: Array, size: Array) -> None:
+def _require_no_total(table: Table, arms: list[str], arm: Array, size: Array) -> None:
     sizes = np.bincount(arm, size)
     for place, name in enumerate(arms):
         if _TOTAL.fullmatch(name) and math.isclose(2 * sizes[place], sizes.sum(), rel_tol=0.01):
@@ -121,14 +104,14 @@ def _by_name(name: str) -> list[str]:
     return [re.sub(r"\d+", lambda digits: digits[0].zfill(12), name.casefold()), name]
 
 
-def _outcome_column(table: "Table") -> str:
+def _outcome_column(table: Table) -> str:
     for column in ("events", "y", "mean"):
         if table.has(column):
             return column
     raise InputError(f"{table.source}: there is no outcome among the columns. {_LAYOUTS} {table.advice('y')}")
 
 
-def _values(table: "Table", _: Outcome) -> tuple[Array, Array, Array, Array]:
+def _values(table: Table, _: Outcome) -> tuple[Array, Array, Array, Array]:
     column = next((name for name in ("y", "mean") if table.has(name)), "events")
     y = table.numbers(column, allow_missing=True)
     if not (table.has("n") or table.has("sd") or table.has("se")):
@@ -149,7 +132,7 @@ def _values(table: "Table", _: Outcome) -> tuple[Array, Array, Array, Array]:
     return y, n, n, (n - 1) * sd**2
 
 
-def _events(table: "Table", outcome: Outcome) -> tuple[Array, Array, Array, Array]:
+def _events(table: Table, outcome: Outcome) -> tuple[Array, Array, Array, Array]:
     events = table.counts(_outcome_column(table), allow_missing=True)
     patients = _beside(table, "n", events) if table.has("n") else np.ones(events.size)
     size = _beside(table, "exposure", events) if outcome == "count" and table.has("exposure") else patients
@@ -164,7 +147,7 @@ def _events(table: "Table", outcome: Outcome) -> tuple[Array, Array, Array, Arra
     return events, size, patients, np.zeros(events.size)
 
 
-def _beside(table: "Table", column: str, outcome: Array) -> Array:
+def _beside(table: Table, column: str, outcome: Array) -> Array:
     """A column that must have a value, of zero or more, wherever the outcome has one."""
     values = (table.counts if column == "n" else table.numbers)(column, allow_missing=True)
     for row in np.flatnonzero(~(values >= 0) & ~np.isnan(outcome))[:1]:
@@ -175,7 +158,7 @@ def _beside(table: "Table", column: str, outcome: Array) -> Array:
     return np.where(np.isnan(outcome), 0, values)
 
 
-def _stages(table: "Table") -> tuple[tuple[str, ...], Array]:
+def _stages(table: Table) -> tuple[tuple[str, ...], Array]:
     """Stages go by the numbers in their names, then as they appear, with any "final" one last."""
     if not table.has("stage"):
         return (), np.zeros(len(table), dtype=int)

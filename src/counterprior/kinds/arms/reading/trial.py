@@ -17,6 +17,7 @@ from counterprior.kinds.arms.keys import ArmsKeys
 from counterprior.kinds.arms.likelihoods import SUITED
 from counterprior.kinds.arms.reading import codes, frequencies, patients, unused
 from counterprior.kinds.arms.reading.cumulative import may_be_cumulative
+from counterprior.kinds.arms.reading.headers import is_group, is_identifier, unused_headers
 from counterprior.kinds.arms.reading.rows import SMALLEST_NAMED_CLUSTER, possible_outcomes, read_observations
 from counterprior.models.arms.observations import Observations, Outcome
 from counterprior.numerics.arrays import floats
@@ -42,12 +43,10 @@ def load_trial(stated: ArmsKeys, spec: Spec, files: Files) -> Loaded:
         raise InputError(f'{table.source}: there is no "arm" column. {table.advice("arm")}')
     # A "study" here may be a patient's study number, which the table's messages would quote.
     study = table.headers.get("study")
-    table = replace(
-        table, headers={name: header for name, header in table.headers.items() if name != "study"}
-    )
+    table = replace(table, headers={name: each for name, each in table.headers.items() if name != "study"})
     notes: list[str] = []
     table = frequencies.as_patients(table, stated.columns or (), notes)
-    if not table.has("cluster") and (group := patients.randomised_group(table)):
+    if not table.has("cluster") and (group := unused.randomised_group(table)):
         table = replace(table, headers={**table.headers, "cluster": group})
         notes.append(f'Each "{group}" holds one arm only, so that column was taken as the clusters.')
     patients.require_one_visit(table)
@@ -63,11 +62,8 @@ def load_trial(stated: ArmsKeys, spec: Spec, files: Files) -> Loaded:
     if stated.cumulative is None:
         _ask_about_totals(table, data)
     # Utilities that the user wrote name the arms themselves.
-    if (
-        place is None
-        and len(names) == 2
-        and not (spec.decision and {"utility", "effect"} & spec.decision.model_fields_set)
-    ):
+    own_utility = spec.decision and {"utility", "effect"} & spec.decision.model_fields_set
+    if place is None and len(names) == 2 and not own_utility:
         raise which_control(*names)
     unused.ask_about_time_at_risk(table, data)
     if not table.has("cluster"):
@@ -75,7 +71,7 @@ def load_trial(stated: ArmsKeys, spec: Spec, files: Files) -> Loaded:
     elif not spec.likelihoods and np.all(data.rows.size == 1) and data.repeats_in_clusters:
         data = data.only(np.sort(np.unique(data.rows.unit, return_index=True)[1]))
         notes.append("Every row of a cluster has the same outcome, so each cluster was counted once.")
-    personal = any(map(patients.is_identifier, table.columns))
+    personal = any(map(is_identifier, table.columns))
     confidential = personal or not table.has("n") or bool(np.any(data.rows.patients == 1))
     notes += _without_ids(table, data, study)
     return Loaded(data, None if place is None else names[place], confidential, notes, event)
@@ -159,14 +155,13 @@ def _ask_about_totals(table: Table, data: Observations) -> None:
     """Ask if rows that follow one another in time could be either running totals or new patients."""
     naming = ""
     if not data.stages:
-        times = patients.unused_headers(table, _TIME)
+        times = unused_headers(table, _TIME)
         if not times or not (table.has("n") or table.has("exposure")):
             return
         naming = f'--column "stage = {times[0]}" '
         try:
-            data = read_observations(
-                replace(table, headers={**table.headers, "stage": times[0]}), data.outcome
-            )
+            staged = replace(table, headers={**table.headers, "stage": times[0]})
+            data = read_observations(staged, data.outcome)
         except InputError:  # that column cannot be the stages
             return
     if may_be_cumulative(data, data.rows.unit if table.has("cluster") else data.rows.arm):
@@ -179,10 +174,10 @@ def _ask_about_totals(table: Table, data: Observations) -> None:
 
 def _without_ids(table: Table, data: Observations, study: str | None) -> list[str]:
     """The reader's notes, less any that quote a label which may be a patient's."""
-    private = [header for header in table.columns if patients.is_identifier(header) or header == study]
+    private = [header for header in table.columns if is_identifier(header) or header == study]
     if table.has("cluster"):
         sizes = np.bincount(np.unique(data.rows.unit, return_inverse=True)[1], data.rows.patients)
-        if sizes.min() < SMALLEST_NAMED_CLUSTER or not patients.is_group(table.header("cluster")):
+        if sizes.min() < SMALLEST_NAMED_CLUSTER or not is_group(table.header("cluster")):
             private.append(table.header("cluster"))
     labels = {text_of(cell) for header in private if table.notes for cell in table.columns[header]}
     return [note for note in table.notes if labels.isdisjoint(re.findall(r'"([^"]*)"', note))]

@@ -1,7 +1,9 @@
 """The clinical question about a treatment against its control: its direction, thresholds and statements."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from counterprior.analysis.spec import Question
 from counterprior.errors import Ambiguous, InputError
@@ -138,20 +140,15 @@ class Comparison:
 
 
 def _is_vast(value: float, measure: str, ratio: bool) -> bool:
-    return (
-        not 1 / _VAST_RATIO < value < _VAST_RATIO
-        if ratio
-        else measure == "RD" and abs(value) > _VAST_RISK_DIFFERENCE
-    )
+    if ratio:
+        return not 1 / _VAST_RATIO < value < _VAST_RATIO
+    return measure == "RD" and abs(value) > _VAST_RISK_DIFFERENCE
 
 
 def _vast(key: str, value: float, ratio: bool) -> Ambiguous:
     """The question to ask of a value that is far more likely to be a percentage than what it says."""
-    literal = (
-        f'"ratio < {value:g}" or "ratio > {value:g}"'
-        if ratio
-        else f'"effect < {value:g}" or "effect > {value:g}"'
-    )
+    name = "ratio" if ratio else "effect"
+    literal = f'"{name} < {value:g}" or "{name} > {value:g}"'
     stated = {"what it says": f"{literal} as --{'conclusion' if key == 'margin' else 'probability'}"}
     if not ratio:
         question = f"Is {key} {value:g} in percentage points? As a proportion it is {100 * value:g} points."
@@ -205,3 +202,12 @@ def settle_comparison(question: Question, measure: str, ratio: bool) -> Comparis
                 f"size, give {comparison.mirrored(value):.4g}.{advice}"
             )
     return comparison
+
+
+def texts_in(value: Any) -> Iterator[str]:
+    """Every string in some nested lists and tables, such as the formulas of an analysis."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from texts_in(part)

@@ -34,7 +34,7 @@ def estimate(sweep: Sweep, findings: Findings) -> None:
         findings.adopt(POSTERIOR, list(_posterior_rows(sweep, case, findings)))
         findings.add(
             PROBABILITY,
-            (_probability_row(sweep, case, each, titles.get(text)) for text, each in statements.items()),
+            (probability_row(sweep, case, each, titles.get(text)) for text, each in statements.items()),
         )
     certainty = sweep.question.certainty
     for row in findings.rows(PROBABILITY, statement=conclusion[0]) if conclusion else ():
@@ -124,7 +124,7 @@ def _rows(
         }
 
 
-def _probability_row(sweep: Sweep, case: Case, statement: Formula, title: str | None) -> Row:
+def probability_row(sweep: Sweep, case: Case, statement: Formula, title: str | None) -> Row:
     accuracy = case.fit.accuracy
     row: Row = {**case.tag, "statement": statement.text, "title": title}
     row |= {"probability": None, "prior_probability": None, "reliable": accuracy.reliable}

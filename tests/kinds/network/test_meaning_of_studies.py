@@ -410,6 +410,7 @@ def test_each_treatment_of_a_network_has_its_probability_of_non_inferiority():
         """under "Near") for Crohn's diet (87% to 99.6%); it is not shown for D (<0.1% to 30%)."""
         in said(result)
     )
+    assert sum("non-inferiority" in sentence for sentence in result.findings.summary) == 1
     with pytest.raises(InputError, match="risk difference"):
         counterprior.network(data, measure="RD", better="lower", margin=5)
 

@@ -3,7 +3,7 @@
 from counterprior.commands.kind import Kind
 from counterprior.findings.table import declared_in
 from counterprior.kinds.network import tables
-from counterprior.kinds.network.answers import add_absolute_effects, say_non_inferiority
+from counterprior.kinds.network.answers import add_absolute_effects, add_non_inferiority
 from counterprior.kinds.network.inconsistency import check_consistency
 from counterprior.kinds.network.keys import MetaKeys, NetworkKeys
 from counterprior.kinds.network.questions import confirm_priors, load_network
@@ -13,7 +13,7 @@ from counterprior.kinds.network.sensitivity import compare_priors
 
 _STAGES = (
     confirm_priors,
-    say_non_inferiority,
+    add_non_inferiority,
     add_results,
     add_absolute_effects,
     compare_priors,

@@ -1,10 +1,12 @@
 """Answers to the question's options: absolute effects, and non-inferiority in a network."""
 
+from counterprior.analysis.question import NON_INFERIORITY
 from counterprior.findings import Findings, wording
 from counterprior.findings.tables.core import PROBABILITY
 from counterprior.kinds.network import tables
 from counterprior.kinds.network.evidence import NetworkSweep
 from counterprior.stages.absolute import add_at_baseline_risk
+from counterprior.stages.estimates import probability_row
 
 
 def add_absolute_effects(sweep: NetworkSweep, findings: Findings) -> None:
@@ -19,15 +21,28 @@ def add_absolute_effects(sweep: NetworkSweep, findings: Findings) -> None:
     add_at_baseline_risk(sweep, findings, evidence.comparison.measure, evidence.noun, effects, loose)
 
 
-def say_non_inferiority(sweep: NetworkSweep, findings: Findings) -> None:
-    """Say under which priors each treatment is no worse than the reference by the margin."""
+def add_non_inferiority(sweep: NetworkSweep, findings: Findings) -> None:
+    """Each treatment's probability of being no worse than the reference by the margin, under every prior."""
+    evidence = sweep.evidence
+    if evidence.pairwise or evidence.comparison.margin is None:
+        return
+    names, family = evidence.main.trials.treatments, "ratio" if evidence.ratio else "effect"
+    titles = {
+        name: f"{NON_INFERIORITY} of {name}" for name in sorted(names[at] for at in evidence.design.others)
+    }
+    for case in sweep.cases:
+        for name, title in titles.items():
+            statement = sweep.formula(evidence.comparison.statements(f"{family}[{name!r}]")[NON_INFERIORITY])
+            findings.add(PROBABILITY, [probability_row(sweep, case, statement, title)])
+    _say_non_inferiority(sweep, findings, titles)
+
+
+def _say_non_inferiority(sweep: NetworkSweep, findings: Findings, titles: dict[str, str]) -> None:
     evidence, certainty, loose = (
         sweep.evidence,
         sweep.question.certainty,
         tables.unbounded_treatments(findings),
     )
-    if not (titles := evidence.non_inferiority_titles()):
-        return
     verdicts: dict[str, list[str]] = {}
     for name, title in titles.items():
         rows = findings.rows(PROBABILITY, title=title, likelihood=sweep.primary.likelihood, reliable=True)

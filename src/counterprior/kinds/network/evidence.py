@@ -7,7 +7,7 @@ import numpy as np
 from counterprior.analysis.case import Case
 from counterprior.analysis.evidence import Evidence
 from counterprior.analysis.likelihoods import require_suited
-from counterprior.analysis.question import NON_INFERIORITY, Comparison, settle_comparison
+from counterprior.analysis.question import Comparison, settle_comparison
 from counterprior.analysis.shorthand import MAIN_PARAMETER
 from counterprior.analysis.spec import LikelihoodSpec, PriorSpec, Spec
 from counterprior.analysis.sweep import Sweep
@@ -186,14 +186,11 @@ class NetworkEvidence(Evidence):
         return {name: text for name, text in priors.items() if family_of(name) not in stated}
 
     def default_likelihoods(self) -> dict[str, LikelihoodSpec]:
-        words = (
-            self.data.observed(self.usual).description
-            if self.data
-            else "normal likelihood of each patient's outcome"
-        )
-        return {
-            self.usual.capitalize(): LikelihoodSpec(model=f"{self.usual}()", source=f"Default: the {words}")
-        }
+        words = "normal likelihood of each patient's outcome"
+        if self.data:
+            words = self.data.observed(self.usual).description
+        likelihood = LikelihoodSpec(model=f"{self.usual}()", source=f"Default: the {words}")
+        return {self.usual.capitalize(): likelihood}
 
     def reported(self, fit: Fit) -> Sequence[str]:
         names = [name for name in fit.names if family_of(name) != "ratio"]
@@ -215,20 +212,7 @@ class NetworkEvidence(Evidence):
         return labels_of(self.design, self.measure)
 
     def statements(self) -> Mapping[str, str]:
-        family = "ratio" if self.ratio else "effect"
-        if self.pairwise:
-            return self.comparison.statements(family)
-        return {
-            title: self.comparison.statements(f"{family}[{name!r}]")[NON_INFERIORITY]
-            for name, title in self.non_inferiority_titles().items()
-        }
-
-    def non_inferiority_titles(self) -> dict[str, str]:
-        """Treatment -> the title of its statement, in a network with a margin."""
-        if self.pairwise or self.comparison.margin is None:
-            return {}
-        names = sorted(self.main.trials.treatments[at] for at in self.design.others)
-        return {name: f"{NON_INFERIORITY} of {name}" for name in names}
+        return self.comparison.statements("ratio" if self.ratio else "effect") if self.pairwise else {}
 
     def describe(self, findings: Findings) -> None:
         trials = self.main.trials

@@ -3,10 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
+from counterprior.analysis.question import texts_in
 from counterprior.analysis.spec import Spec
 from counterprior.checks.distance import centre_and_spread
 from counterprior.errors import Ambiguous, InputError
@@ -115,17 +115,9 @@ def _resting_on_reference(evidence: NetworkEvidence) -> Iterator[str]:
         yield "A slope that all other treatments share"
     formulas = [spec.model_dump(include={"question", "quantities", "decision"})]
     named = [] if keys.components else [list(member.on) for member in spec.priors.values()]
-    for text in _texts([*formulas, *named]):
+    for text in texts_in([*formulas, *named]):
         if found := _AGAINST_REFERENCE.search(text):
             yield f"The meaning of {found[0]}"
-
-
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for part in value.values() if isinstance(value, dict) else value:
-            yield from _texts(part)
 
 
 def _require_reference(design: NetworkDesign, dependent: str) -> None:

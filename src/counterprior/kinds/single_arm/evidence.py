@@ -18,7 +18,7 @@ from counterprior.findings.table import Table, numbers, texts
 from counterprior.inputs.files import Files
 from counterprior.inputs.pasted import read_count
 from counterprior.models.base import Likelihood, Model
-from counterprior.models.observed import Binomial, NormalEstimate, Observed, Poisson, StudentEstimate
+from counterprior.models.observed import NormalEstimate, StudentEstimate
 from counterprior.models.single_arm import SingleArm
 from counterprior.numerics.arrays import Array
 from counterprior.priors.context import Context
@@ -116,7 +116,7 @@ class SingleArmEvidence(Evidence):
             )
         if likelihood.name == self.arm.family:
             return SingleArm(observed)
-        return SingleArm(_large_sample(observed), self.name, exact=False)
+        return SingleArm(_large_sample(self.arm), self.name, exact=False)
 
     def labels(self) -> Mapping[str, Label]:
         return {self.name: self.arm.label()}
@@ -157,14 +157,10 @@ def caution(sweep: Sweep[SingleArmEvidence], findings: Findings) -> None:
     say_flat_prior_pull(sweep, findings, {sweep.evidence.name: sweep.evidence.observed})
 
 
-def _large_sample(observed: Observed) -> NormalEstimate:
-    assert isinstance(observed, Binomial | Poisson)
-    estimate = float(observed.estimate)
-    variance = (
-        estimate * (1 - estimate) / observed.n
-        if isinstance(observed, Binomial)
-        else estimate / observed.exposure
-    )
+def _large_sample(arm: Arm) -> NormalEstimate:
+    """The normal approximation to a count's risk or rate."""
+    estimate = float(arm.observed.estimate)
+    variance = (estimate * (1 - estimate) if arm.n else estimate) / arm.size
     if variance == 0:
         raise InputError("normal() has no standard error when no patient, or every patient, has an event.")
-    return NormalEstimate(estimate, np.sqrt(variance), observed.support)
+    return NormalEstimate(estimate, np.sqrt(variance), arm.observed.support)

@@ -4,9 +4,9 @@ import math
 import re
 from collections.abc import Iterator
 from statistics import NormalDist
-from typing import Any
 
 from counterprior.analysis.arm import Arm
+from counterprior.analysis.question import texts_in
 from counterprior.analysis.shorthand import MAIN_PARAMETER
 from counterprior.analysis.spec import Spec
 from counterprior.errors import Ambiguous
@@ -152,14 +152,6 @@ def _sized(spec: Spec) -> Iterator[str]:
         if any(prior.on.get(key, "flat()") != "flat()" for key in ("effect", MAIN_PARAMETER)):
             yield f'the prior "{name}"'
     utilities = spec.decision and spec.decision.utility
-    for text in _texts([question.conclusion, question.probabilities, spec.quantities, utilities]):
+    for text in texts_in([question.conclusion, question.probabilities, spec.quantities, utilities]):
         if re.search(r"\b(?:ratio|effect)\b", re.sub(_SIGN_ONLY, "", text)):
             yield f'"{text}"'
-
-
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _texts(item)

@@ -73,7 +73,8 @@ def check(sweep: Sweep, findings: Findings) -> None:
     settings = sweep.spec.checks
     # Draws name no main quantity, so their kind offers the paths of those that it finds most sensitive.
     if not isinstance(sweep.primary.model, FittedElsewhere) and sweep.primary.fit.accuracy.reliable:
-        offer_power_paths(sweep, findings, sweep.evidence.reported(sweep.primary.fit)[:1])
+        main = sweep.evidence.headline(sweep.primary.fit) or sweep.evidence.checked(sweep.primary.fit)
+        offer_power_paths(sweep, findings, main[:1])
     if not settings.run:
         return
     for case in progress.track(sweep.cases, "Checking"):

@@ -96,7 +96,6 @@ PRIOR_PREDICTIVE = Table(
     CASE,
     keys(statistic="Result"),
     texts(outcome="Outcome", scale="Scale of the outcome"),
-    flags(percent="The outcome is a proportion"),
     numbers(observed="Observed", median="Predicted median"),
     numbers(lower="Lower limit of the central 99%", upper="Upper limit of the central 99%"),
     p_values(p_value="Two-sided tail probability of the observed result"),

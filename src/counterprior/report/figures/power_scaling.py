@@ -1,5 +1,6 @@
 """The posterior as the prior or the likelihood is raised to a power."""
 
+from dataclasses import replace
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -9,7 +10,7 @@ from matplotlib.ticker import NullLocator
 from counterprior.findings import Findings, Label
 from counterprior.report.figures.axes import PROBABILITY, value_axis
 from counterprior.report.figures.charts import density_axis
-from counterprior.report.figures.style import INK, add_legend, line_style, new_figure
+from counterprior.report.figures.style import INK, add_legend, line_style, new_figure, wrapped
 
 _POWERS = {0.8: "Weakened (power 0.8)", 1.0: "As fitted", 1.25: "Strengthened (power 1.25)"}
 
@@ -59,12 +60,8 @@ def power_paths(findings: Findings) -> Figure:
                 )
         _power_axis(axes)
         name = panel["quantity"]
-        value_axis(
-            axes,
-            Label(f"P({name} = 1)", percent=True) if panel["binary"] else findings.label(name),
-            "y",
-            most=5,
-        )
+        label = Label(f"P({name} = 1)", percent=True) if panel["binary"] else findings.label(name)
+        value_axis(axes, replace(label, title=wrapped(label.title, 30)), "y", most=5)
     add_legend(figure)
     return figure
 

@@ -25,12 +25,12 @@ def _panel(findings: Findings, grid: Mapping[str, Any]) -> dict[str, Any]:
     def flat(values: ArrayLike) -> list[Any]:
         return list(np.broadcast_to(values, shape).ravel().tolist())
 
-    reliable = flat(grid.get("reliable", True))
+    reliable = flat(grid["reliable"])
     ends = np.where(
         reliable, np.array([flat(grid[key]) for key in ("median", "lower", "upper")], dtype=float), np.nan
     )
-    certainty = grid.get("certainty")
-    chances = {title: flat(values) for title, values in grid.get("probabilities", {}).items()}
+    certainty = grid["certainty"]
+    chances = {title: flat(values) for title, values in grid["probabilities"].items()}
     readings = {
         f"{label.title} ({level(findings)} CrI)": [
             wording.estimate(median, lower, upper, label) for median, lower, upper in ends.T.tolist()
@@ -52,7 +52,7 @@ def _panel(findings: Findings, grid: Mapping[str, Any]) -> dict[str, Any]:
         readings[f"The prior's own {level(findings)} interval"] = [
             wording.interval(lower, upper, label) for lower, upper in limits
         ]
-    conclusion = grid.get("conclusion")
+    conclusion = grid["conclusion"]
     verdicts, verdict = [], []
     if conclusion in chances:
         bar = f"{wording.given(100 * grid['certainty'])}%"
@@ -100,12 +100,7 @@ def _picture(
     """The interval and the densities of every cell, in the picture's own coordinates."""
     from counterprior.report.figures.axes import round_ticks, tick_text
 
-    marks = grid.get("marks") or {}
-    if (x := grid.get("x")) is None:
-        spanned = np.concatenate([ends[np.isfinite(ends)], list(marks.values())])
-        lower, upper = (spanned.min(), spanned.max()) if spanned.size else (0.0, 1.0)
-        margin = 0.05 * (upper - lower) or 1.0
-        x = [lower - margin, upper + margin]
+    marks, x = grid["marks"], grid["x"]
 
     def across(values: ArrayLike) -> Any:
         # Past either edge by a little, so that an interval that runs off the picture is seen to.
@@ -117,7 +112,7 @@ def _picture(
         for name, key in (("posterior", "density"), ("prior", "prior_density"))
         if grid.get(key) is not None
     }
-    tops = np.maximum(densities["posterior"].max(axis=1, keepdims=True), 1e-300) if densities else 1.0
+    tops = np.maximum(densities["posterior"].max(axis=1, keepdims=True), 1e-300)
     shown = np.isfinite(ends[0])[:, None]
     return {
         "axis": label.title,

@@ -7,8 +7,8 @@ import numpy as np
 
 from counterprior.checks import check
 from counterprior.distributions import Normal
+from counterprior.models.contrasts import Contrast
 from counterprior.models.linear import Linear
-from counterprior.models.linear.contrasts import Contrast
 
 INFLUENCE = ("contraction", "hellinger2", "prior_sensitivity", "likelihood_sensitivity", "refit_shift")
 

@@ -110,7 +110,7 @@ def test_word_has_real_tables_figures_methods_and_the_robust_items(awkward):
     (checklist,) = [table for table in document.tables if table.cell(1, 0).text == "Prior specified"]
     assert len(checklist.rows) == 1 + 7
     assert 'no source is stated for "<script>' in checklist.cell(2, 1).text
-    assert len(document.inline_shapes) == len(plot.figure_names(awkward)) == 3
+    assert len(document.inline_shapes) == 3
     paragraphs = [paragraph.text for paragraph in document.paragraphs]
     assert "The estimate was taken as normal." in paragraphs
     assert "1.\tA reference (2004)." in paragraphs

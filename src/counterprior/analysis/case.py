@@ -11,7 +11,6 @@ from counterprior.models.base import Fit, Model, Priors
 
 Dials = Mapping[str, Any]
 AnyModel = TypeVar("AnyModel", bound=Model, default=Model, covariant=True)
-Kind = TypeVar("Kind")
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,11 +29,6 @@ class Case(Generic[AnyModel]):
     def tag(self) -> dict[str, str]:
         """The columns that say which case a row belongs to."""
         return {"prior": self.prior, "likelihood": self.likelihood}
-
-    def model_as(self, kind: type[Kind]) -> Kind:
-        """The model, for code that runs on one kind of evidence only."""
-        assert isinstance(self.model, kind)
-        return self.model
 
     @cached_property
     def prior_fit(self) -> Fit:

@@ -9,7 +9,7 @@ from counterprior.analysis.question import ANY_BENEFIT, NON_INFERIORITY, Compari
 from counterprior.analysis.schema import Strict
 from counterprior.analysis.spec import LikelihoodSpec, PriorSpec, Spec
 from counterprior.errors import InputError, suggestion
-from counterprior.findings import Findings, Label
+from counterprior.findings import Findings, Label, Row
 from counterprior.inputs.files import Files
 from counterprior.models.base import Fit, Likelihood, Model, family_of
 from counterprior.numerics.arrays import Array
@@ -126,8 +126,13 @@ class Evidence(ABC):
     def describe(self, findings: Findings) -> None:
         """Add the `evidence` table, which echoes what was read."""
 
-    def add_findings(self, sweep: Any, findings: Findings) -> None:  # noqa: B027
-        """Add what is particular to this kind. It runs after the checks."""
+    def describe_fit(self, case: Case[Any]) -> Row:
+        """Further columns of the `fit` table."""
+        return {}
+
+    def describe_likelihood(self, case: Case[Any], formula: str) -> Row:
+        """Further columns of the `likelihoods` table."""
+        return {}
 
     def require_parameter(self, name: str) -> None:
         if name not in self.parameters and name not in map(family_of, self.parameters):

@@ -8,7 +8,7 @@ import numpy as np
 from counterprior.checks.result import Check
 from counterprior.formulas import Formula
 from counterprior.models.base import Model
-from counterprior.models.linear.contrasts import Contrast, as_contrast
+from counterprior.models.contrasts import Contrast, as_contrast
 from counterprior.numerics.arrays import floats
 
 

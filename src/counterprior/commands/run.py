@@ -52,7 +52,6 @@ def analyse(document: dict[str, Any], files: Files, text: str | None = None) -> 
     evidence.describe(findings)
     for stage in (*STAGES, *kind_named(evidence.kind).stages):
         stage(sweep, findings)
-    evidence.add_findings(sweep, findings)
     findings.warnings[:] = dict.fromkeys([*evidence.warnings, *findings.warnings])
     findings.provenance |= provenance(
         document, files, text, sweep.spec.seed, confidential=evidence.confidential

@@ -11,6 +11,7 @@ from counterprior.findings import Findings
 from counterprior.report.document import Figure
 from counterprior.report.format import printable
 from counterprior.report.sections import build_sections
+from counterprior.report.sections.power_scaling import scaling_figures
 
 if TYPE_CHECKING:
     import matplotlib.figure
@@ -25,8 +26,9 @@ FORMATS = tuple(_METADATA)
 
 
 def figures(findings: Findings) -> dict[str, Figure]:
+    """The report's figures, and those that are too slow to draw unless they are asked for."""
     blocks = (block for section in build_sections(findings) for block in section.blocks)
-    return {block.name: block for block in blocks if isinstance(block, Figure)}
+    return {block.name: block for block in (*blocks, *scaling_figures(findings)) if isinstance(block, Figure)}
 
 
 def figure_names(findings: Findings) -> list[str]:

@@ -23,13 +23,11 @@ def describe_assumptions(sweep: Sweep, findings: Findings) -> None:
             if (key := (case.prior, parameter, definition)) not in seen:
                 seen.add(key)
                 findings.add(PRIORS, [_prior_row(sweep, case, parameter)])
-    findings.add(
-        LIKELIHOODS,
-        (
-            {"likelihood": name, "definition": stated.model, "source": stated.source, "note": stated.note}
-            for name, stated in sweep.likelihoods.items()
-        ),
-    )
+    cases = {case.likelihood: case for case in sweep.likelihood_cases}
+    for name, stated in sweep.likelihoods.items():
+        row = {"likelihood": name, "definition": stated.model, "source": stated.source, "note": stated.note}
+        own = sweep.evidence.describe_likelihood(cases[name], stated.model) if name in cases else {}
+        findings.add(LIKELIHOODS, [row | own])
     _describe_fits(sweep, findings)
 
 
@@ -116,7 +114,7 @@ def updated_mixture(case: Case, parameter: str) -> Mixture | None:
 def _describe_fits(sweep: Sweep, findings: Findings) -> None:
     for case in sweep.cases:
         marginal = {"log_marginal": case.fit.log_marginal, "observations": case.fit.observations}
-        findings.add(FIT, [case.tag | marginal | vars(case.fit.accuracy)])
+        findings.add(FIT, [case.tag | marginal | vars(case.fit.accuracy) | sweep.evidence.describe_fit(case)])
     unknown = dict.fromkeys(["log_marginal", "observations", "method", "error", "pareto_k"])
     for (prior, likelihood), reason in sweep.unavailable.items():
         findings.add(

@@ -13,7 +13,7 @@ from counterprior.checks.power_scaling import Distance
 from counterprior.errors import InputError, located, suggestion
 from counterprior.formulas import Formula
 from counterprior.limits import LINEAR_OBSERVATIONS, require_within
-from counterprior.models.linear.contrasts import Contrast, as_contrast
+from counterprior.models.contrasts import Contrast, as_contrast
 from counterprior.models.linear.observations import as_matrix
 from counterprior.priors.language import parsed
 

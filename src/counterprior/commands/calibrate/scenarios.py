@@ -20,7 +20,7 @@ from counterprior.findings import Findings
 from counterprior.formulas.functions import ARITHMETIC
 from counterprior.inputs.files import Files
 from counterprior.models.base import Draws, Fit
-from counterprior.models.linear.contrasts import Contrast
+from counterprior.models.contrasts import Contrast
 from counterprior.numerics.arrays import Array
 from counterprior.priors.language import parsed, resolve
 from counterprior.simulation.calibration.scenario import (

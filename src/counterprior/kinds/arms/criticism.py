@@ -8,7 +8,6 @@ import numpy as np
 from counterprior.analysis.case import Case
 from counterprior.checks.predictive import predictive_checks, residual_envelope
 from counterprior.findings import Findings, wording
-from counterprior.findings.tables.core import LIKELIHOODS
 from counterprior.kinds.arms.evidence import ArmsSweep
 from counterprior.kinds.arms.tables import PREDICTIVE
 from counterprior.models.arms.features import TITLES, features
@@ -28,9 +27,6 @@ _FAULTS = {
 
 def criticise(sweep: ArmsSweep, findings: Findings) -> None:
     data = sweep.evidence.data
-    for case in sweep.likelihood_cases:
-        for row in findings.rows(LIKELIHOODS, likelihood=case.likelihood):
-            row |= sweep.evidence.describe_likelihood(case, sweep.likelihoods[case.likelihood].model)
     _warn_of_mismatches(sweep, findings)
     statistics = features(data)
     cases = [

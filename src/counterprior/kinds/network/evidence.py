@@ -1,6 +1,7 @@
 """What a meta-analysis or a network supplies to an analysis."""
 
 from collections.abc import Collection, Mapping, Sequence
+from typing import cast
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from counterprior.analysis.spec import LikelihoodSpec, PriorSpec, Spec
 from counterprior.analysis.sweep import Sweep
 from counterprior.distributions.base import POSITIVE
 from counterprior.errors import Ambiguous, InputError
-from counterprior.findings import Findings, Label, Scale, wording
+from counterprior.findings import Findings, Label, Row, Scale, wording
 from counterprior.inputs.controls import plain_control, settle_control
 from counterprior.inputs.files import Files
 from counterprior.inputs.layouts import read_studies
@@ -25,6 +26,7 @@ from counterprior.kinds.network.keys import NetworkKeys
 from counterprior.kinds.network.labels import labels_of
 from counterprior.models.base import Fit, Likelihood, family_of
 from counterprior.models.network.design import Specification
+from counterprior.models.network.fit import Deviance, NetworkFit
 from counterprior.models.network.model import NetworkModel
 from counterprior.models.network.reading import arm_table, read_trials
 from counterprior.priors.context import Context, Unit
@@ -214,6 +216,9 @@ class NetworkEvidence(Evidence):
     def statements(self) -> Mapping[str, str]:
         return self.comparison.statements("ratio" if self.ratio else "effect") if self.pairwise else {}
 
+    def describe_fit(self, case: Case[NetworkModel]) -> Row:
+        return deviance_columns(fit_of(case).deviance)
+
     def describe(self, findings: Findings) -> None:
         trials = self.main.trials
         findings.add(tables.EVIDENCE, description.rows_used(trials, self.data.table if self.data else None))
@@ -225,3 +230,16 @@ class NetworkEvidence(Evidence):
 
 NetworkCase = Case[NetworkModel]
 NetworkSweep = Sweep[NetworkEvidence, NetworkModel]
+
+
+def fit_of(case: NetworkCase) -> NetworkFit:
+    return cast(NetworkFit, case.fit)
+
+
+def deviance_columns(deviance: Deviance) -> Row:
+    return {
+        "residual_deviance": deviance.residual,
+        "data_points": int(deviance.points),
+        "pd": deviance.effective_parameters,
+        "dic": deviance.dic,
+    }

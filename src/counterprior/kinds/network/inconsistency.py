@@ -9,8 +9,8 @@ from counterprior.errors import InputError, NotAvailable
 from counterprior.findings import Findings, Rank, Row, wording
 from counterprior.inference.accuracy import Accuracy
 from counterprior.kinds.network import tables
-from counterprior.kinds.network.evidence import NetworkCase, NetworkSweep
-from counterprior.kinds.network.results import deviance_columns, fit_of, summaries, trust
+from counterprior.kinds.network.evidence import NetworkCase, NetworkSweep, deviance_columns, fit_of
+from counterprior.kinds.network.results import summaries, trust
 from counterprior.models.network import consistency
 
 TSD_4 = "Dias S and others (2011). NICE DSU Technical Support Document 4, on inconsistency in networks."

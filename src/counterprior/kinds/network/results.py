@@ -1,28 +1,28 @@
 """Results under every prior: the league table, ranks and deviance, with their plot data."""
 
 from collections.abc import Iterator
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
 from counterprior import progress
 from counterprior.distributions import Distribution, Normal
 from counterprior.findings import Findings, Rank, Row, wording
-from counterprior.findings.tables.core import FIT, POSTERIOR
+from counterprior.findings.tables.core import POSTERIOR
 from counterprior.inference.accuracy import Accuracy
 from counterprior.kinds.network import tables
-from counterprior.kinds.network.evidence import NetworkCase, NetworkEvidence, NetworkSweep
-from counterprior.models.network.fit import Deviance, NetworkFit
+from counterprior.kinds.network.evidence import (
+    NetworkCase,
+    NetworkEvidence,
+    NetworkSweep,
+    fit_of,
+)
 from counterprior.numerics.arrays import Array
 from counterprior.stages.curves import density, plotting_grid
 from counterprior.stages.estimates import SUMMARIES, summarise
 from counterprior.stages.headline import in_sentence
 
 _NAMED_TREATMENTS = 3
-
-
-def fit_of(case: NetworkCase) -> NetworkFit:
-    return cast(NetworkFit, case.fit)
 
 
 def trust(accuracy: Accuracy) -> Row:
@@ -33,19 +33,9 @@ def summaries(batch: Distribution, level: float) -> list[Row]:
     return [dict(zip(SUMMARIES, values, strict=True)) for values in summarise(batch, level).T.tolist()]
 
 
-def deviance_columns(deviance: Deviance) -> Row:
-    return {
-        "residual_deviance": deviance.residual,
-        "data_points": int(deviance.points),
-        "pd": deviance.effective_parameters,
-        "dic": deviance.dic,
-    }
-
-
 def add_results(sweep: NetworkSweep, findings: Findings) -> None:
     evidence = sweep.evidence
     for case in progress.track(sweep.cases, "Summarising"):
-        findings.rows(FIT, **case.tag)[0].update(deviance_columns(fit_of(case).deviance))
         if not evidence.pairwise:
             findings.add(tables.LEAGUE, _league(evidence, case))
             _add_ranks(case, findings, lowest_first=evidence.direction != "higher")

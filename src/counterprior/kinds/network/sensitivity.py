@@ -9,8 +9,7 @@ from counterprior.checks.distance import centre_and_spread
 from counterprior.errors import InputError, NotAvailable
 from counterprior.findings import Findings, Rank, Row, wording
 from counterprior.kinds.network import tables
-from counterprior.kinds.network.evidence import NetworkCase, NetworkSweep
-from counterprior.kinds.network.results import fit_of
+from counterprior.kinds.network.evidence import NetworkCase, NetworkSweep, fit_of
 from counterprior.models.base import family_of
 from counterprior.priors.heterogeneity import SOURCES
 

@@ -8,8 +8,8 @@ import scipy
 from counterprior.distributions import Distribution, Normal, affine
 from counterprior.errors import NotAvailable
 from counterprior.models.base import Draws, Fit
+from counterprior.models.contrasts import Contrast, as_contrast
 from counterprior.models.linear.blurred import blurred
-from counterprior.models.linear.contrasts import Contrast, as_contrast
 from counterprior.numerics.arrays import Array, floats, leading
 from counterprior.numerics.sobol import sobol
 

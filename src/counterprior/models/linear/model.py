@@ -11,7 +11,7 @@ from counterprior.distributions import Distribution, Flat, Normal
 from counterprior.errors import InputError, NotAvailable
 from counterprior.inference.conjugate import accuracy_of, update
 from counterprior.models.base import Draws, Fit, Outcomes, Power, Priors, power_for, prior_for
-from counterprior.models.linear.contrasts import Contrast
+from counterprior.models.contrasts import Contrast
 from counterprior.models.linear.fits import ConditionalFit, GaussianFit, Quantities
 from counterprior.models.linear.observations import Observations, numbers
 from counterprior.models.observed import NormalEstimate

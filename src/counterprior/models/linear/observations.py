@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from counterprior import limits
 from counterprior.errors import InputError
-from counterprior.models.linear.contrasts import RowSpace
+from counterprior.models.contrasts import RowSpace
 from counterprior.numerics.arrays import Array, floats
 
 

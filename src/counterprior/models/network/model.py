@@ -11,7 +11,7 @@ from counterprior.distributions import Distribution, Flat, Jeffreys, Normal, res
 from counterprior.distributions.base import POSITIVE
 from counterprior.errors import InputError
 from counterprior.models.base import Draws, Outcomes, Power, Priors, power_for, prior_for, require_unbatched
-from counterprior.models.linear.contrasts import Contrast
+from counterprior.models.contrasts import Contrast
 from counterprior.models.network.conflict import conflict_p_values
 from counterprior.models.network.design import NetworkDesign, Specification
 from counterprior.models.network.engine import Engine, studies_of

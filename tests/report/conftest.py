@@ -5,6 +5,7 @@ import pytest
 from scipy.stats import norm
 
 from counterprior.findings import Findings, Label
+from counterprior.findings.tables import core
 
 ESTIMATE, SE = -0.139, 0.076
 AWKWARD = [
@@ -37,15 +38,15 @@ def build(priors, title="A trial", quantity="Rate ratio"):
     for index, (name, fit) in enumerate(fits.items()):
         case = {"prior": name, "likelihood": "Normal", "reliable": True}
         moments = {"quantity": "effect", "scale": "log", "mean": fit.mean(), "sd": fit.std()}
-        findings.add("posterior", [case | moments | summarise(fit)])
-        findings.add("probability", [case | {"statement": "effect < 0", "probability": fit.cdf(0)}])
-        findings.add("fit", [case | {"method": "closed form", "log_marginal": None}])
+        findings.add(core.POSTERIOR, [case | moments | summarise(fit)])
+        findings.add(core.PROBABILITY, [case | {"statement": "effect < 0", "probability": fit.cdf(0)}])
+        findings.add(core.FIT, [case | {"method": "closed form", "log_marginal": None}])
         stated = {
             "parameter": "effect",
             "definition": f"normal{priors[name]}",
             "source": None if index else title,
         }
-        findings.add("priors", [{"prior": name} | stated | summarise(norm(*priors[name]))])
+        findings.add(core.PRIORS, [{"prior": name} | stated | summarise(norm(*priors[name]))])
     x = np.linspace(-0.5, 0.3, 81)
     shared = {"quantity": "effect", "x": x, "marks": {"No effect": 0.0}}
     findings.defer(

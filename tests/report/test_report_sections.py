@@ -7,6 +7,7 @@ import pytest
 
 import counterprior
 from counterprior.findings import Findings, Label
+from counterprior.findings.tables import core
 from counterprior.report import html, plot, terminal
 from counterprior.report.document import Figure, Table
 from counterprior.report.sections import build_sections
@@ -50,7 +51,7 @@ def test_thousands_of_quantities_are_cut_short_and_hidden_ones_left_out():
     findings.add_labels({"b[0]": Label("b[0]", shown=False)})
     summaries = {"mean": 1.0, "sd": 1.0, "median": 1.0, "lower": -1.0, "upper": 3.0}
     findings.add(
-        "posterior", ({"prior": "P", "quantity": f"b[{index}]", **summaries} for index in range(5001))
+        core.POSTERIOR, ({"prior": "P", "quantity": f"b[{index}]", **summaries} for index in range(5001))
     )
     screen = io.StringIO()
     terminal.show(findings, screen)
@@ -79,12 +80,14 @@ def test_many_priors_are_summarised_by_their_range_and_a_large_result_is_compres
     for prior in range(12):
         summaries = {"mean": prior, "sd": 1.0, "median": prior, "lower": prior - 2.0, "upper": prior + 2.0}
         case = {"prior": f"Prior {prior}", "reliable": prior < 11, "note": None}
-        findings.add("posterior", ({**case, "quantity": f"b[{index}]", **summaries} for index in range(50)))
+        findings.add(
+            core.POSTERIOR, ({**case, "quantity": f"b[{index}]", **summaries} for index in range(50))
+        )
     rows = table(findings, "Estimates")
     assert len(rows) == 50
     assert rows[0] == ["b[0]", "0.00 (-2.00 to 2.00)", "0 to 10.0", "-2.00 to 12.0"]
     del findings.tables["posterior"]
-    findings.add("long", ({"index": index, "text": "x" * 300} for index in range(10_000)))
+    findings.add(core.LONG, ({"index": index, "text": "x" * 300} for index in range(10_000)))
     page = html.render(findings)
     assert len(page) < 200_000
     assert html.embedded_result(page) == findings.as_json()

@@ -13,6 +13,7 @@ from counterprior import limits
 from counterprior.analysis.schema import validate
 from counterprior.errors import InputError, located
 from counterprior.findings import RESULT_FORMAT, Findings, Rank, Row, wording
+from counterprior.findings.tables.core import AGREEMENT
 from counterprior.inputs.text import read_bytes
 
 _INFINITIES = {"Inf": math.inf, "-Inf": -math.inf}
@@ -56,7 +57,7 @@ def read_stored(path: Path) -> Findings:
     for sentence in stored.summary:
         findings.say(sentence)
     for name, rows in document["tables"].items():
-        findings.add(name, ({key: _number(value) for key, value in row.items()} for row in rows))
+        findings.tables[name] = [{key: _number(value) for key, value in row.items()} for row in rows]
     return findings
 
 
@@ -68,7 +69,7 @@ def compare(stored: Findings, fresh: Findings, cause: str | None = None) -> None
     figures = [
         figure
         for name, rows in stored.tables.items()
-        if name != "agreement"
+        if name != AGREEMENT.name
         for figure in _paired(name, rows, fresh.tables.get(name, []))
     ]
     compared = len(figures)
@@ -77,7 +78,7 @@ def compare(stored: Findings, fresh: Findings, cause: str | None = None) -> None
     if not differences:
         fresh.say(f"The analysis was repeated, and all {compared:,} stored figures still agree.", Rank.ALARM)
         return
-    fresh.add("agreement", differences[:_MOST_DIFFERENCES])
+    fresh.add(AGREEMENT, differences[:_MOST_DIFFERENCES])
     tables = wording.listing(list(dict.fromkeys(row["table"] for row in differences)))
     sentence = (
         f"The analysis was repeated, and {len(differences):,} of {compared:,} "

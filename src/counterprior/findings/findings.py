@@ -74,13 +74,9 @@ class Findings:
             self.methods.append(sentence)
         self.references.extend(work for work in references if work not in self.references)
 
-    def add(self, table: Table | str, rows: Iterable[Mapping[str, Any]]) -> None:
+    def add(self, table: Table, rows: Iterable[Mapping[str, Any]]) -> None:
         """Append rows. NumPy scalars become Python's, and NaN becomes None: not available."""
         plain = [{key: _plain(value) for key, value in row.items()} for row in rows]
-        if isinstance(table, str):
-            if plain:
-                self.tables.setdefault(table, []).extend(plain)
-            return
         table.require_declared(set().union(*plain))
         self.adopt(table, plain)
 

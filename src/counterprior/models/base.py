@@ -202,6 +202,7 @@ class Outcomes:
     labels: Sequence[str]
     values: Array
     scale: str = "identity"
+    percent: bool = False  # proportions
 
 
 @runtime_checkable

@@ -96,7 +96,10 @@ class SingleArm:
 
     @property
     def outcomes(self) -> Outcomes:
-        return Outcomes(OUTCOME_TITLES[self.observed.parameter], ["Observed"], self.observed.estimate[None])
+        name = self.observed.parameter
+        return Outcomes(
+            OUTCOME_TITLES[name], ["Observed"], self.observed.estimate[None], percent=name == "risk"
+        )
 
     def simulate(self, draws: Draws, rng: np.random.Generator) -> Array:
         return self.observed.simulate(draws[self.parameter], rng)[:, None]

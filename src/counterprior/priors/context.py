@@ -12,6 +12,8 @@ from counterprior.errors import InputError
 from counterprior.inputs.files import Files as Files
 from counterprior.numerics.arrays import Array, floats
 
+LIKE_TRIALS = "trials like this one"  # the unit where a trial's patients are not known
+
 Direction = Literal["lower", "higher"]
 
 

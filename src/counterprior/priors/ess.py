@@ -35,11 +35,16 @@ _SLIVER, _ABSURD = 0.1, 100
 
 @dataclass(frozen=True)
 class EffectiveSize:
-    """`method` is the one that gave `value`. `note` says why, if that is not the one asked for."""
+    """`method` is the one that gave `value`. It `stands_in` if another was asked for, and `reason` says why."""
 
     value: float | None
     method: str
-    note: str | None = None
+    reason: str | None = None
+    stands_in: bool = False
+
+    @property
+    def note(self) -> str | None:
+        return f"{self.reason} The moment value is given instead." if self.stands_in else self.reason
 
 
 def effective_sample_size(prior: Distribution, unit: Unit, method: str = "moment") -> EffectiveSize:
@@ -63,14 +68,14 @@ def effective_sample_size(prior: Distribution, unit: Unit, method: str = "moment
         try:
             return _elir(prior, unit) if method == "elir" else EffectiveSize(_morita(prior, unit), method)
         except NotAvailable as reason:
-            note = f"{reason} The moment value is given instead."
+            note = str(reason)
     if not np.isfinite(prior.sd):
         heavy = "The prior's variance is infinite, so its moments do not say what it is worth."
         return EffectiveSize(None, "moment", f"{heavy} ELIR may." if note is None else heavy)
     value = float(size_by_moments(prior, unit))
     if not 0 <= value < np.inf:
         return EffectiveSize(None, "moment", "No conjugate prior has this mean and variance.")
-    return EffectiveSize(value, "moment", note)
+    return EffectiveSize(value, "moment", note, stands_in=note is not None)
 
 
 def size_by_moments(distribution: Distribution, unit: Unit) -> Array:

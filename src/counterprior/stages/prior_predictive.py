@@ -32,7 +32,12 @@ def predict(sweep: Sweep, findings: Findings) -> None:
         # An improper prior predicts nothing.
         with suppress(NotAvailable):
             checks = _check(case, model, outcomes, np.random.default_rng(sweep.spec.seed))
-            shared = {**case.tag, "outcome": outcomes.title, "scale": outcomes.scale}
+            shared = {
+                **case.tag,
+                "outcome": outcomes.title,
+                "scale": outcomes.scale,
+                "percent": outcomes.percent,
+            }
             findings.add(
                 PRIOR_PREDICTIVE,
                 (shared | {"statistic": name, **vars(check)} for name, check in checks.items()),

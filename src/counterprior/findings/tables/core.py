@@ -96,8 +96,19 @@ PRIOR_PREDICTIVE = Table(
     CASE,
     keys(statistic="Result"),
     texts(outcome="Outcome", scale="Scale of the outcome"),
+    flags(percent="Shown as a percentage"),
     numbers(observed="Observed", median="Predicted median"),
     numbers(lower="Lower limit of the central 99%", upper="Upper limit of the central 99%"),
     p_values(p_value="Two-sided tail probability of the observed result"),
     counts(replicates="Simulated data sets"),
+)
+AGREEMENT = Table(
+    "agreement",
+    "Stored figures that a repeat did not find again, to one part in a million",
+    keys(table="Table", row="Row", about="What the row is about", column="Column"),
+    numbers(stored="Stored", repeated="Repeated"),
+)
+# Each kind declares its own columns under this name.
+ANY_EVIDENCE = Table(
+    "evidence", "What was read", texts(read_as="The data, in words"), further="those of the kind"
 )

@@ -25,7 +25,7 @@ from counterprior.models.base import Fit, Likelihood, Model, Priors
 from counterprior.models.observed import NormalEstimate, StudentEstimate
 from counterprior.models.trial import SummaryTrial, TwoArmTrial
 from counterprior.numerics.arrays import Array
-from counterprior.priors.context import Context, Unit
+from counterprior.priors.context import LIKE_TRIALS, Context, Unit
 from counterprior.priors.language import resolve
 
 TrialModel = SummaryTrial | TwoArmTrial
@@ -88,7 +88,7 @@ class TrialEvidence(Evidence):
         elif reading.ratio or reading.measure == "SMD":
             unit = Unit("events" if reading.ratio else "patients", "normal", 2.0)
         else:
-            unit = Unit("trials like this one", "normal", reading.se)
+            unit = Unit(LIKE_TRIALS, "normal", reading.se)
         size = ((unit.sd or 0) / reading.se) ** 2
         scale = self.labels()["effect"].scale
         return Context(

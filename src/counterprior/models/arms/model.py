@@ -154,7 +154,12 @@ class ArmsModel:
     def outcomes(self) -> Outcomes:
         rows = self.data.modelled
         labels = [self.data.arms[arm] for arm in rows.arm]
-        return Outcomes(_OUTCOME_TITLES[self.data.outcome], labels, self._per_patient(rows.y, rows))
+        return Outcomes(
+            _OUTCOME_TITLES[self.data.outcome],
+            labels,
+            self._per_patient(rows.y, rows),
+            percent=self.data.outcome == "binary",
+        )
 
     def simulate(self, draws: Draws, rng: np.random.Generator) -> Array:
         return self._per_patient(self.replicate(draws, rng), self.data.modelled)

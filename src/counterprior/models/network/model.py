@@ -178,7 +178,9 @@ class NetworkModel:
             if isinstance(outcome, Poisson)
             else "Proportion with an event"
         )
-        return Outcomes(title, labels, self._readable(outcome.observed))
+        return Outcomes(
+            title, labels, self._readable(outcome.observed), percent=not isinstance(outcome, Means | Poisson)
+        )
 
     def simulate(self, draws: Draws, rng: np.random.Generator) -> Array:
         """The outcomes of new studies like these, with new random effects.

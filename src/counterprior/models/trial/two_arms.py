@@ -160,7 +160,8 @@ class TwoArmTrial:
     @property
     def outcomes(self) -> Outcomes:
         values = floats([self.arms.treatment.estimate, self.arms.control.estimate])
-        return Outcomes(OUTCOME_TITLES[self.arms.control.parameter], ["Treatment", "Control"], values)
+        name = self.arms.control.parameter
+        return Outcomes(OUTCOME_TITLES[name], ["Treatment", "Control"], values, percent=name == "risk")
 
     def simulate(self, draws: Draws, rng: np.random.Generator) -> Array:
         return np.column_stack([getattr(self.arms, arm).simulate(draws[arm], rng) for arm in _ARMS])

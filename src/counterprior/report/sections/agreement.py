@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from counterprior.findings import Findings
+from counterprior.findings.tables.core import AGREEMENT
 from counterprior.report.document import Section, Table
 from counterprior.report.format import MISSING
 
@@ -21,7 +22,7 @@ def sections(findings: Findings) -> Iterator[Section]:
             figure(row["stored"]),
             figure(row["repeated"]),
         ]
-        for row in findings.rows("agreement")
+        for row in findings.rows(AGREEMENT)
     ]
     titles = ["Table", "Row", "Column", "Stored", "Repeated"]
     table = Table("Stored figures that were not found again.", titles, rows, terminal=True, groups=1)

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from counterprior.findings import Findings, Row, wording
-from counterprior.findings.tables.core import FIT, LIKELIHOODS, MIXTURE_WEIGHTS, PRIORS
+from counterprior.findings.tables.core import ANY_EVIDENCE, FIT, LIKELIHOODS, MIXTURE_WEIGHTS, PRIORS
 from counterprior.report.document import Cell, Section, Table
 from counterprior.report.format import (
     distinct,
@@ -121,7 +121,7 @@ def _share(weight: float) -> str:
 
 
 def _evidence(findings: Findings) -> Iterator[Table]:
-    if not (everything := findings.rows("evidence")):
+    if not (everything := findings.rows(ANY_EVIDENCE)):
         return
     rows = everything[:PAGE_ROWS]
     columns = list(dict.fromkeys(key for row in rows for key, value in row.items() if value is not None))

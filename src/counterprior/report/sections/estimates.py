@@ -6,7 +6,7 @@ from functools import partial
 from types import ModuleType
 
 from counterprior.findings import Findings, Row, monte_carlo, wording
-from counterprior.findings.tables.core import POSTERIOR, PROBABILITY
+from counterprior.findings.tables.core import ANY_EVIDENCE, POSTERIOR, PROBABILITY
 from counterprior.report.document import Block, Cell, Explorer, Figure, Paragraph, Section, Table
 from counterprior.report.format import (
     MISSING,
@@ -51,7 +51,7 @@ def sections(findings: Findings) -> Iterator[Section]:
     before = [] if not focal else list(_prior_probabilities(findings))
     echo = [
         Paragraph(f"The data were read as {words}.", terminal=True)
-        for words in distinct(findings.rows("evidence"), "read_as")
+        for words in distinct(findings.rows(ANY_EVIDENCE), "read_as")
     ]
     yield Section(
         "Results", list(map(_with_key, [*echo, *blocks[:1], *probabilities, *figures, *blocks[1:], *before]))

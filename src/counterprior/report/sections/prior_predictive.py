@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 def sections(findings: Findings) -> Iterator[Section]:
     rows = findings.rows(PRIOR_PREDICTIVE)
-    label = Label(rows[0]["outcome"], rows[0]["scale"], percent=rows[0]["outcome"].startswith("Proportion"))
+    label = Label(rows[0]["outcome"], rows[0]["scale"], percent=rows[0].get("percent", False))
     worded = [
         [
             row["prior"],

@@ -13,6 +13,7 @@ from counterprior.findings.tables.borrowing import BORROWING, DISCOUNT, PRIOR_AL
 from counterprior.findings.tables.core import MIXTURE_WEIGHTS
 from counterprior.findings.tables.design import DESIGN_UNAVAILABLE
 from counterprior.priors.approximation import stand_in_error
+from counterprior.priors.context import LIKE_TRIALS
 from counterprior.priors.robustness import PowerPrior, RobustPrior
 from counterprior.stages.borrowing.as_designed import add_as_designed
 from counterprior.stages.borrowing.degrees import Borrower, add_degrees, posterior_weights
@@ -113,7 +114,7 @@ def _worth_sentence(row: Row) -> str:
     if row["ess_unit"] is None:
         return f"{start} borrows earlier evidence."
     # Where a trial's patients are not known, the unit is the trial itself.
-    relative = row["size"] == 1 and "trial" in row["ess_unit"]
+    relative = row["ess_unit"] == LIKE_TRIALS
     unit, borrowed = "times as much as the trial" if relative else row["ess_unit"], row["borrowed"]
     known = [value for value in (row["ess_moment"], row["ess_elir"]) if value is not None]
     if not known:

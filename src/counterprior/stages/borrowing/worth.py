@@ -64,7 +64,7 @@ def add_worth(
             "size": context.size,
         }
         row["ess_ratio"] = chosen.value / context.size if chosen.value is not None and context.size else None
-        notes += [size.note.partition(" The moment value")[0] for size in sizes.values() if size.note]
+        notes += [size.reason for size in sizes.values() if size.reason]
         if observed is None or not context.size or not prior.proper or _too_large(observed):
             notes.append(
                 "What was borrowed is computed for a proper prior on one arm, or on one trial's effect."

@@ -18,7 +18,7 @@ from counterprior.inputs.measures import NAMES
 from counterprior.inputs.pasted import read_measure
 from counterprior.numerics.arrays import floats
 from counterprior.priors.approximation import WORKING_ERROR, conjugate_stand_in
-from counterprior.priors.context import Context, Unit
+from counterprior.priors.context import LIKE_TRIALS, Context, Unit
 from counterprior.simulation.design.arms import Arm, BinaryArm, Criterion, NormalArm, RateArm
 from counterprior.simulation.design.boundary import Design
 from counterprior.stages.design.layout import Layout, PlannedArm
@@ -242,5 +242,5 @@ def _arm(name: str, layout: Layout, stated: PlannedArm) -> tuple[Arm, Context]:
         unit = Unit("units of exposure", "poisson")
         return RateArm(Flat(), size), Context(name, support=POSITIVE, unit=unit, size=size)
     se = stated.se or (sd or 0) / size**0.5
-    unit = Unit("patients" if stated.n else "trials like this one", "normal", se * size**0.5)
+    unit = Unit("patients" if stated.n else LIKE_TRIALS, "normal", se * size**0.5)
     return NormalArm(Flat(), se), Context(name, se=se, unit=unit, size=size)

@@ -87,7 +87,7 @@ def test_many_priors_are_summarised_by_their_range_and_a_large_result_is_compres
     assert len(rows) == 50
     assert rows[0] == ["b[0]", "0.00 (-2.00 to 2.00)", "0 to 10.0", "-2.00 to 12.0"]
     del findings.tables["posterior"]
-    findings.add(core.LONG, ({"index": index, "text": "x" * 300} for index in range(10_000)))
+    findings.tables["long"] = [{"index": index, "text": "x" * 300} for index in range(10_000)]
     page = html.render(findings)
     assert len(page) < 200_000
     assert html.embedded_result(page) == findings.as_json()

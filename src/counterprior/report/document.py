@@ -1,6 +1,19 @@
 """One neutral document, which the terminal, HTML and Word renderers each lay out in their own way.
 
-All text in it is plain: renderers escape it. A block reaches the terminal only if `terminal` is set.
+All text in it is plain: renderers escape it. Each block has a `place`, which by default is its section's,
+and a section's is by default the body.
+
+- `"first"` offers a table or a figure for the first page, which holds the summary, the priors, one table
+  and one figure. A decision's offer wins, then the kind's own, then the general table of estimates. An
+  offer that loses stays in its section.
+- `"body"` is for what a clinician should read: a page or two in all, so a kind adds one or two short blocks.
+- `"appendix"` is for what a statistician looks up: the data, diagnostics, settings and every long table.
+
+`terminal=True` offers a table to the terminal, which prints the first two offers (in the same order) that
+fit in its 45 lines. Keep such a table to about 8 rows. With `--full` the terminal prints every block.
+
+>>> answer = Table("Survival at five years.", ["Arm", "Alive"], [["New", "61%"]], place="first", terminal=True)
+>>> workings = Section("The data", [Paragraph("619 patients were read.")], place="appendix")
 """
 
 from collections.abc import Callable, Sequence
@@ -12,6 +25,7 @@ if TYPE_CHECKING:
 
 # "flag" is for what needs the reader's attention. Its text must say so too: colour may not be seen.
 Tone = Literal["plain", "strong", "muted", "flag"]
+Place = Literal["first", "body", "appendix"]
 
 
 @dataclass(frozen=True)
@@ -25,6 +39,7 @@ class Paragraph:
     text: str
     tone: Tone = "plain"
     terminal: bool = False
+    place: Place | None = None
 
 
 @dataclass(frozen=True)
@@ -32,6 +47,7 @@ class Bullets:
     items: Sequence[str]
     numbered: bool = False
     terminal: bool = False
+    place: Place | None = None
 
 
 @dataclass(frozen=True)
@@ -41,6 +57,7 @@ class Listing:
     caption: str
     text: str
     terminal: bool = False
+    place: Place | None = None
 
 
 @dataclass(frozen=True)
@@ -58,6 +75,7 @@ class Table:
     groups: int = 0
     page: bool = True  # false for a short form that only the terminal needs
     omitted: int = 0  # further rows that were not worded, since no renderer would show them
+    place: Place | None = None
 
 
 @dataclass(frozen=True)
@@ -68,6 +86,7 @@ class Figure:
     caption: str
     draw: Callable[[], "matplotlib.figure.Figure"]
     terminal: Literal[False] = False
+    place: Place | None = None
 
 
 @dataclass(frozen=True)
@@ -75,6 +94,7 @@ class Explorer:
     """The place of "Try your own prior", which only a web page can offer."""
 
     terminal: Literal[False] = False
+    place: Place | None = None
 
 
 Block = Paragraph | Bullets | Listing | Table | Figure | Explorer
@@ -84,6 +104,7 @@ Block = Paragraph | Bullets | Listing | Table | Figure | Explorer
 class Section:
     title: str
     blocks: Sequence[Block]
+    place: Place = "body"
 
     @property
     def interactive(self) -> bool:

@@ -35,6 +35,11 @@ class Result:
         return self.findings.summary
 
     @property
+    def details(self) -> list[str]:
+        """The sentences that are not in the summary."""
+        return self.findings.details
+
+    @property
     def warnings(self) -> list[str]:
         return self.findings.warnings
 

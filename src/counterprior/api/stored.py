@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from counterprior import limits
 from counterprior.analysis.schema import validate
 from counterprior.errors import InputError, located
-from counterprior.findings import RESULT_FORMAT, Findings, Rank, Row, wording
+from counterprior.findings import RESULT_FORMAT, Findings, Part, Row, wording
 from counterprior.findings.tables.core import AGREEMENT
 from counterprior.inputs.text import read_bytes
 
@@ -37,6 +37,7 @@ class _Stored(BaseModel):
     title: str
     kind: str
     summary: list[str]
+    details: list[str] = []
     warnings: list[str]
     methods: list[str]
     references: list[str]
@@ -54,8 +55,7 @@ def read_stored(path: Path) -> Findings:
     findings = Findings(
         stored.title, stored.kind, stored.warnings, stored.provenance, {}, stored.methods, stored.references
     )
-    for sentence in stored.summary:
-        findings.say(sentence)
+    findings.stored = stored.model_dump(include={"summary", "details"}, exclude_unset=True)
     for name, rows in document["tables"].items():
         findings.tables[name] = [{key: _number(value) for key, value in row.items()} for row in rows]
     return findings
@@ -76,7 +76,9 @@ def compare(stored: Findings, fresh: Findings, cause: str | None = None) -> None
     differences = [figure for figure in figures if not _agree(figure["stored"], figure["repeated"])]
     fresh.provenance["agrees"] = not differences
     if not differences:
-        fresh.say(f"The analysis was repeated, and all {compared:,} stored figures still agree.", Rank.ALARM)
+        fresh.say(
+            f"The analysis was repeated, and all {compared:,} stored figures still agree.", Part.WARNING
+        )
         return
     fresh.add(AGREEMENT, differences[:_MOST_DIFFERENCES])
     tables = wording.listing(list(dict.fromkeys(row["table"] for row in differences)))
@@ -84,7 +86,7 @@ def compare(stored: Findings, fresh: Findings, cause: str | None = None) -> None
         f"The analysis was repeated, and {len(differences):,} of {compared:,} "
         f"stored figures no longer agree, in the tables {tables}."
     )
-    fresh.say(f"{sentence} {cause}" if cause else sentence, Rank.ALARM)
+    fresh.say(f"{sentence} {cause}" if cause else sentence, Part.WARNING)
 
 
 def _paired(table: str, stored: list[Row], fresh: list[Row]) -> Iterator[Row]:

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from enum import IntEnum
 from functools import cache
 from typing import Any, Literal
 
 import numpy as np
 
+from counterprior.findings.summary import Part, Sentence, arrange
 from counterprior.findings.table import Table
 from counterprior.findings.tables.core import QUANTITIES
 
@@ -16,17 +16,16 @@ RESULT_FORMAT = 1
 
 Row = dict[str, Any]
 Scale = Literal["identity", "log", "logit"]
+Offered = Literal[Part.WARNING, Part.FOUND, Part.HANGS_ON, Part.DETAIL]
 
 
-class Rank(IntEnum):
-    """Where a sentence stands in the summary."""
+@dataclass(frozen=True)
+class Reservation:
+    """Why no reassurance can be given about a quantity, or about any if `quantity` is None."""
 
-    SLIP = -1  # the input probably does not say what was meant
-    ALARM = 0  # the numbers cannot be trusted
-    DECISION = 1
-    FINDING = 2
-    CHECK = 3
-    DETAIL = 4
+    quantity: str | None
+    reason: str
+    advice: str = ""
 
 
 @dataclass(frozen=True)
@@ -52,18 +51,43 @@ class Findings:
     methods: list[str] = field(default_factory=list)
     references: list[str] = field(default_factory=list)
     opening: str = ""  # what is set against what, and which way is better
-    _sentences: list[tuple[Rank, str]] = field(default_factory=list)
+    reservations: list[Reservation] = field(default_factory=list)
+    sentences: list[Sentence] = field(default_factory=list)
+    # A stored result's `summary`, and its `details` if it has them, which are never arranged again.
+    stored: dict[str, list[str]] | None = None
     _series: dict[str, Callable[[], Any]] = field(default_factory=dict)
 
     @property
     def summary(self) -> list[str]:
-        sentences = [sentence for _, sentence in sorted(self._sentences, key=lambda ranked: ranked[0])]
-        if self.opening:
-            sentences[:1] = [" ".join([self.opening, *sentences[:1]])]
-        return sentences
+        """At most 150 words: a warning, what was found, whether it survives, what it hangs on, and what next."""
+        return self._text()["summary"]
 
-    def say(self, sentence: str, rank: Rank = Rank.FINDING) -> None:
-        self._sentences.append((rank, sentence))
+    @property
+    def details(self) -> list[str]:
+        """The sentences that are not in the summary."""
+        return self._text().get("details", [])
+
+    def _text(self) -> dict[str, list[str]]:
+        if self.stored is not None:
+            return self.stored
+        summary, details = arrange(self.opening, self.sentences)
+        return {"summary": summary, "details": details}
+
+    def say(self, sentence: str, part: Offered = Part.FOUND, *, lead: bool = False) -> None:
+        """Offer a sentence for the summary; `lead` puts it ahead of the others in its part.
+
+        One that does not fit goes to the details, so each must stand alone. Only the verdict stage says whether
+        the result survives, or what to do next.
+        """
+        self.sentences.append(Sentence(sentence, part, lead))
+
+    def withhold(self, quantity: str | None, reason: str, advice: str = "") -> None:
+        """Keep the verdict from reassuring about a quantity and all that is made of it, or about any if None.
+
+        `reason` is a clause, such as "survival at 20 years lies beyond the follow-up". `advice` is a sentence
+        that says what would settle it.
+        """
+        self.reservations.append(Reservation(quantity, reason, advice))
 
     def warn(self, sentence: str) -> None:
         if sentence not in self.warnings:
@@ -122,7 +146,7 @@ class Findings:
             "format": RESULT_FORMAT,
             "title": self.title,
             "kind": self.kind,
-            "summary": self.summary,
+            **self._text(),
             "warnings": self.warnings,
             "methods": self.methods,
             "references": self.references,

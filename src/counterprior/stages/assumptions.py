@@ -4,7 +4,7 @@ from counterprior.analysis.case import Case
 from counterprior.analysis.sweep import Sweep
 from counterprior.distributions import Distribution, Flat, Mixture
 from counterprior.errors import NotAvailable
-from counterprior.findings import Findings, Rank, Row, wording
+from counterprior.findings import Findings, Part, Row, wording
 from counterprior.findings.tables.core import FIT, LIKELIHOODS, PRIORS
 from counterprior.numerics.arrays import floats
 from counterprior.priors.context import Context
@@ -126,7 +126,7 @@ def _describe_fits(sweep: Sweep, findings: Findings) -> None:
         doubts.setdefault(row["note"] or "", []).append(f'"{name}"')
     for reason, names in doubts.items():
         findings.say(
-            f"There is no reliable result under {wording.listing(names)}. {reason}".strip(), Rank.ALARM
+            f"There is no reliable result under {wording.listing(names)}. {reason}".strip(), Part.WARNING
         )
     methods = wording.listing(list(dict.fromkeys(case.fit.accuracy.method for case in sweep.cases)))
     findings.describe_method(

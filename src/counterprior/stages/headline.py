@@ -2,7 +2,7 @@
 
 from counterprior.analysis.question import EQUIVALENCE, HARM, NON_INFERIORITY, TARGET
 from counterprior.analysis.sweep import Sweep
-from counterprior.findings import Findings, Rank, Row, Table, monte_carlo, wording
+from counterprior.findings import Findings, Part, Row, Table, monte_carlo, wording
 from counterprior.findings.tables.core import POSTERIOR, PROBABILITY
 from counterprior.priors.language import parsed
 
@@ -143,7 +143,7 @@ def _say_harm(sweep: Sweep, findings: Findings, conclusion: str) -> None:
 def _say_derived(sweep: Sweep, findings: Findings, name: str) -> None:
     if rows := _across_priors(sweep, findings, POSTERIOR, "mean", quantity=name):
         values = [f'{_expected(row)} under "{row["prior"]}"' for row in rows]
-        findings.say(f"The expected value of {name} is {wording.listing(values, most=4)}.", Rank.DETAIL)
+        findings.say(f"The expected value of {name} is {wording.listing(values, most=4)}.", Part.DETAIL)
 
 
 def _expected(row: Row) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from counterprior.analysis.sweep import Sweep
 from counterprior.distributions import Beta, Gamma
-from counterprior.findings import Findings, Rank, wording
+from counterprior.findings import Findings, Part, wording
 from counterprior.models.observed import Binomial, Observed, Poisson
 
 _FLAT = (Beta(1, 1), Gamma(1, 0))
@@ -34,6 +34,6 @@ def say_flat_prior_pull(sweep: Sweep, findings: Findings, arms: Mapping[str, Obs
                     "rare an event: it adds one event, and pulls the mean "
                     f"{label.title.lower()} up from the observed {wording.amount(float(observed.estimate), label)} to "
                     f"{wording.amount(mean, label)}.{lopsided}",
-                    Rank.DETAIL,
+                    Part.DETAIL,
                 )
                 return

@@ -11,7 +11,7 @@ from counterprior.analysis.refitting import with_priors
 from counterprior.analysis.sweep import Sweep
 from counterprior.distributions import Distribution
 from counterprior.errors import Ambiguous, InputError, NotAvailable
-from counterprior.findings import Findings, Label, Rank, wording
+from counterprior.findings import Findings, Label, Part, wording
 from counterprior.formulas import Formula
 from counterprior.models.base import family_of
 from counterprior.priors.language import parsed
@@ -102,7 +102,8 @@ def say_misplaced_priors(sweep: Sweep, findings: Findings) -> None:
                 findings.say(
                     f'The prior "{case.prior}" puts {wording.percent(far)} of its weight on impossible risk '
                     "differences. A prior on effect is a proportion: write 0.05 for 5 percentage points.",
-                    Rank.SLIP,
+                    Part.WARNING,
+                    lead=True,
                 )
             elif context.scale == "log" and _meant_as_ratio(prior, case.definitions[name], sweep, name):
                 noun = (
@@ -110,7 +111,7 @@ def say_misplaced_priors(sweep: Sweep, findings: Findings) -> None:
                     if label.scale == "log" and " vs " not in label.title
                     else "ratio"
                 )
-                findings.say(_ratio_sentence(case.prior, prior, noun), Rank.SLIP)
+                findings.say(_ratio_sentence(case.prior, prior, noun), Part.WARNING, lead=True)
 
 
 def _meant_as_ratio(prior: Distribution, definition: str, sweep: Sweep, name: str) -> bool:

@@ -17,7 +17,7 @@ from counterprior.analysis.dials import (
 )
 from counterprior.analysis.sweep import Sweep
 from counterprior.checks.tipping import Map, Scan, against
-from counterprior.findings import Findings, Label, Rank, Row, Status, wording
+from counterprior.findings import Findings, Label, Part, Row, Status, wording
 from counterprior.findings.monte_carlo import Sampled, points
 from counterprior.findings.tables.checks import TIPPING, TIPPING_MAP
 from counterprior.formulas import Formula
@@ -57,7 +57,7 @@ def _tip_conclusion(sweep: Sweep, findings: Findings, conclusion: Formula) -> No
             rows = tipping_rows(case, conclusion.text, dial, found, ("holds", "does not hold"))
             findings.add(TIPPING, (row | _precision(sweep, case, conclusion, row, findings) for row in rows))
             if not curves[dial].scans and sum(bool(each.scans) for each in curves.values()) < _MOST_SAID:
-                findings.say(_sentence(sweep, case, dial, found, rows), Rank.CHECK)
+                findings.say(_sentence(sweep, case, dial, found, rows), Part.HANGS_ON)
             curves[dial].scans[
                 " / ".join(case.tag.values()) if len(sweep.likelihoods) > 1 else case.prior
             ] = found

@@ -6,7 +6,7 @@ from itertools import islice
 from counterprior.analysis.sweep import Sweep
 from counterprior.checks.miss_risk import HIGH_MISS_RISK
 from counterprior.checks.verdict import PRIOR_OUTWEIGHS, Verdict
-from counterprior.findings import Findings, Rank, Row, wording
+from counterprior.findings import Findings, Part, Row, wording
 from counterprior.findings.tables.checks import CHECKS, CONFLICT, VERDICTS
 from counterprior.stages.headline import in_sentence
 
@@ -41,13 +41,13 @@ def say_verdicts(sweep: Sweep, findings: Findings) -> None:
             by_prior.setdefault(row["prior"], {}).setdefault(row["verdict"], []).append(row["quantity"])
     own = by_prior.pop(primary.prior, {})
     for sentence in islice(_sentences(sweep, findings, own, by_prior), _MOST_SENTENCES):
-        findings.say(sentence, Rank.CHECK)
+        findings.say(sentence, Part.HANGS_ON)
     # Where one count is all the data, a reader can judge the prior by the chance that it gave that count.
     if len(primary.fit.names) == 1 and sweep.spec.priors:
         for row in findings.rows(CONFLICT, **primary.tag, count=True):
             # Under a uniform prior every count is as likely as any other, so a small tail would mislead.
             if row["conflict_p"] < _UNSURPRISING or min(row["p_at_least"], row["p_at_most"]) > _SMALL_TAIL:
-                findings.say(f'Before the data, "{primary.prior}" gave {_tail(row)}.', Rank.DETAIL)
+                findings.say(f'Before the data, "{primary.prior}" gave {_tail(row)}.', Part.DETAIL)
 
 
 def repeats_another(sweep: Sweep, name: str) -> bool:

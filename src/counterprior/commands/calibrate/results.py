@@ -6,7 +6,7 @@ import numpy as np
 
 from counterprior.commands.calibrate.plan import Plan
 from counterprior.commands.calibrate.tables import CALIBRATION, CALIBRATION_SCENARIOS, COVERAGE, THRESHOLDS
-from counterprior.findings import Findings, Rank, Row, wording
+from counterprior.findings import Findings, Part, Row, wording
 from counterprior.simulation.calibration.rates import Roc, area_error, roc, share
 from counterprior.simulation.calibration.scenario import RULES, Scenario
 from counterprior.simulation.calibration.tally import Tally
@@ -182,13 +182,13 @@ def _say(plan: Plan, findings: Findings, scenarios: Sequence[Scenario]) -> None:
             f"{_share(worst['coverage'])} of the time, while the composite fired in "
             f"{_share(worst['fires_composite'])} of replicates and the miss risk in "
             f"{_share(worst['fires_miss_risk'])}.",
-            Rank.CHECK,
+            Part.HANGS_ON,
         )
     if null_name := scenarios[0].null_name:
         findings.say(
             f"Decisions at {wording.given(100 * plan.decision_certainty)}% certainty fell on the wrong side of "
             f"{null_name} in {_share(overall['wrong_side'])} of cases.",
-            Rank.DETAIL,
+            Part.DETAIL,
         )
 
 

@@ -11,7 +11,7 @@ from counterprior.commands.prior.tables import COEFFICIENT_SCALE, PREDICTED_RISK
 from counterprior.distributions import WeightedDraws, restrict
 from counterprior.distributions.base import POSITIVE
 from counterprior.errors import InputError, located
-from counterprior.findings import Findings, Rank, wording
+from counterprior.findings import Findings, Part, wording
 from counterprior.inputs.files import Files
 from counterprior.numerics.arrays import Array
 from counterprior.priors import regression
@@ -143,5 +143,5 @@ def _say(findings: Findings, design: Predictors, level: float) -> None:
     )
     findings.say(
         f"The coefficients are those of {wording.counted(design.predictors, f'{kind} predictor')}.",
-        Rank.DETAIL,
+        Part.DETAIL,
     )

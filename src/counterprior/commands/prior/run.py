@@ -10,7 +10,7 @@ from counterprior.commands.prior.subjects import SUBJECTS, Subject, implied_subj
 from counterprior.commands.record import record_run
 from counterprior.distributions import Distribution
 from counterprior.errors import InputError, located, suggestion
-from counterprior.findings import Findings, Rank
+from counterprior.findings import Findings, Part
 from counterprior.inputs.files import Files
 from counterprior.priors.context import Unit
 from counterprior.priors.language import PriorLike, Recipe, resolve, text_of
@@ -76,7 +76,7 @@ def _subject(spec: PriorFile, files: Files, findings: Findings) -> Subject:
             taken = (
                 "a positive quantity" if name == "cost" else name if name == "heterogeneity" else f"a {name}"
             )
-            findings.say(f'This is read as a prior on {taken}; "on" chooses another subject.', Rank.DETAIL)
+            findings.say(f'This is read as a prior on {taken}; "on" chooses another subject.', Part.DETAIL)
     if name not in SUBJECTS:
         raise InputError(f'a prior cannot be on "{name}". {suggestion(name, SUBJECTS)}')
     subject = SUBJECTS[name]

@@ -1,12 +1,13 @@
 """Each arm against the control, and against all the others."""
 
 from collections.abc import Iterator
+from typing import Final
 
 import numpy as np
 
 from counterprior.analysis.case import Case
 from counterprior.decision import Problem
-from counterprior.findings import Findings, Label, Rank, Row, wording
+from counterprior.findings import Findings, Label, Part, Row, wording
 from counterprior.findings.tables.core import PROBABILITY
 from counterprior.findings.tables.decision import DECISION, WINNERS
 from counterprior.kinds.arms.evidence import ArmsSweep
@@ -15,7 +16,7 @@ from counterprior.models.arms.observations import Observations
 from counterprior.numerics.arrays import Array, floats
 
 _MOST_SAID = 6
-_FIRST = Rank.ALARM  # ahead of any word of a best arm
+_FIRST: Final = Part.WARNING  # ahead of any word of a best arm
 
 
 def compare_arms(sweep: ArmsSweep, findings: Findings) -> None:
@@ -86,7 +87,7 @@ def _say_effect(sweep: ArmsSweep, findings: Findings) -> None:
         arm = chosen["runner_up" if chosen["winner"] == control else "winner"]
         other = control or chosen["runner_up"]
         if all(f"arm[{name}]" in sweep.primary.fit for name in (arm, other)):
-            findings.say(_difference_in_words(sweep, findings.label("arm"), arm, other), Rank.DECISION)
+            findings.say(_difference_in_words(sweep, findings.label("arm"), arm, other), lead=True)
 
 
 def _difference_in_words(sweep: ArmsSweep, label: Label, arm: str, other: str) -> str:

@@ -13,7 +13,7 @@ from counterprior.analysis.case import Case
 from counterprior.decision import Problem
 from counterprior.decision.sample import joint_sample
 from counterprior.errors import InputError, NotAvailable
-from counterprior.findings import Findings, Rank, Row, wording
+from counterprior.findings import Findings, Part, Row, wording
 from counterprior.findings.tables.decision import DECISION
 from counterprior.kinds.arms.evidence import ArmsSweep
 from counterprior.kinds.arms.tables import INFLUENTIAL
@@ -44,7 +44,7 @@ def add_influence(sweep: ArmsSweep, findings: Findings) -> None:
                 f'Under "{case.likelihood}", leaving out {wording.counted(overturning["count"], data.unit_name)} '
                 f'({overturning["left_out"]}) would make "{overturning["winner"]}" the best action. That shows how '
                 f"much rests on {them}, and is no reason to leave {them} out.",
-                Rank.DETAIL,
+                Part.DETAIL,
             )
 
 

@@ -8,7 +8,7 @@ from counterprior.analysis.case import Case
 from counterprior.analysis.decision_spec import DecisionTable, StageRules
 from counterprior.decision.stages import Interim, Rules, follow
 from counterprior.errors import InputError, NotAvailable
-from counterprior.findings import Findings, Rank, Row, wording
+from counterprior.findings import Findings, Part, Row, wording
 from counterprior.findings.tables.decision import DECISION
 from counterprior.kinds.arms.evidence import ArmsSweep
 from counterprior.kinds.arms.tables import STAGES
@@ -46,8 +46,8 @@ def add_interims(sweep: ArmsSweep, findings: Findings) -> None:
     else:
         told = " ".join(f"Under {wording.listing(names)}, {story}." for story, names in stories.items())
         sentence = f"The likelihoods take the trial down different paths. {told}"
-    findings.say(sentence, Rank.DECISION)
-    findings.say(_CAUTION, Rank.DETAIL)
+    findings.say(sentence, lead=True)
+    findings.say(_CAUTION, Part.DETAIL)
     findings.describe_method(
         f"At each stage the model was fitted to all data so far, under the primary prior. {_in_words(stated)}"
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from counterprior.findings import Findings, Rank, Row, wording
+from counterprior.findings import Findings, Part, Row, wording
 from counterprior.inputs.draws import LogDensity
 from counterprior.inputs.draws.terms import families_of
 from counterprior.kinds.draws.tables import CONVERGENCE, EVIDENCE, TERMS
@@ -41,7 +41,7 @@ def describe_draws(model: DrawsModel, findings: Findings) -> None:
     _add_convergence(model, findings)
     if saved.approximation:
         findings.say(
-            "These figures are for an approximation to the posterior. Confirm them with MCMC.", Rank.ALARM
+            "These figures are for an approximation to the posterior. Confirm them with MCMC.", Part.WARNING
         )
         findings.warn(
             f"The draws are from an approximation ({saved.approximation}). Reweighting assumes draws from the "

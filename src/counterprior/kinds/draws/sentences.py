@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from counterprior.checks.power_scaling import SENSITIVE, Diagnosis, diagnosis_of
-from counterprior.findings import Findings, Rank, Row, wording
+from counterprior.findings import Findings, Part, Row, wording
 from counterprior.findings.monte_carlo import with_error
 from counterprior.findings.tables.checks import CHECKS, VERDICTS
 from counterprior.kinds.draws.tables import SCALED, TRUSTED_POWERS
@@ -31,7 +31,7 @@ def say_sensitivity(rows: Mapping[str, Mapping[str, Row]], ranked: Sequence[str]
         findings.say(
             f"There is no verdict on {wording.listing(unjudged, _MOST_NAMED)}, whose own prior is not known. State a "
             "parameter's with --fitted-prior, or give draws from the prior.",
-            Rank.CHECK,
+            Part.HANGS_ON,
         )
     # Other priors may be seen to move such a quantity, but it is not cleared by their failing to.
     if not (prior := [row for row in prior if row["flagged"] or row["quantity"] not in unknown]):
@@ -86,7 +86,7 @@ def say_probabilities(findings: Findings, names: Sequence[str]) -> None:
             f"The probability of {name} = 1 goes from {first} to "
             f"{last} as the prior's power goes from {weaker['power']} to "
             f"{stronger['power']}.",
-            Rank.DETAIL,
+            Part.DETAIL,
         )
 
 
@@ -100,5 +100,5 @@ def say_powers(findings: Findings) -> None:
         findings.say(
             f"Reweighting is reliable only for powers {wording.listing(narrow)}. Estimates at other powers are "
             "marked unreliable, and need a refit.",
-            Rank.CHECK,
+            Part.HANGS_ON,
         )

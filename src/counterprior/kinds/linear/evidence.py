@@ -12,7 +12,7 @@ from counterprior.analysis.likelihoods import require_suited
 from counterprior.analysis.question import Comparison, settle_comparison
 from counterprior.analysis.spec import LikelihoodSpec, PriorSpec, Spec
 from counterprior.errors import InputError, located
-from counterprior.findings import Findings, Rank, wording
+from counterprior.findings import Findings, Part, wording
 from counterprior.findings.table import Table, counts, texts
 from counterprior.inputs.files import Files
 from counterprior.models.base import Fit, Likelihood, Model, family_of
@@ -128,4 +128,4 @@ class LinearEvidence(Evidence):
         findings.add(EVIDENCE, [row])
         findings.describe_method(f"The data were {words}. The posterior was computed exactly.")
         if not self.spec.priors and not self.spec.community:
-            findings.say("No prior was given, so each parameter has a vague one.", Rank.DETAIL)
+            findings.say("No prior was given, so each parameter has a vague one.", Part.DETAIL)

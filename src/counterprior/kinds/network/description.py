@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from counterprior.analysis.spec import Spec
-from counterprior.findings import Findings, Rank, Row, wording
+from counterprior.findings import Findings, Part, Row, wording
 from counterprior.inputs.table import Table
 from counterprior.kinds.network import tables
 from counterprior.kinds.network.keys import NetworkKeys
@@ -60,7 +60,7 @@ def describe_model(
     findings.say(
         f"The {effects} model used {wording.listing(rows)} ({studies}), and gives the {noun} of {compared} against "
         f"{reference} (the reference: {reason}).",
-        Rank.DETAIL,
+        Part.DETAIL,
     )
     sentence = (
         f"A {effects} {'pairwise' if pairwise else 'network'} meta-analysis of {studies} "
@@ -151,7 +151,7 @@ def describe_structure(model: NetworkModel, findings: Findings) -> None:
             row = {"treatment": labels[a], "comparator": labels[b], "studies": counts[a, b]}
             findings.add(tables.DIRECT_COMPARISONS, [row])
     for caution in _cautions(model, bounds, counts):
-        findings.say(caution, Rank.ALARM)
+        findings.say(caution, Part.WARNING)
 
 
 def _cautions(model: NetworkModel, bounds: dict[int, Bound], counts: Array) -> Iterator[str]:

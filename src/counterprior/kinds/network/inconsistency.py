@@ -6,7 +6,7 @@ import numpy as np
 
 from counterprior import progress
 from counterprior.errors import InputError, NotAvailable
-from counterprior.findings import Findings, Rank, Row, wording
+from counterprior.findings import Findings, Part, Row, wording
 from counterprior.inference.accuracy import Accuracy
 from counterprior.kinds.network import tables
 from counterprior.kinds.network.evidence import NetworkCase, NetworkSweep, deviance_columns, fit_of
@@ -133,7 +133,7 @@ def _say_consistency(findings: Findings) -> None:
     if not rows:
         findings.say(
             "No comparison has both direct and independent indirect evidence, so consistency cannot be checked.",
-            Rank.CHECK,
+            Part.HANGS_ON,
         )
         return
     flagged, strong = [row for row in tested if row["flagged"]], _beyond_chance(tested)
@@ -169,7 +169,7 @@ def _say_consistency(findings: Findings) -> None:
         sentence += (
             f" A model that does not assume consistency fits better, by {dics[0] - dics[1]:.0f} in DIC."
         )
-    findings.say(sentence, Rank.CHECK)
+    findings.say(sentence, Part.HANGS_ON)
 
 
 def _say_outliers(findings: Findings) -> None:
@@ -178,7 +178,7 @@ def _say_outliers(findings: Findings) -> None:
         findings.say(
             f"The other studies do not predict {wording.listing(names, most=3)}. Check the data, and "
             f"what set {'them' if names[1:] else 'it'} apart.",
-            Rank.CHECK,
+            Part.HANGS_ON,
         )
 
 

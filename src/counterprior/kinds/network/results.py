@@ -7,7 +7,7 @@ import numpy as np
 
 from counterprior import progress
 from counterprior.distributions import Distribution, Normal
-from counterprior.findings import Findings, Rank, Row, wording
+from counterprior.findings import Findings, Part, Row, wording
 from counterprior.findings.tables.core import POSTERIOR
 from counterprior.inference.accuracy import Accuracy
 from counterprior.kinds.network import tables
@@ -148,7 +148,7 @@ def _say_misfit(case: NetworkCase, findings: Findings) -> None:
         findings.say(
             f"The model fits poorly: its residual deviance is {deviance.residual:,.0f} on "
             f"{deviance.points:,} data points.{'' if 'tau' in case.fit else advice}",
-            Rank.CHECK,
+            Part.HANGS_ON,
         )
 
 

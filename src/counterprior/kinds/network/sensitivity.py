@@ -7,7 +7,7 @@ import numpy as np
 
 from counterprior.checks.distance import centre_and_spread
 from counterprior.errors import InputError, NotAvailable
-from counterprior.findings import Findings, Rank, Row, wording
+from counterprior.findings import Findings, Part, Row, wording
 from counterprior.kinds.network import tables
 from counterprior.kinds.network.evidence import NetworkCase, NetworkSweep, fit_of
 from counterprior.models.base import family_of
@@ -39,7 +39,7 @@ def compare_priors(sweep: NetworkSweep, findings: Findings) -> None:
             "sits on effects against it: with "
             f"{worst['reference']} as the reference, {findings.label(worst['quantity']).title} moves by "
             f"{wording.number(worst['shift'], 2)} posterior SDs.",
-            Rank.CHECK,
+            Part.HANGS_ON,
         )
 
 

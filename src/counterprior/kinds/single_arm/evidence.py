@@ -13,7 +13,7 @@ from counterprior.analysis.likelihoods import require_suited
 from counterprior.analysis.spec import LikelihoodSpec, PriorSpec, Spec
 from counterprior.analysis.sweep import Sweep
 from counterprior.errors import InputError
-from counterprior.findings import Findings, Label, Rank, wording
+from counterprior.findings import Findings, Label, Part, wording
 from counterprior.findings.table import Table, numbers, texts
 from counterprior.inputs.files import Files
 from counterprior.inputs.pasted import read_count
@@ -150,7 +150,7 @@ class SingleArmEvidence(Evidence):
         )
         findings.describe_method(f"The data were {self.arm.in_words()}.")
         if not self.spec.priors and not self.spec.community:
-            findings.say("No prior was given, so two reference priors are compared.", Rank.DETAIL)
+            findings.say("No prior was given, so two reference priors are compared.", Part.DETAIL)
 
 
 def caution(sweep: Sweep[SingleArmEvidence], findings: Findings) -> None:

@@ -3,7 +3,7 @@
 from counterprior.analysis.arm import uncertain_sd_likelihood
 from counterprior.analysis.sweep import Sweep
 from counterprior.errors import Ambiguous
-from counterprior.findings import Findings, Rank, wording
+from counterprior.findings import Findings, Part, wording
 from counterprior.kinds.trial.evidence import TrialSweep
 from counterprior.kinds.trial.reading import Reading
 from counterprior.priors.language import parsed
@@ -24,7 +24,7 @@ def caution(sweep: TrialSweep, findings: Findings) -> None:
     if evidence.direction is None:
         findings.say(
             'To call one direction a benefit, set "better", or "meaningful" for the smallest effect that matters.',
-            Rank.DETAIL,
+            Part.DETAIL,
         )
     if not (spec.priors or "Flat" in sweep.community or evidence.reading.bounded):
         findings.warn(

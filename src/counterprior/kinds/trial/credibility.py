@@ -11,7 +11,7 @@ from counterprior.checks.credibility import Credibility, credibility, equivalent
 from counterprior.checks.tipping import Map, against, scan_map
 from counterprior.distributions import Normal
 from counterprior.errors import InputError, NotAvailable
-from counterprior.findings import Findings, Label, Rank, Row, wording
+from counterprior.findings import Findings, Label, Part, Row, wording
 from counterprior.findings.tables.checks import TIPPING
 from counterprior.formulas import Formula
 from counterprior.kinds.trial.evidence import TrialSweep
@@ -78,7 +78,7 @@ def challenge(sweep: TrialSweep, findings: Findings) -> None:
         # Near the threshold, or with no effect in sight, the critical prior is too extreme to be worth a sentence.
         extreme = np.log(1000) if reading.ratio else 1 if reading.measure == "RD" else np.inf
         if claim and method != _APPROXIMATE and abs(found.limit + boundary) < extreme:
-            findings.say(sentence, Rank.DETAIL)
+            findings.say(sentence, Part.DETAIL)
         findings.describe_method(
             "The prior that would change the result was found by Matthews' analysis of credibility.",
             *_REFERENCES,

@@ -8,7 +8,7 @@ from counterprior.analysis.sweep import Sweep
 from counterprior.distributions import Flat
 from counterprior.distributions.links import CLOGLOG
 from counterprior.errors import InputError, NotAvailable
-from counterprior.findings import Findings, Rank
+from counterprior.findings import Findings, Part
 from counterprior.findings.tables.design import DESIGN_SCENARIOS, SUCCESS
 from counterprior.models.observed import Binomial, NormalEstimate, Observed, Poisson
 from counterprior.numerics.arrays import floats
@@ -57,7 +57,7 @@ def add_as_designed(sweep: Sweep, case: Case, parameter: str, findings: Findings
     except InputError as error:
         raise NotAvailable(str(error)) from None
     findings.add(SUCCESS, [{"conclusion": sweep.conclusion.text, "certainty": question.certainty}])
-    findings.say(findings.rows(DESIGN_SCENARIOS)[0]["finding"], Rank.DETAIL)
+    findings.say(findings.rows(DESIGN_SCENARIOS)[0]["finding"], Part.DETAIL)
 
 
 def _as_planned(sweep: Sweep, case: Case, findings: Findings) -> PlannedTrial:

@@ -13,7 +13,7 @@ from counterprior.analysis.refitting import read_or_nan, read_or_none, with_prio
 from counterprior.analysis.sweep import Sweep
 from counterprior.checks.tipping import Map, Scan, against, scan
 from counterprior.distributions import Distribution, Mixture
-from counterprior.findings import Findings, Label, Rank, Row, wording
+from counterprior.findings import Findings, Label, Part, Row, wording
 from counterprior.findings.tables.borrowing import BORROWING_DEGREES, BORROWING_TIPPING
 from counterprior.findings.tables.checks import TIPPING
 from counterprior.models.base import Fit
@@ -147,7 +147,7 @@ def _add_tipping(borrower: Borrower, statement: str, findings: Findings) -> None
         findings.add(TIPPING, tipping_rows(case, statement, DIAL, scans[1.0], _ANSWERS))
         findings.add_labels({DIAL: Label("Weight of the vague part")})
     if sentence := _sentence(borrower, statement, scans, has_own_dial):
-        findings.say(sentence, Rank.CHECK)
+        findings.say(sentence, Part.HANGS_ON)
 
     def chart() -> Chart:
         weights, widths = np.linspace(0, 1, 101), np.geomspace(_WIDTHS[0], _WIDTHS[-1], 17)

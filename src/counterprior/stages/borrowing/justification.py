@@ -8,7 +8,7 @@ from counterprior.analysis.ladder import vague_part
 from counterprior.analysis.sweep import Sweep
 from counterprior.distributions import Distribution, Mixture
 from counterprior.errors import InputError, NotAvailable
-from counterprior.findings import Findings, Rank, Row, Status, wording
+from counterprior.findings import Findings, Part, Row, Status, wording
 from counterprior.findings.tables.borrowing import BORROWING, DISCOUNT, PRIOR_ALONE
 from counterprior.findings.tables.core import MIXTURE_WEIGHTS
 from counterprior.findings.tables.design import DESIGN_UNAVAILABLE
@@ -40,7 +40,7 @@ def justify(sweep: Sweep, borrowing: Sequence[tuple[Case, str]], findings: Findi
         if isinstance(prior, PowerPrior | RobustPrior):
             _add_weights(_borrower(sweep, case, parameter), prior, findings)
     case, parameter = next((each for each in borrowing if each[0].priors[each[1]].proper), borrowing[0])
-    findings.say(_worth_sentence(findings.rows(BORROWING, **case.tag, parameter=parameter)[0]), Rank.CHECK)
+    findings.say(_worth_sentence(findings.rows(BORROWING, **case.tag, parameter=parameter)[0]), Part.HANGS_ON)
     if not case.priors[parameter].proper:
         return
     borrower = _borrower(sweep, case, parameter)

@@ -12,7 +12,7 @@ from counterprior.analysis.case import Case
 from counterprior.analysis.dials import Chart, Score, dial_title, map_dials, scan_dial, tipping_rows
 from counterprior.analysis.sweep import Sweep
 from counterprior.checks.tipping import UNKNOWN, Map, Scan
-from counterprior.findings import Findings, Label, Rank, Row, wording
+from counterprior.findings import Findings, Label, Part, Row, wording
 from counterprior.findings.tables.checks import TIPPING
 from counterprior.findings.tables.decision import DECISION_MAP
 from counterprior.numerics.arrays import Array, floats
@@ -51,7 +51,7 @@ def add_tipping(decision: Decision, choices: Choices, findings: Findings) -> Non
             where = assumptions(sweep, case.prior, case.likelihood)
             curves[dial] = {"title": title, "where": where, "now": float(sweep.dials[dial])}
             curves[dial] |= {"x": found.values, "utilities": dict(zip(actions, found.scores, strict=True))}
-            findings.say(_sentence(title, where, rows, found, decision.best), Rank.DETAIL)
+            findings.say(_sentence(title, where, rows, found, decision.best), Part.DETAIL)
     if curves:
         findings.defer("decision_dials", lambda: curves)
     _add_maps(sweep, used, choices, utilities, findings)

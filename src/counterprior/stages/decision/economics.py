@@ -12,7 +12,7 @@ from counterprior.decision.economics import Step, acceptability, frontier
 from counterprior.decision.problem import Consequences
 from counterprior.distributions import WeightedDraws
 from counterprior.errors import InputError
-from counterprior.findings import Findings, Rank, Row, wording
+from counterprior.findings import Findings, Row, wording
 from counterprior.findings.tables.checks import TIPPING
 from counterprior.findings.tables.decision import ACCEPTABILITY, ECONOMICS
 from counterprior.numerics.arrays import Array
@@ -152,7 +152,7 @@ def _say(decision: Decision, choices: Choices, findings: Findings) -> None:
         )
     findings.say(
         f"{sentence}. Perfect information would be worth {wording.number(choice.evpi)} a patient.",
-        Rank.DECISION,
+        lead=True,
     )
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from counterprior.analysis.sweep import Sweep
 from counterprior.decision import Cause, Comparison, Scenario, Verdict
-from counterprior.findings import Findings, Rank, wording
+from counterprior.findings import Findings, Part, wording
 from counterprior.stages.decision.section import Decision
 
 _FAIRLY_SURE = 0.8
@@ -35,9 +35,9 @@ def say_verdict(
     sweep = decision.sweep
     if comparison is None:
         reason = doubts[sweep.primary.prior, sweep.primary.likelihood].rstrip(".")
-        findings.say(f"No best action can be given under the primary analysis: {reason}.", Rank.ALARM)
+        findings.say(f"No best action can be given under the primary analysis: {reason}.", Part.WARNING)
         return
-    findings.say(_best(decision, comparison) + _through_cost(decision, comparison), Rank.DECISION)
+    findings.say(_best(decision, comparison) + _through_cost(decision, comparison), lead=True)
     if decision.baseless:
         return
     sentences = [_verdict(comparison, decision.best), _aside(sweep, comparison)]
@@ -47,9 +47,9 @@ def say_verdict(
             f"(under {assumptions(sweep, *next(iter(doubts)))}{', and others' if len(doubts) > 1 else ''}), "
             "where the decision is not known."
         )
-    findings.say(" ".join(filter(None, sentences)), Rank.DECISION)
+    findings.say(" ".join(filter(None, sentences)), lead=True)
     if comparison.verdict == Verdict.FLIP and (minimax := _minimax(comparison)):
-        findings.say(minimax, Rank.DETAIL)
+        findings.say(minimax, Part.DETAIL)
     for scenario in comparison.scenarios:
         if scenario.choice.margin < 2 * scenario.choice.margin_error:
             findings.warn(

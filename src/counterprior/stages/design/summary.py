@@ -1,7 +1,7 @@
 """What a design's operating characteristics come to, in sentences."""
 
 from counterprior.analysis.ladder import NO_BORROWING
-from counterprior.findings import Findings, Label, Rank, Row, wording
+from counterprior.findings import Findings, Label, Part, Row, wording
 from counterprior.findings.tables.design import BOUNDARY, DESIGN, DESIGN_SCENARIOS, OPERATING_CHARACTERISTICS
 
 
@@ -52,7 +52,7 @@ def summarise_design(findings: Findings) -> None:
         return error_rate(first[column]) + other
 
     if all(row["lowest"] is None for row in findings.rows(BOUNDARY, prior=first["prior"])):
-        findings.say("No possible result meets all of the success criteria.", Rank.ALARM)
+        findings.say("No possible result meets all of the success criteria.", Part.WARNING)
     findings.say(scenario["finding"])
     if first["power"] is not None:
         label, target = findings.label("design_effect"), scenario["target"]

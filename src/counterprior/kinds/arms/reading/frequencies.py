@@ -7,16 +7,16 @@ from dataclasses import replace
 import numpy as np
 
 from counterprior.errors import Ambiguous, InputError
-from counterprior.inputs.table import Table
-from counterprior.inputs.tabular.cells import plain_numbers
-from counterprior.inputs.tabular.names import key
-from counterprior.kinds.arms.reading.headers import (
+from counterprior.inputs.patients.headers import (
     OUTCOME_IN_WORDS,
     is_design,
     is_identifier,
     texts,
     unused_headers,
 )
+from counterprior.inputs.table import Table
+from counterprior.inputs.tabular.cells import plain_numbers
+from counterprior.inputs.tabular.names import key
 
 _FREQUENCY = r"freq(?:uency)?|counts?|n|num(?:ber)?"
 _FILLED = 0.75  # a cell of no patients may have been left out

@@ -7,10 +7,10 @@ import numpy as np
 
 from counterprior import limits
 from counterprior.errors import InputError, located
+from counterprior.inputs.patients.headers import is_group
+from counterprior.inputs.patients.repeats import require_distinct_patients, require_no_baseline
 from counterprior.inputs.table import Table
 from counterprior.kinds.arms.reading.cumulative import increments
-from counterprior.kinds.arms.reading.headers import is_group
-from counterprior.kinds.arms.reading.patients import require_distinct_patients, require_no_baseline
 from counterprior.models.arms.observations import Observations, Outcome, Rows, log_constants
 from counterprior.numerics.arrays import Array, numbered
 

@@ -10,14 +10,15 @@ from counterprior.analysis.spec import Spec
 from counterprior.errors import Ambiguous, InputError, located, suggestion
 from counterprior.inputs.controls import find_arm, plain_control, which_control
 from counterprior.inputs.files import Files
+from counterprior.inputs.patients import codes, repeats
+from counterprior.inputs.patients.headers import is_group, is_identifier, unused_headers
 from counterprior.inputs.table import Table, read_table
 from counterprior.inputs.tabular.cells import text_of
 from counterprior.inputs.tabular.names import key
 from counterprior.kinds.arms.keys import ArmsKeys
 from counterprior.kinds.arms.likelihoods import SUITED
-from counterprior.kinds.arms.reading import codes, frequencies, patients, unused
+from counterprior.kinds.arms.reading import frequencies, unused
 from counterprior.kinds.arms.reading.cumulative import may_be_cumulative
-from counterprior.kinds.arms.reading.headers import is_group, is_identifier, unused_headers
 from counterprior.kinds.arms.reading.rows import SMALLEST_NAMED_CLUSTER, possible_outcomes, read_observations
 from counterprior.models.arms.observations import Observations, Outcome
 from counterprior.numerics.arrays import floats
@@ -49,7 +50,7 @@ def load_trial(stated: ArmsKeys, spec: Spec, files: Files) -> Loaded:
     if not table.has("cluster") and (group := unused.randomised_group(table)):
         table = replace(table, headers={**table.headers, "cluster": group})
         notes.append(f'Each "{group}" holds one arm only, so that column was taken as the clusters.')
-    patients.require_one_visit(table)
+    repeats.require_one_visit(table)
     table, event = _decoded(_with_one_outcome(table, stated), stated, spec)
     outcome = stated.outcome or _implied_outcome(table, spec)
     names = list(dict.fromkeys(table.labels("arm")))

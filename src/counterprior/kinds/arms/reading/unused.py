@@ -10,10 +10,10 @@ import numpy as np
 from scipy.special import fdtrc
 
 from counterprior.errors import Ambiguous
+from counterprior.inputs.patients.headers import GROUP, is_design, texts, unused_headers
 from counterprior.inputs.table import Table
 from counterprior.inputs.tabular.cells import is_number, number_of, plain_numbers
 from counterprior.inputs.tabular.names import key
-from counterprior.kinds.arms.reading.headers import GROUP, is_design, texts, unused_headers
 from counterprior.models.arms.observations import Observations
 from counterprior.numerics.arrays import Array, floats, numbered
 

@@ -7,9 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from counterprior.errors import Ambiguous, InputError
-from counterprior.inputs.table import Table
-from counterprior.inputs.tabular.names import key
-from counterprior.kinds.arms.reading.headers import (
+from counterprior.inputs.patients.headers import (
     GROUP,
     IDENTIFIERS,
     PERIOD,
@@ -19,6 +17,8 @@ from counterprior.kinds.arms.reading.headers import (
     texts,
     unused_headers,
 )
+from counterprior.inputs.table import Table
+from counterprior.inputs.tabular.names import key
 from counterprior.numerics.arrays import Array
 
 _FEWEST_PATIENTS = 10

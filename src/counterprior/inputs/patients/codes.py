@@ -7,10 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from counterprior.errors import Ambiguous, InputError, suggestion
+from counterprior.inputs.patients.headers import OUTCOME_IN_WORDS, unused_headers
 from counterprior.inputs.table import Table
 from counterprior.inputs.tabular.cells import Cell, is_missing, is_number, label_key, text_of, truth_values
 from counterprior.inputs.tabular.names import key
-from counterprior.kinds.arms.reading.headers import OUTCOME_IN_WORDS, unused_headers
 from counterprior.numerics.arrays import Array
 
 _NINES = (9, 99, 999, 9999, 99999, 999999, 99.9, 99.99, 999.9, 999.99)

@@ -1,0 +1,1 @@
+"""Tables with a row for each patient: their headers, their codes, and patients who appear twice."""

@@ -15,17 +15,17 @@ from counterprior.priors.language import read_call
 
 # Every argument is optional: the kind of evidence supplies defaults that suit the data.
 ARGUMENTS = {
-    "normal": ("sigma", "correction"),
+    "normal": ("sigma", "correction", "tau", "correlation"),
     "student_t": ("df", "sigma"),
     "separate_sds": (),
     "random_clusters": ("rho",),
     "shared_clusters": ("rho",),
     "gamma": (),
     "log_normal": (),
-    "binomial": (),
+    "binomial": ("tau", "correlation"),
     "beta_binomial": ("rho",),
     "design_effect": ("rho",),
-    "poisson": (),
+    "poisson": ("tau", "correlation"),
     "negative_binomial": ("k",),
     "as_fitted": (),
 }

@@ -1,5 +1,6 @@
 """What a meta-analysis or a network supplies to an analysis."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import cast
 
@@ -8,7 +9,7 @@ import numpy as np
 from counterprior.analysis.case import Case
 from counterprior.analysis.evidence import Evidence
 from counterprior.analysis.likelihoods import require_suited
-from counterprior.analysis.question import Comparison, settle_comparison
+from counterprior.analysis.question import Comparison, settle_comparison, texts_in
 from counterprior.analysis.shorthand import MAIN_PARAMETER
 from counterprior.analysis.spec import LikelihoodSpec, PriorSpec, Spec
 from counterprior.analysis.sweep import Sweep
@@ -35,6 +36,8 @@ from counterprior.priors.language import text_of
 # A prior of one of these families that names no parameter can only be meant for τ.
 _FOR_TAU = ("turner(", "rhodes(", "half_normal(", "half_cauchy(", "log_normal(", "exponential(")
 _LARGEST_LOG_RATIO = 5
+_ONLY_IF_RANDOM = re.compile(r"\b(?:tau|predicted)\b|\bstudy\[")
+COMMON_EFFECT = "Common effect"
 
 
 class NetworkEvidence(Evidence):
@@ -64,7 +67,7 @@ class NetworkEvidence(Evidence):
         self.comparison: Comparison = settle_comparison(self.question, self.measure or "MD", self.ratio)
         self.direction = self.comparison.direction
         self.usual = self.data.usual if self.data else "normal"
-        self._models: dict[str, NetworkModel] = {}
+        self._models: dict[tuple[str, bool], NetworkModel] = {}
         self.main = self.model(Likelihood(self.usual))
         self.design, self.defaults = self.main.design, Defaults(self.main, self.measure, self.comparison)
         self.warnings += self.defaults.idle_settings(spec)
@@ -87,9 +90,12 @@ class NetworkEvidence(Evidence):
 
     def model(self, likelihood: Likelihood) -> NetworkModel:
         families = ("binomial", "poisson", "normal") if self.data else ("normal",)
-        require_suited(likelihood, dict.fromkeys(families, ()), "studies")
-        if likelihood.name not in self._models:
-            keys = self.keys
+        require_suited(likelihood, dict.fromkeys(families, ("tau",)), "studies")
+        if np.any(likelihood.settings.get("tau", 0)):
+            raise InputError("tau=0 makes the effect common. Any other belief about tau is a prior.")
+        keys = self.keys
+        random = keys.effects in (None, "random") and "tau" not in likelihood.settings
+        if (form := (likelihood.name, random)) not in self._models:
             trials = read_trials(self.data, likelihood.name, keys.covariates, self.patients)
             if self.pairwise and len(trials.treatments) > 2:
                 raise InputError(
@@ -103,7 +109,7 @@ class NetworkEvidence(Evidence):
                 reference=self.main.trials.treatments[self.design.reference]
                 if self._models
                 else self._reference(trials.treatments),
-                random=keys.effects == "random",
+                random=random,
                 baseline_on=keys.baseline_on,
                 interactions=keys.interactions,
                 population=keys.population,
@@ -111,8 +117,8 @@ class NetworkEvidence(Evidence):
                 ratio=self.ratio,
                 comparator=self.studies.comparator if self.studies else None,
             )
-            self._models[likelihood.name] = NetworkModel(trials, specification)
-        return self._models[likelihood.name]
+            self._models[form] = NetworkModel(trials, specification)
+        return self._models[form]
 
     def _reference(self, names: Sequence[str]) -> str | None:
         """The control, where the user or the layout says more than the names do."""
@@ -192,16 +198,24 @@ class NetworkEvidence(Evidence):
         if self.data:
             words = self.data.observed(self.usual).description
         likelihood = LikelihoodSpec(model=f"{self.usual}()", source=f"Default: the {words}")
-        return {self.usual.capitalize(): likelihood}
+        found = {self.usual.capitalize(): likelihood}
+        if self.keys.effects is None and not any(map(_ONLY_IF_RANDOM.search, self.formulas())):
+            source = "Default: the same, with one effect common to all studies"
+            found[COMMON_EFFECT] = LikelihoodSpec(model=f"{self.usual}(tau=0)", source=source)
+        return found
+
+    def formulas(self) -> list[str]:
+        """The user's texts that may name a quantity."""
+        return list(texts_in(self.spec.model_dump(include={"question", "quantities", "decision"})))
 
     def reported(self, fit: Fit) -> Sequence[str]:
         names = [name for name in fit.names if family_of(name) != "ratio"]
-        return [*names, *self.design.study_effects] if self.design.specification.random else names
+        return [*names, *self.design.study_effects] if "tau" in fit else names
 
     def checked(self, fit: Fit) -> Sequence[str]:
         slopes = [name for name in self.design.covariate_of if family_of(name) == "slope"]
         comparisons = [name for name in self.design.comparisons if self.main.catalogue.row(name).any()]
-        return [*comparisons, *slopes, *(["tau"] if self.design.specification.random else [])]
+        return [*comparisons, *slopes, *(["tau"] if "tau" in fit else [])]
 
     def headline(self, fit: Fit) -> Sequence[str]:
         return ["effect"] if self.pairwise else []

@@ -19,6 +19,7 @@ DIC_GAP = 5.0
 # Unless all are asked for, node-splits stop once they have refitted this many studies at 4,096 draws.
 _SPLIT_WORK = 4000
 _FEWEST_SPLITS = 6
+_ORDINARY_STUDIES, _ORDINARY_SPLITS = 150, 40
 _USUAL_UNRELATED = 100
 _ASK_FOR_ALL = 'Left out to save time; set consistency = "all".'
 
@@ -58,7 +59,8 @@ def _node_splits(
     labels, has = model.trials.treatments, model.trials.membership
     studies = {pair: int(np.sum(has[:, pair[0]] & has[:, pair[1]])) for pair in pairs}
     effort = len(has) * max(fit_of(case).posterior.draws_made // 4096, 1)
-    most = len(pairs) if everything else max(_SPLIT_WORK // effort, _FEWEST_SPLITS)
+    fewest = _ORDINARY_SPLITS if len(has) <= _ORDINARY_STUDIES else _FEWEST_SPLITS
+    most = len(pairs) if everything else max(_SPLIT_WORK // effort, fewest)
     for place, pair in enumerate(
         progress.track(sorted(pairs, key=lambda pair: -studies[pair]), "Splitting nodes")
     ):

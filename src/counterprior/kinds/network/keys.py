@@ -30,7 +30,10 @@ class NetworkKeys(Keys):
     measure: Annotated[
         str | None, Option("OR, RR, HR, IRR, RD, MD or SMD. Counts give OR, and means MD, unless you say.")
     ] = None
-    effects: Annotated[Literal["random", "common", "fixed"], Option("Random unless given.")] = "random"
+    effects: Annotated[
+        Literal["random", "common", "fixed"] | None,
+        Option("Unless given, random effects are the primary model, and a common effect is compared with it."),
+    ] = None
     reference: Annotated[
         _Name | None,
         Option("The treatment to compare with, unless its name or the layout shows the control."),

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from counterprior.analysis.question import texts_in
 from counterprior.analysis.spec import Spec
 from counterprior.checks.distance import centre_and_spread
 from counterprior.errors import Ambiguous, InputError
@@ -113,9 +112,8 @@ def _resting_on_reference(evidence: NetworkEvidence) -> Iterator[str]:
             yield f"The value of {key}"
     if keys.covariates and keys.interactions == "shared":
         yield "A slope that all other treatments share"
-    formulas = [spec.model_dump(include={"question", "quantities", "decision"})]
-    named = [] if keys.components else [list(member.on) for member in spec.priors.values()]
-    for text in texts_in([*formulas, *named]):
+    named = [] if keys.components else [name for member in spec.priors.values() for name in member.on]
+    for text in (*evidence.formulas(), *named):
         if found := _AGAINST_REFERENCE.search(text):
             yield f"The meaning of {found[0]}"
 

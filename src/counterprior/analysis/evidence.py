@@ -126,6 +126,10 @@ class Evidence(ABC):
     def describe(self, findings: Findings) -> None:
         """Add the `evidence` table, which echoes what was read."""
 
+    def exported(self, likelihoods: Sequence[str]) -> Sequence[str]:
+        """The likelihoods whose draws are saved."""
+        return likelihoods
+
     def describe_fit(self, case: Case[Any]) -> Row:
         """Further columns of the `fit` table."""
         return {}

@@ -47,15 +47,14 @@ def save_draws(sweep: Sweep | None, findings: Findings, path: Path, count: int) 
         raise InputError(
             f"the primary fit is not reliable, so its draws are not exported. {sweep.primary.fit.accuracy.note}"
         )
-    drawn = {}
-    for case in progress.track(sweep.cases, "Drawing"):
+    drawn, likelihoods = {}, sweep.evidence.exported(list(sweep.likelihoods))
+    for case in progress.track([case for case in sweep.cases if case.likelihood in likelihoods], "Drawing"):
         if case.fit.accuracy.reliable:
             drawn[case] = _columns(sweep, case, count)
         else:
             findings.warn(f'{path.name} has no draws under "{case.prior}", since that fit is not reliable.')
     titles = {
-        case: case.prior if len(sweep.likelihoods) == 1 else f"{case.prior}, {case.likelihood}"
-        for case in drawn
+        case: case.prior if len(likelihoods) == 1 else f"{case.prior}, {case.likelihood}" for case in drawn
     }
     with explained(path):
         write_files({path: _file_of(findings, drawn, titles, path.suffix.lower(), count)})

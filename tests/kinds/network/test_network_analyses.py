@@ -30,7 +30,7 @@ def test_a_network_gives_every_table_under_every_prior(command_json):
     result = command_json("network", DATA / "parkinsons.csv", "--better", "lower")
     tables, priors = result["tables"], ["Weakly informative", "TSD 2", "Modest heterogeneity", "Heavy-tailed"]
     for name, each in ("league", 10), ("ranking", 5), ("ranks", 25), ("fit", 1):
-        assert [row["prior"] for row in tables[name]] == [prior for prior in priors for _ in range(each)]
+        assert [row["prior"] for row in tables[name]] == 2 * [prior for prior in priors for _ in range(each)]
     assert all(row["dic"] == pytest.approx(row["residual_deviance"] + row["pd"]) for row in tables["fit"])
     checked = {
         row["quantity"] for row in tables["checks"] if row["statistic"] == "miss_risk" and row["value"]

@@ -230,6 +230,10 @@ class NetworkEvidence(Evidence):
     def statements(self) -> Mapping[str, str]:
         return self.comparison.statements("ratio" if self.ratio else "effect") if self.pairwise else {}
 
+    def exported(self, likelihoods: Sequence[str]) -> Sequence[str]:
+        """A model that was fitted only for comparison must not slip into a cost-effectiveness model."""
+        return likelihoods if self.spec.likelihoods else likelihoods[:1]
+
     def describe_fit(self, case: Case[NetworkModel]) -> Row:
         return deviance_columns(fit_of(case).deviance)
 

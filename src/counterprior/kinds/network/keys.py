@@ -32,7 +32,9 @@ class NetworkKeys(Keys):
     ] = None
     effects: Annotated[
         Literal["random", "common", "fixed"] | None,
-        Option("Unless given, random effects are the primary model, and a common effect is compared with it."),
+        Option(
+            "Unless given, random effects are the primary model, and a common effect is compared with it."
+        ),
     ] = None
     reference: Annotated[
         _Name | None,

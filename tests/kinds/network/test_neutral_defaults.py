@@ -39,7 +39,7 @@ def fitted(tmp_path):
 def below(sweep, name="effect", threshold=0):
     """By prior."""
     assert all(case.fit.accuracy.reliable for case in sweep.cases)
-    return {case.prior: float(case.fit[name].cdf(threshold)) for case in sweep.cases}
+    return {case.prior: float(case.fit[name].cdf(threshold)) for case in sweep.prior_cases}
 
 
 def assert_on_grid(distribution, grid, log_masses, within):

@@ -43,7 +43,7 @@ def test_the_report_works_offline_by_keyboard_on_a_phone_and_on_paper(tmp_path):
         assert "does not hold" in start
         panel.locator("input").first.focus()
         # Towards benefit, then on to the width, and narrower.
-        for key in ["ArrowLeft"] * 5 + ["Tab"] + ["ArrowLeft"] * 2:
+        for key in ["ArrowLeft"] * 5 + ["Tab"] + ["ArrowLeft"] * 8:
             page.keyboard.press(key)
             shown, expected = shown_and_expected(panel)
             assert shown == pytest.approx(expected, abs=0.6)

@@ -1,90 +1,164 @@
 """Word the precomputed grids of "Try your own prior", so that the page has only to look things up."""
 
 import base64
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from counterprior.findings import Findings, Label, wording
-from counterprior.report.format import UNRELIABLE, level, printable
+from counterprior.findings.tables.decision import ACCEPTABILITY, ECONOMICS
+from counterprior.report.format import UNRELIABLE, distinct, grouped, level, printable
 
 _ACROSS = 1000  # positions along the picture are whole numbers up to this
 
 
 def panels(findings: Findings) -> list[dict[str, Any]]:
-    """For each panel, its sliders and a flat list of what to show at each combination of their positions."""
-    return [_panel(findings, grid) for grid in findings.series("explorer")]
+    """For each panel, its sliders and a flat list of what to show at each combination of their positions.
+
+    The listed analyses follow those cells in the list, and each takes the place of the cell at its `stops`.
+    """
+    return [
+        _willingness_panel(findings) if "willingness_to_pay" in grid else _panel(findings, grid)
+        for grid in findings.series("explorer")
+    ]
+
+
+def _willingness_panel(findings: Findings) -> dict[str, Any]:
+    """The table of acceptability under the primary likelihood, a row at a time."""
+    first = findings.rows(ECONOMICS)[0]
+    rows = findings.rows(ACCEPTABILITY, likelihood=first["likelihood"])
+    cells = list(grouped(rows, "prior", "willingness_to_pay").values())
+    priors, thresholds = distinct(rows, "prior"), distinct(rows, "willingness_to_pay")
+    best = [next(row for row in cell if row["best"]) for cell in cells]
+    readings = {
+        "Best action": [printable(row["action"]) for row in best],
+        "Its chance of being best": [wording.percent(row["p_best"]) for row in best],
+        "Value of perfect information": [wording.number(row["evpi"]) for row in best],
+    }
+    sliders = [
+        ("Prior", [printable(prior) for prior in priors], 0),
+        (
+            "Willingness to pay",
+            [wording.given(threshold) for threshold in thresholds],
+            thresholds.index(first["willingness_to_pay"]),
+        ),
+    ]
+    return {
+        "title": "Willingness to pay",
+        "note": f"Likelihood: {first['likelihood']}.",
+        "controls": [_control(*slider) for slider in sliders],
+        "priors": [],
+        "picture": None,
+        "titles": list(readings),
+        "lookup": {
+            "steps": [steps for _, steps, _ in sliders],
+            "readings": list(readings.values()),
+            "stops": [],
+        },
+    }
 
 
 def _panel(findings: Findings, grid: Mapping[str, Any]) -> dict[str, Any]:
-    label = findings.label(grid["quantity"])
-    shape = tuple(len(control["values"]) for control in grid["controls"])
-
-    def flat(values: ArrayLike) -> list[Any]:
-        return list(np.broadcast_to(values, shape).ravel().tolist())
-
-    reliable = flat(grid["reliable"])
-    ends = np.where(
-        reliable, np.array([flat(grid[key]) for key in ("median", "lower", "upper")], dtype=float), np.nan
-    )
-    certainty = grid["certainty"]
-    chances = {title: flat(values) for title, values in grid["probabilities"].items()}
+    label, found, sliders = findings.label(grid["quantity"]), _flattened(grid), grid["sliders"]
+    reliable, certainty = found["reliable"] == 1, grid["certainty"]
+    ends = np.where(reliable, [found[key] for key in ("median", "lower", "upper")], np.nan)
     readings = {
         f"{label.title} ({level(findings)} CrI)": [
             wording.estimate(median, lower, upper, label) for median, lower, upper in ends.T.tolist()
         ]
     }
-    readings |= {
-        title: [wording.percent(chance, certainty) for chance in values] for title, values in chances.items()
-    }
-    if grid.get("action") is not None:
-        readings["Best action"] = [
-            printable(str(action or wording.NOT_AVAILABLE)) for action in flat(grid["action"])
-        ]
+    for title in grid["statements"]:
+        readings[title] = [wording.percent(chance, certainty) for chance in found[f"P:{title}"].tolist()]
+    if "best" in found:
+        best = np.nan_to_num(found["best"]).astype(int)
+        readings["Best action"] = [printable(grid["actions"][place]) for place in best]
     readings = {
         title: [text if sound else UNRELIABLE.text for text, sound in zip(texts, reliable, strict=True)]
         for title, texts in readings.items()
     }
-    if grid.get("prior") is not None:
-        limits = zip(*map(flat, grid["prior"]), strict=True)
+    if "prior_lower" in found:
+        shown = findings.label(grid["parameter"])
         readings[f"The prior's own {level(findings)} interval"] = [
-            wording.interval(lower, upper, label) for lower, upper in limits
+            "none" if np.isnan(lower) else wording.interval(lower, upper, shown)
+            for lower, upper in zip(found["prior_lower"].tolist(), found["prior_upper"].tolist(), strict=True)
         ]
-    conclusion = grid["conclusion"]
-    verdicts, verdict = [], []
-    if conclusion in chances:
-        bar = f"{wording.given(100 * grid['certainty'])}%"
-        verdicts = [
-            f"The conclusion does not hold: “{conclusion}” is less than {bar} probable.",
-            f"The conclusion holds: “{conclusion}” is at least {bar} probable.",
-            "No verdict: this setting could not be computed reliably.",
-        ]
-        deciding = np.where(reliable, np.array(chances[conclusion], dtype=float), np.nan)
-        verdict = np.where(np.isnan(deciding), 2, deciding >= certainty).tolist()
+    steps = [_steps(slider.values, slider.label) for slider in sliders]
+    prior, likelihood = grid["under"].values()
+    note = f"Prior: “{prior}”."
+    if "family" in grid:
+        note = (
+            f"At its stop, a listed prior is shown whole. Elsewhere this prior is {grid['family']}, "
+            f"and any others are those of “{prior}”."
+        )
     return {
         "title": grid["title"],
-        "controls": [_control(control) for control in grid["controls"]],
-        "picture": _picture(grid, label, ends, shape),
+        "note": f"Likelihood: {likelihood}. {note}",
+        "controls": [
+            _control(slider.title, texts, int(slider.places[0]))
+            for slider, texts in zip(sliders, steps, strict=True)
+        ],
+        "priors": list(grid.get("priors", ())),
+        "picture": _picture(grid, label, ends, found),
         "titles": list(readings),
-        "lookup": {
-            "steps": [_steps(control) for control in grid["controls"]],
-            "readings": list(readings.values()),
-            "verdicts": [printable(text) for text in verdicts],
-            "verdict": verdict,
-        },
+        "lookup": {"steps": steps, "readings": list(readings.values()), "stops": _stops(sliders, steps)}
+        | _verdicts(grid, found),
     }
 
 
-def _control(control: Mapping[str, Any]) -> dict[str, Any]:
-    return {"title": control["title"], "last": len(control["values"]) - 1, "start": int(control["start"])}
+def _flattened(grid: Mapping[str, Any]) -> dict[str, np.ndarray]:
+    """Each reading for every cell and then for every listed analysis, with NaN where one lacks it."""
+    parts = grid["cells"], grid["listed"]
+
+    def rows(part: Mapping[str, np.ndarray], key: str) -> np.ndarray:
+        shape = part["reliable"].size, *([len(grid["x"])] if key.endswith("density") else [])
+        return part[key].reshape(shape) if key in part else np.full(shape, np.nan)
+
+    return {key: np.concatenate([rows(part, key) for part in parts]) for key in parts[0] | parts[1]}
 
 
-def _steps(control: Mapping[str, Any]) -> list[str]:
-    """The slider's values, to as few digits as tell them apart."""
-    label = control.get("label") or wording.PLAIN
-    values = [wording.reported(float(value), label) for value in control["values"]]
+def _verdicts(grid: Mapping[str, Any], found: Mapping[str, np.ndarray]) -> dict[str, Any]:
+    conclusion, bar = grid["conclusion"], f"{wording.given(100 * grid['certainty'])}%"
+    if conclusion is None:
+        return {}
+    verdicts = [
+        f"The conclusion does not hold: “{conclusion}” is less than {bar} probable.",
+        f"The conclusion holds: “{conclusion}” is at least {bar} probable.",
+        "No verdict: this setting could not be computed reliably.",
+    ]
+    deciding = np.where(found["reliable"] == 1, found[f"P:{conclusion}"], np.nan)
+    return {
+        "verdicts": [printable(text) for text in verdicts],
+        "verdict": np.where(np.isnan(deciding), 2, deciding >= grid["certainty"]).tolist(),
+    }
+
+
+def _control(title: str, steps: Sequence[str], start: int) -> dict[str, Any]:
+    return {"title": title, "last": len(steps) - 1, "start": start}
+
+
+def _stops(sliders: Sequence[Any], steps: Sequence[Sequence[str]]) -> list[dict[str, Any]]:
+    """Where each listed analysis stands, and its settings in words. An improper prior stands at an end."""
+
+    def text(slider: Any, texts: Sequence[str], index: int) -> str:
+        value, place = slider.listed[index], slider.places[index]
+        if np.isinf(value):
+            return "unlimited" if value > 0 else "0"
+        return texts[place] if value == slider.values[place] else _steps([value], slider.label)[0]
+
+    return [
+        {
+            "places": [int(slider.places[index]) for slider in sliders],
+            "texts": [text(slider, texts, index) for slider, texts in zip(sliders, steps, strict=True)],
+        }
+        for index in range(len(sliders[0].listed))
+    ]
+
+
+def _steps(settings: Iterable[float], label: Label) -> list[str]:
+    """A slider's values, to as few digits as tell them apart."""
+    values = [wording.reported(float(value), label) for value in settings]
     for digits in range(3, 12):
         texts = [
             wording.number(round(value, 12), digits) + ("%" if label.percent else "") for value in values
@@ -95,7 +169,7 @@ def _steps(control: Mapping[str, Any]) -> list[str]:
 
 
 def _picture(
-    grid: Mapping[str, Any], label: Label, ends: np.ndarray, shape: tuple[int, ...]
+    grid: Mapping[str, Any], label: Label, ends: np.ndarray, found: Mapping[str, np.ndarray]
 ) -> dict[str, Any]:
     """The interval and the densities of every cell, in the picture's own coordinates."""
     from counterprior.report.figures.axes import round_ticks, tick_text
@@ -108,9 +182,9 @@ def _picture(
         return np.rint(_ACROSS * np.nan_to_num(shares, nan=-0.1)).astype(int).tolist()
 
     densities = {
-        name: np.nan_to_num(np.broadcast_to(grid[key], (*shape, len(x))), posinf=0).reshape(-1, len(x))
+        name: np.nan_to_num(found[key], posinf=0)
         for name, key in (("posterior", "density"), ("prior", "prior_density"))
-        if grid.get(key) is not None
+        if key in found
     }
     tops = np.maximum(densities["posterior"].max(axis=1, keepdims=True), 1e-300)
     shown = np.isfinite(ends[0])[:, None]

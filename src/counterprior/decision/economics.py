@@ -8,6 +8,8 @@ from counterprior.decision.choice import wins_and_losses
 from counterprior.decision.problem import Consequences
 from counterprior.numerics.arrays import Array, floats
 
+_ROUNDING = 1e-12  # of the size of the amounts: what sums of many draws lose
+
 
 @dataclass(frozen=True)
 class Step:
@@ -16,6 +18,17 @@ class Step:
     status: str
     against: int | None = None
     icer: float | None = None
+
+
+def expectations(draws: Array, weights: Array) -> Array:
+    """The mean of each action's draws. Means that differ only by rounding error are made equal.
+
+    >>> np.diff(expectations(np.array([[0.1 + 0.2], [0.3]]), np.ones(1)))
+    array([0.])
+    """
+    means, sizes = draws @ weights, np.abs(draws) @ weights
+    same = np.abs(means[:, None] - means) <= _ROUNDING * np.maximum(sizes[:, None], sizes)
+    return floats(means[same.argmax(axis=1)])
 
 
 def frontier(effect: Array, cost: Array) -> list[Step]:

@@ -162,6 +162,13 @@ class _CaseChecks:
     def add_to(self, findings: Findings) -> None:
         tag, shapes = self.case.tag, self._weight_shapes()
         overall, box = attempt_both(lambda: conflict.overall(self.refits, self.surprises))
+        # A parameter that is integrated out, such as a baseline, answers for the conflict that it causes.
+        hidden = {
+            each.statistic.quantity: each.p_value
+            for each in self.surprises
+            if each.statistic.quantity not in self.case.fit and each.p_value < conflict.CONFLICT / 2
+        }
+        unexplained = Check.unflagged(np.nan) if hidden else overall
         leaning: dict[str, float] = {}
         repeated = self.originals.keys() - self.sweep.quantities.keys()
         judged = {self.originals[name] if name in repeated else name for name in self.names}
@@ -174,7 +181,7 @@ class _CaseChecks:
                 basis = self._checks(sources, self._subject(sources))
                 checks["conflict_p"] = basis["conflict_p"]
             findings.adopt(CHECKS, list(self._rows(names, checks, shapes, _problems(subject))))
-            found = np.broadcast_to(verdicts(basis, overall, count), len(names)).tolist()
+            found = np.broadcast_to(verdicts(basis, unexplained, count), len(names)).tolist()
             thin = np.broadcast_to(power_scaling_only(basis), len(names)).tolist()
             known = self._knows_prior(sources[0])
             rows = [
@@ -187,6 +194,11 @@ class _CaseChecks:
             leaning |= zip(names, values.tolist(), strict=True)
         findings.add(CHECKS, self._rows([OVERALL], {"overall_conflict_p": overall, "box_p": box}, {}))
         findings.add(CONFLICT, map(self._conflict_row, self.surprises))
+        for name, p_value in hidden.items():
+            exact = Check(np.asarray(p_value), np.asarray(True))
+            findings.add(CHECKS, self._rows([name], {"conflict_p": exact}, {}))
+            row = {"quantity": name, "verdict": Verdict.CONFLICT.value, "power_scaling_only": False}
+            findings.add(VERDICTS, [tag | row])
         chosen = {self.names[0], *sorted(leaning, key=lambda name: -leaning[name])[: _MOST_ALONE - 1]}
         findings.add(POWER_SCALING, self._each_alone([name for name in self.names if name in chosen]))
 

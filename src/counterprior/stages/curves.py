@@ -16,6 +16,7 @@ _POINTS = 241
 
 
 def offer_curves(sweep: Sweep, findings: Findings) -> None:
+    findings.defer("marks", sweep.evidence.marks)
     names = sweep.evidence.headline(sweep.primary.fit)
     cases = [case for case in sweep.prior_cases if case.fit.accuracy.reliable]
     if not names or not cases:

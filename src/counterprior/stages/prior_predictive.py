@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from functools import partial
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from counterprior.checks.predictive import PredictiveCheck, Statistic, predictiv
 from counterprior.errors import NotAvailable
 from counterprior.findings import Findings
 from counterprior.findings.tables.core import PRIOR_PREDICTIVE
-from counterprior.models.base import Outcomes, Simulates
+from counterprior.models.base import Draws, Outcomes, Priors, Simulates
 from counterprior.numerics.arrays import Array
 
 _MOST_SINGLE_OBSERVATIONS = 4
@@ -21,6 +22,16 @@ _SUMMARIES: dict[str, Statistic] = {
     "Average": lambda data: data.mean(axis=1),
     "Largest": partial(np.max, axis=1),
 }
+
+
+@runtime_checkable
+class LeansOnData(Protocol):
+    """A model with parameters that its draws lack, which come from their prior or else from the data."""
+
+    def taken_from_data(self, priors: Priors) -> str | None:
+        """What no prior predicts, in words."""
+
+    def simulate_under(self, priors: Priors, draws: Draws, rng: np.random.Generator) -> Array: ...
 
 
 def predict(sweep: Sweep, findings: Findings) -> None:
@@ -37,6 +48,7 @@ def predict(sweep: Sweep, findings: Findings) -> None:
                 "outcome": outcomes.title,
                 "scale": outcomes.scale,
                 "percent": outcomes.percent,
+                "from_data": model.taken_from_data(case.priors) if isinstance(model, LeansOnData) else None,
             }
             findings.add(
                 PRIOR_PREDICTIVE,
@@ -48,11 +60,14 @@ def _check(
     case: Case, model: Simulates, outcomes: Outcomes, rng: np.random.Generator
 ) -> dict[str, PredictiveCheck]:
     draws, used = case.prior_fit.draws(_DRAWS, rng), 0
+    outcomes_of = (
+        partial(model.simulate_under, case.priors) if isinstance(model, LeansOnData) else model.simulate
+    )
 
     def simulate(count: int) -> Array:
         nonlocal used
         chosen, used = np.arange(used, used + count) % _DRAWS, used + count
-        return model.simulate({name: values[chosen] for name, values in draws.items()}, rng)
+        return outcomes_of({name: values[chosen] for name, values in draws.items()}, rng)
 
     statistics = _SUMMARIES
     if outcomes.values.size <= _MOST_SINGLE_OBSERVATIONS:

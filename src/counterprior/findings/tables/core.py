@@ -95,7 +95,7 @@ PRIOR_PREDICTIVE = Table(
     "What each prior predicts before it sees the data",
     CASE,
     keys(statistic="Result"),
-    texts(outcome="Outcome", scale="Scale of the outcome"),
+    texts(outcome="Outcome", scale="Scale of the outcome", from_data="Taken from the data"),
     flags(percent="Shown as a percentage"),
     numbers(observed="Observed", median="Predicted median"),
     numbers(lower="Lower limit of the central 99%", upper="Upper limit of the central 99%"),

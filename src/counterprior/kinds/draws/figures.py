@@ -27,6 +27,9 @@ def static(findings: Findings) -> Figure:
 
 
 def prior_forest(findings: Findings) -> Figure:
-    name = findings.series("curves")["quantity"]
+    series = findings.series("curves")
+    name = series["quantity"]
     rows = findings.rows(POSTERIOR, quantity=name)
-    return forest([Interval.from_row(row["prior"], row) for row in rows], findings.label(name))
+    return forest(
+        [Interval.from_row(row["prior"], row) for row in rows], findings.label(name), series.get("marks")
+    )

@@ -25,7 +25,6 @@ from counterprior.report.figures.style import (
 )
 from counterprior.report.format import distinct, grouped
 
-_NO_EFFECT = {"No effect": 0.0}
 _MOST_PANELS = 9
 
 
@@ -39,12 +38,14 @@ def treatment_forest(findings: Findings, rows: Sequence[Row]) -> Figure:
         if row["treatment"] not in loose and row["reliable"]
         for end in ("lower", "upper")
     ]
+    marks = _marks(findings)
+    ends += marks.values() if ends else ()
     reach = 0.3 * np.ptp([*ends, 0])
     return forest(
         [Interval.from_row(row["treatment"], row, row["prior"] if several else "") for row in rows],
         replace(label, title=f"{label.title} against {rows[0]['comparator']}"),
-        _NO_EFFECT,
-        (min(*ends, 0) - reach, max(*ends, 0) + reach) if loose and ends else None,
+        marks,
+        (min(ends) - reach, max(ends) + reach) if loose and ends else None,
     )
 
 
@@ -59,7 +60,11 @@ def study_forest(findings: Findings, primary: Row) -> Figure:
     for name, title in ("effect", "Pooled"), ("predicted", "In a new study"):
         if name in posterior:
             lines.append(Interval.from_row(title, posterior[name], "All studies"))
-    return forest(lines, findings.label("effect"), _NO_EFFECT)
+    return forest(lines, findings.label("effect"), _marks(findings))
+
+
+def _marks(findings: Findings) -> dict[str, float]:
+    return {"No effect": 0.0, **(findings.series("marks") if findings.has_series("marks") else {})}
 
 
 def diagram(findings: Findings) -> Figure:

@@ -7,7 +7,9 @@ In the basis that makes both diagonal they are independent given τ, so their de
 import numpy as np
 from scipy.special import chdtrc, ndtr, ndtri
 
+from counterprior.distributions import Normal
 from counterprior.errors import NotAvailable
+from counterprior.models.base import Statistic
 from counterprior.models.network.problem import Assumptions, Network
 from counterprior.numerics.arrays import Array, floats, log_sum_exp
 from counterprior.numerics.quadrature import normal_scores
@@ -18,7 +20,47 @@ _MOST_CONTRASTS = 1500
 
 
 def conflict_p_values(network: Network, assumed: Assumptions) -> tuple[Array, Array]:
-    """The p-values of Evans and Moshonov and of Box. Random effects leave no statistic shorter than the data."""
+    """The p-values of Evans and Moshonov and of Box.
+
+    A prior on the baselines adds two tests, of their average and of their spread. The result is then the
+    chance of so small a p-value in any of the three.
+    """
+    sufficient, box = _of_contrasts(network, assumed)
+    if assumed.baseline.flat:
+        return sufficient, box
+    levels, variances = _baselines(network, assumed)
+    gaps, precisions = levels - assumed.baseline.mean, 1 / variances
+    average = (gaps @ precisions) ** 2 / precisions.sum()
+    tests = [chdtrc(1, average)]
+    if len(gaps) > 1:
+        tests.append(chdtrc(len(gaps) - 1, max(gaps**2 @ precisions - average, 0)))
+    sufficient, box = (floats(1 - (1 - min(p, *tests)) ** (1 + len(tests))) for p in (sufficient, box))
+    return sufficient, box
+
+
+def baseline_statistics(network: Network, assumed: Assumptions) -> list[Statistic]:
+    """The weighted average of the studies' baselines, if a prior predicts it."""
+    if assumed.baseline.flat:
+        return []
+    levels, variances = _baselines(network, assumed)
+    average = float(np.average(levels, weights=1 / variances))
+    predictive = Normal(assumed.baseline.mean, np.sum(1 / variances) ** -0.5)
+    return [Statistic("baseline", "Average baseline, on the scale of its prior", average, predictive)]
+
+
+def _baselines(network: Network, assumed: Assumptions) -> tuple[Array, Array]:
+    """Each study's estimated baseline, and its variance before the data."""
+    arms, outcome, baseline = network.arms, network.outcome, assumed.baseline
+    if baseline.on == "first":
+        return outcome.estimate[arms.first], outcome.variance[arms.first] + baseline.variance
+    # Random effects also move a study's centre. The upper quartile of τ stands for its root mean square.
+    tau = assumed.tau.quantile(0.75) if assumed.tau and assumed.tau.proper else 0
+    noise = arms.total(outcome.variance + arms.spread * tau**2) / arms.sizes**2
+    return arms.total(outcome.estimate) / arms.sizes, noise + baseline.variance
+
+
+def _of_contrasts(network: Network, assumed: Assumptions) -> tuple[Array, Array]:
+    """Both p-values for the contrasts. Random effects leave no statistic shorter than the data."""
     if not all(prior.proper for prior in (*assumed.effects, assumed.tau) if prior):
         raise NotAvailable("An improper prior makes no prediction that the data could contradict.")
     means, sds = floats([(prior.mean, prior.sd) for prior in assumed.effects]).T

@@ -10,9 +10,18 @@ from counterprior import limits
 from counterprior.distributions import Distribution, Flat, Jeffreys, Normal, restrict
 from counterprior.distributions.base import POSITIVE
 from counterprior.errors import InputError
-from counterprior.models.base import Draws, Outcomes, Power, Priors, power_for, prior_for, require_unbatched
+from counterprior.models.base import (
+    Draws,
+    Outcomes,
+    Power,
+    Priors,
+    Statistic,
+    power_for,
+    prior_for,
+    require_unbatched,
+)
 from counterprior.models.contrasts import Contrast
-from counterprior.models.network.conflict import conflict_p_values
+from counterprior.models.network.conflict import baseline_statistics, conflict_p_values
 from counterprior.models.network.design import NetworkDesign, Specification
 from counterprior.models.network.engine import Engine, studies_of
 from counterprior.models.network.fit import Catalogue, NetworkFit
@@ -158,6 +167,9 @@ class NetworkModel:
     def conflict(self, priors: Priors) -> tuple[Array, Array]:
         return conflict_p_values(self.network, self.assume(priors))
 
+    def statistics(self, priors: Priors) -> Sequence[Statistic]:
+        return baseline_statistics(self.network, self.assume(priors)) if "baseline" in priors else []
+
     @property
     def outcomes(self) -> Outcomes:
         trials, outcome = self.trials, self.trials.outcome
@@ -182,16 +194,29 @@ class NetworkModel:
             title, labels, self._readable(outcome.observed), percent=not isinstance(outcome, Means | Poisson)
         )
 
-    def simulate(self, draws: Draws, rng: np.random.Generator) -> Array:
+    def taken_from_data(self, priors: Priors) -> str | None:
+        if self.trials.relative or not self.assume(priors).baseline.flat:
+            return None
+        return "each study's baseline"
+
+    def simulate_under(self, priors: Priors, draws: Draws, rng: np.random.Generator) -> Array:
+        return self.simulate(draws, rng, self.assume(priors).baseline)
+
+    def simulate(self, draws: Draws, rng: np.random.Generator, baseline: Baseline | None = None) -> Array:
         """The outcomes of new studies like these, with new random effects.
 
-        Each keeps the level of its own arms, so that what is simulated is the effects and their spread.
+        Baselines are drawn from their prior. Without a proper one, each study keeps the level of its own arms.
         """
         arms, outcome = self.design.arms, self.trials.outcome
         offsets = np.column_stack([draws[name] for name in self.design.parameters]) @ self.design.matrix.T
+        centres = arms.total(offsets) / arms.sizes
         if arms.random:
             offsets += rng.normal(size=offsets.shape) * np.sqrt(arms.spread) * draws["tau"][:, None]
-        levels = arms.total(outcome.estimate - offsets) / arms.sizes
+        if baseline is None or baseline.flat:
+            levels = arms.total(outcome.estimate - offsets) / arms.sizes
+        else:
+            levels = rng.normal(baseline.mean, np.sqrt(baseline.variance), centres.shape)
+            levels -= offsets[:, arms.first] if baseline.on == "first" else centres
         return self._readable(outcome.simulate(offsets + levels[:, arms.study], rng))
 
     def _readable(self, observed: Array) -> Array:

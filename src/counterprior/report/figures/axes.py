@@ -13,6 +13,7 @@ from counterprior.report.figures.style import BENEATH, DASHES, MUTED, wrapped
 
 PROBABILITY = Label("Probability", percent=True)
 
+_DIGIT = 5.4  # points: the width of a figure in a tick's label
 _ROUND_RISKS = (
     1e-6,
     1e-5,
@@ -74,7 +75,15 @@ class _RoundTicks(Locator):
     def __call__(self) -> Sequence[float]:
         assert self.axis is not None
         lower, upper = sorted(self.axis.get_view_interval())
-        return round_ticks(lower, upper, self.label, self.most)
+        ticks = round_ticks(lower, upper, self.label, self.most)
+        if self.axis.axis_name == "y" or len(ticks) < 2:  # type: ignore[union-attr]
+            return ticks
+        axes = self.axis.axes  # type: ignore[union-attr]
+        room = axes.bbox.width * 72 / axes.figure.dpi * np.diff(ticks).min() / (upper - lower)
+        needed = _DIGIT * (max(len(tick_text(tick, self.label)) for tick in ticks) + 0.5)
+        # Labels that would touch are thinned, in a way that keeps the one nearest to zero.
+        stride = math.ceil(needed / room)
+        return ticks[int(np.abs(ticks).argmin()) % stride :: stride]
 
 
 def value_axis(axes: Axes, label: Label, which: Literal["x", "y"] = "x", most: int = 7) -> None:

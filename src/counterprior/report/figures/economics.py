@@ -18,31 +18,34 @@ _CHANCE = Label("Chance of being best", percent=True)
 
 
 def plane(findings: Findings) -> Figure:
-    figure, panels = new_panels(findings.series("plane"), 2.6, sharex=True, sharey=True)
+    """The clouds are a few of the draws. The large markers are the table's means, of all of them."""
+    drawn = findings.series("plane")
+    figure, panels = new_panels(drawn, 2.6, sharex=True, sharey=True)
     threshold, actions = _threshold(findings), leading_actions(findings)
     unit = findings.rows(ECONOMICS)[0]["effect_unit"] or "effect"
-    for axes, clouds in panels:
+    likelihood, means = findings.rows(ECONOMICS)[0]["likelihood"], []
+    for prior, (axes, clouds) in zip(drawn, panels, strict=False):
         for index, action in enumerate(actions):
             if action in clouds:
                 style = marker_style(index)
                 axes.plot(
                     *clouds[action], markersize=2, markeredgewidth=0, alpha=0.4, rasterized=True, **style
                 )
-                centre = (values.mean() for values in clouds[action])
-                axes.plot(*centre, markersize=7, markeredgecolor=INK, label=action, zorder=4, **style)
+                (row,) = findings.rows(ECONOMICS, prior=prior, likelihood=likelihood, action=action)
+                means.append((row["incremental_effect"], row["incremental_cost"]))
+                axes.plot(*means[-1], markersize=7, markeredgecolor=INK, label=action, zorder=4, **style)
         for line in (axes.axhline, axes.axvline):
             line(0, color=MUTED, linewidth=0.6)
         label = f"Willingness to pay of {wording.given(threshold)}"
         axes.axline((0, 0), slope=threshold, color=INK, linewidth=1, linestyle="dashed", label=label)
-        value_axis(axes, Label(f"Incremental {unit}"), most=5)
+        value_axis(axes, Label(f"Incremental {unit}"), most=4)
         value_axis(axes, Label("Incremental cost"), "y", most=5)
         axes.label_outer()
     # A few wild draws would shrink the clouds to dots.
     every = np.hstack([clouds[action] for _, clouds in panels for action in actions if action in clouds])
-    for (lower, upper), limit in zip(
-        np.quantile(every, [0.02, 0.98], axis=1).T, ("xlim", "ylim"), strict=True
-    ):
-        lower, upper = min(lower, 0), max(upper, 0)
+    for draws, centres, limit in zip(every, np.transpose(means), ("xlim", "ylim"), strict=True):
+        shown = [0, *centres, *np.quantile(draws, [0.02, 0.98])]
+        lower, upper = min(shown), max(shown)
         room = 0.15 * (upper - lower) or 1
         panels[0][0].set(**{limit: (lower - room, upper + room)})
     add_legend(figure)

@@ -76,9 +76,8 @@ def case_forest(findings: Findings, rows: Sequence[Row], columns: Sequence[str])
         lines = [
             Interval.from_row(case_name(row, columns[:1]), row, case_name(row, columns[1:])) for row in rows
         ]
-    marks = (
-        findings.series("curves").get("marks") if findings.has_series("curves") and len(names) == 1 else None
-    )
+    main = findings.has_series("curves") and findings.series("curves")["quantity"] in names
+    marks = findings.series("curves").get("marks") if main else None
     return forest(lines, label, marks or ({"No effect": 0.0} if label.scale == "log" else {}))
 
 

@@ -15,7 +15,8 @@ def sections(findings: Findings) -> Iterator[Section]:
     rows = findings.rows(ECONOMICS)
     plane = (
         f'The cost-effectiveness plane: draws of incremental cost and effect against "{rows[0]["comparator"]}". '
-        "Points under the line are cost-effective; the most extreme lie off the plot."
+        "Large markers are the means. Under the dashed line an action beats that comparator; the most extreme "
+        "draws lie off the plot."
     )
     chance = "The chance of being the most cost-effective action, against willingness to pay."
     value = "The expected value of perfect information for each patient, against willingness to pay."

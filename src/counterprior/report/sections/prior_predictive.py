@@ -23,8 +23,9 @@ def sections(findings: Findings) -> Iterator[Section]:
         ]
         for row in rows
     ]
+    taken = _taken_from_data(rows)
     table = Table(
-        f"{label.title}: what each prior predicts before it sees the data.",
+        f"{label.title}: what each prior predicts. {taken}",
         ["Prior", "Result", "Predicted (99% range)", "Observed"],
         worded,
         note="By simulation. An improper prior predicts nothing, and is left out. A range that takes in "
@@ -33,10 +34,27 @@ def sections(findings: Findings) -> Iterator[Section]:
     )
     figure = Figure(
         "prior-predictive",
-        "The central 99% of each prior's predictions, with the observed data marked.",
+        f"The median and central 99% of each prior's predictions{_of(rows)}, with the observed data marked. {taken}",
         lambda: _draw(rows, label),
     )
     yield Section("What the priors predict", [figure, table])
+
+
+def _of(rows: list[Row]) -> str:
+    return " of the average" if any(row["statistic"] == "Average" for row in rows) else ""
+
+
+def _taken_from_data(rows: list[Row]) -> str:
+    leaning = {row["prior"]: row["from_data"] for row in rows if row.get("from_data")}
+    design = "the design, such as sizes and standard errors"
+    if "from_data" not in rows[0]:
+        return ""
+    if not leaning:
+        return f"They take from the data only {design}."
+    some = len(leaning) < len({row["prior"] for row in rows})
+    under = " under " + wording.listing([f'"{prior}"' for prior in leaning]) if some else ""
+    taken = wording.listing(list(dict.fromkeys(leaning.values())))
+    return f"They take from the data {design}, and{under} {taken}, so agreement there shows nothing."
 
 
 def _draw(rows: list[Row], label: Label) -> "matplotlib.figure.Figure":

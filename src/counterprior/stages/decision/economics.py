@@ -8,7 +8,7 @@ import numpy as np
 from counterprior import progress
 from counterprior.analysis.case import Case
 from counterprior.decision import Choice
-from counterprior.decision.economics import Step, acceptability, frontier
+from counterprior.decision.economics import Step, acceptability, expectations, frontier
 from counterprior.decision.problem import Consequences
 from counterprior.distributions import WeightedDraws
 from counterprior.errors import InputError
@@ -43,7 +43,7 @@ def add_economics(decision: Decision, choices: Choices, findings: Findings) -> N
     planes = {}
     for case, choice in progress.track(choices.items(), "Working out cost-effectiveness"):
         found = problem.consequences(case.fit)
-        steps = frontier(found.benefit @ found.weights, found.cost @ found.weights)
+        steps = frontier(*_means(found))
         findings.add(ECONOMICS, _rows(decision, case, choice, found, steps, base))
         findings.add(ACCEPTABILITY, _curves(case, found, thresholds))
         if not isinstance(table.willingness_to_pay, str):  # a dial is scanned with the other dials
@@ -59,11 +59,17 @@ def add_economics(decision: Decision, choices: Choices, findings: Findings) -> N
     )
 
 
+def _means(found: Consequences) -> tuple[Array, Array]:
+    """Each action's expected effect and cost."""
+    return expectations(found.benefit, found.weights), expectations(found.cost, found.weights)
+
+
 def _rows(
     decision: Decision, case: Case, choice: Choice, found: Consequences, steps: list[Step], base: int
 ) -> Iterator[Row]:
     worth, weights = decision.problem(case.dials).worth, found.weights
     draws = {"cost": found.cost, "effect": found.benefit, "net_benefit": found.utilities(worth)}
+    means = {name: expectations(values, weights) for name, values in draws.items()}
     for place, (action, step) in enumerate(zip(found.actions, steps, strict=True)):
         row: Row = {
             **case.tag,
@@ -75,7 +81,7 @@ def _rows(
         for name, values in draws.items():
             increment = values[place] - values[base]
             lower, upper = WeightedDraws(increment, weights).interval(decision.sweep.question.level)
-            row |= {name: values[place] @ weights, f"incremental_{name}": increment @ weights}
+            row |= {name: means[name][place], f"incremental_{name}": means[name][place] - means[name][base]}
             row |= {f"incremental_{name}_lower": lower, f"incremental_{name}_upper": upper}
         row |= _against_comparator(row["incremental_cost"], row["incremental_effect"])
         against = None if step.against is None else found.actions[step.against]
@@ -92,7 +98,7 @@ def _against_comparator(cost: float, effect: float) -> Row:
 
 
 def _curves(case: Case, found: Consequences, thresholds: Array) -> Iterator[Row]:
-    effect, cost = found.benefit @ found.weights, found.cost @ found.weights
+    effect, cost = _means(found)
     for threshold, chances, evpi in zip(thresholds, *acceptability(found, thresholds), strict=True):
         best = np.argmax(threshold * effect - cost)
         row = {**case.tag, "willingness_to_pay": threshold}

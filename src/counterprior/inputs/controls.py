@@ -127,13 +127,13 @@ def _named_control(own: Sequence[str]) -> int | None:
     return None
 
 
-def find_arm(names: Sequence[str], stated: str, option: str) -> int:
+def find_arm(names: Sequence[str], stated: str, option: str, among: str = "the arms") -> int:
     """The position of the arm that the user named in `option`, whatever its case and spacing."""
     if stated in names:
         return names.index(stated)
     found = [index for index, name in enumerate(names) if _words(name) == _words(stated)]
     if len(found) != 1:
-        raise InputError(f'the {option} "{stated}" is not among the arms. {suggestion(stated, names)}')
+        raise InputError(f'the {option} "{stated}" is not among {among}. {suggestion(stated, names)}')
     return found[0]
 
 

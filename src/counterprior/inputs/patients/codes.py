@@ -31,22 +31,22 @@ def patient_outcome(table: Table) -> str | None:
 
 
 def without_missing_codes(
-    table: Table, header: str, stated: Sequence[float | str] | None, *, scores: bool
+    table: Table, header: str, stated: Sequence[float | str] | None, *, scores: bool, noun: str = "outcome"
 ) -> Table:
     """The table with those codes blank. With none stated, ask about any that stands apart from the other values."""
     column = table.columns[header]
     if stated is None:
         values = table.numbers(header, allow_missing=True) if table.is_numeric(header) else np.empty(0)
-        codes = _likely_codes(values, counts=header == table.headers.get("events"))
+        codes = likely_codes(values, counts=header == table.headers.get("events"))
         if not (codes or scores) and re.fullmatch(OUTCOME_IN_WORDS, key(header)):
             codes = _rare_third_code(values)
         if codes:
             listed = " and ".join(f"{code:g}" for code in codes)
             raise Ambiguous(
-                f'{table.source}: in the column "{header}", is {listed} a code for a missing outcome? It stands apart '
+                f'{table.source}: in the column "{header}", is {listed} a code for a missing {noun}? It stands apart '
                 "from the other values.",
                 {
-                    "a missing outcome": " ".join(f"--missing {code:g}" for code in codes),
+                    f"a missing {noun}": " ".join(f"--missing {code:g}" for code in codes),
                     "a real value": "--missing none",
                 },
             )
@@ -56,6 +56,28 @@ def without_missing_codes(
     return replace(
         table, columns={**table.columns, header: ["" if cell in blank else cell for cell in column]}
     )
+
+
+def without_codes_in(table: Table, headers: Sequence[str], stated: Sequence[float | str] | None) -> Table:
+    """The same for an outcome, whose header comes first, and its covariates.
+
+    A code such as 9 or 99 may be an ordinary value in another column, so it is kept to those where it stands apart.
+    """
+    codes = list(map(_code, stated or ()))
+    short = [code for code in codes if re.fullmatch(r"-?\d\d?", code)]
+    for header in headers:
+        table = without_missing_codes(
+            table, header, [code for code in codes if code not in (*short, "none")], scores=True
+        )
+    numeric = {each: table.numbers(each, allow_missing=True) for each in headers if table.is_numeric(each)}
+    for code in short:
+        holding = [header for header in headers if code in map(_code, set(table.columns[header]))]
+        apart = [each for each in numeric if float(code) in likely_codes(numeric[each], counts=False)]
+        for header in apart or (holding[:1] if headers[0] in holding else holding):
+            table = without_missing_codes(table, header, [code], scores=True)
+    for place, header in enumerate(() if "none" in codes else headers):
+        without_missing_codes(table, header, None, scores=place > 0, noun="value" if place else "outcome")
+    return table
 
 
 def with_event_as_one(
@@ -122,7 +144,7 @@ def _rare_third_code(values: Array) -> list[float]:
     return [float(levels[2])] if coded and times[2] <= min(times.sum() / 10, times[:2].min() / 2) else []
 
 
-def _likely_codes(values: Array, *, counts: bool) -> list[float]:
+def likely_codes(values: Array, *, counts: bool) -> list[float]:
     """Customary codes that stand apart from the other values: far from them, alone below zero, or piled up."""
     values = values[~np.isnan(values)]
     coded = np.isin(values, _CODES)

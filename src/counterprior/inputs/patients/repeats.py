@@ -22,19 +22,23 @@ from counterprior.inputs.tabular.names import key
 from counterprior.numerics.arrays import Array
 
 _FEWEST_PATIENTS = 10
+_AS_CLUSTERS = 'if every row comes after the start of treatment, give --column "cluster = {}"'
 _BASELINE = (
     r".*baseline.*|base|bl|screening|pre(?:treatment|test|op|dose)?|before|(?:week|day|month|visit|[tvwmd])0+"
 )
 
 
-def require_distinct_patients(table: Table, usable: Array) -> None:
-    """Refuse patients who have several outcomes, unless each patient is a cluster. No message names one."""
+def require_distinct_patients(table: Table, usable: Array, remedy: str = _AS_CLUSTERS) -> None:
+    """Refuse patients who have several outcomes, unless each patient is a cluster. No message names one.
+
+    `remedy` says how to allow for the repeats, with {} for the identifier's header.
+    """
     if table.has("cluster") and is_identifier(table.header("cluster")):
         return
     header = next((each for pattern in IDENTIFIERS for each in unused_headers(table, pattern)), None)
     if header is None:
         return
-    ids, arms = texts(table, header), table.labels("arm")
+    ids, arms = texts(table, header), table.labels("arm") if table.has("arm") else [""] * len(table)
     distinct = len(set(ids))
     # A study's ID is a patient's in some databases, and the whole trial's in others.
     if distinct == len(ids) or (re.fullmatch(IDENTIFIERS[-1], key(header)) and distinct < _FEWEST_PATIENTS):
@@ -55,12 +59,23 @@ def require_distinct_patients(table: Table, usable: Array) -> None:
         visits = _baseline_column(table, header) or (
             not crossed and (unused_headers(table, WHEN) or "stage" in table.headers)
         )
-        average = f'; or, if every row comes after the start of treatment, give --column "cluster = {header}"'
+        other = "" if visits and remedy == _AS_CLUSTERS else f"; or, {remedy.format(header)}"
         raise InputError(
             f'{table.source}: by the column "{header}", {who} {times} (as in rows {lines[0]} and {lines[1]}), and '
             "would be counted each time. Keep one row for each patient, such as the last visit"
-            f"{'' if visits else average}."
+            f"{other}."
         )
+
+
+def randomised_group(table: Table) -> str | None:
+    """A column such as "practice" in which every group has one arm only, as when groups were randomised."""
+    arms = table.labels("arm")
+    # Of classes within schools, the schools were randomised.
+    for header in sorted(unused_headers(table, GROUP), key=lambda each: len(set(table.columns[each]))):
+        groups = texts(table, header)
+        if "" not in groups and len(set(groups)) == len(set(zip(groups, arms, strict=True))):
+            return header
+    return None
 
 
 def require_no_baseline(table: Table) -> None:

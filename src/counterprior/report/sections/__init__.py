@@ -16,6 +16,7 @@ TOPICS: dict[str, tuple[str, ...]] = {
     "economics": ("economics",),
     "estimates": ("posterior",),
     "absolute": ("absolute",),
+    "missing": ("missing",),
     OWN: (),
     "checks": ("checks",),
     "tipping": ("tipping",),

@@ -47,7 +47,7 @@ def load_trial(stated: ArmsKeys, spec: Spec, files: Files) -> Loaded:
     table = replace(table, headers={name: each for name, each in table.headers.items() if name != "study"})
     notes: list[str] = []
     table = frequencies.as_patients(table, stated.columns or (), notes)
-    if not table.has("cluster") and (group := unused.randomised_group(table)):
+    if not table.has("cluster") and (group := repeats.randomised_group(table)):
         table = replace(table, headers={**table.headers, "cluster": group})
         notes.append(f'Each "{group}" holds one arm only, so that column was taken as the clusters.')
     repeats.require_one_visit(table)

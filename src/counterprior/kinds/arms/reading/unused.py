@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import fdtrc
 
 from counterprior.errors import Ambiguous
-from counterprior.inputs.patients.headers import GROUP, is_design, texts, unused_headers
+from counterprior.inputs.patients.headers import is_design, texts, unused_headers
 from counterprior.inputs.table import Table
 from counterprior.inputs.tabular.cells import is_number, number_of, plain_numbers
 from counterprior.inputs.tabular.names import key
@@ -26,17 +26,6 @@ _OTHER_TIME = r"age.*|.*(?:stay|since|baseline|date|score).*|los.*"
 _DATE = r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}.*"
 _FEWEST_SHARING = 10  # so many patients do not fall in their group's arm by chance
 _MOST_STRATA = 20
-
-
-def randomised_group(table: Table) -> str | None:
-    """A column such as "practice" in which every group has one arm only, as when groups were randomised."""
-    arms = table.labels("arm")
-    # Of classes within schools, the schools were randomised.
-    for header in sorted(unused_headers(table, GROUP), key=lambda each: len(set(table.columns[each]))):
-        groups = texts(table, header)
-        if "" not in groups and len(set(groups)) == len(set(zip(groups, arms, strict=True))):
-            return header
-    return None
 
 
 def with_design(table: Table, data: Observations, notes: list[str], *, may_adjust: bool) -> Observations:

@@ -52,7 +52,7 @@ def apply_maps(points: Array, maps: list[ProposalMap]) -> tuple[Array, Array]:
 
 def learn_maps(points: Array, log_weights: Array, directions: Array) -> list[ProposalMap]:
     """Maps that carry standard normal points towards these weighted ones."""
-    weights = _tempered(log_weights)
+    weights = tempered(log_weights)
     noise, maps = weights @ weights, []
     for _ in range(2):
         mean = weights @ points
@@ -71,7 +71,7 @@ def learn_maps(points: Array, log_weights: Array, directions: Array) -> list[Pro
     return maps
 
 
-def _tempered(log_weights: Array) -> Array:
+def tempered(log_weights: Array) -> Array:
     """Normalised weights, flattened if need be until enough draws count to learn from."""
     finite = np.isfinite(log_weights)
     shifted = np.where(finite, log_weights - log_weights.max(), 0)

@@ -1,0 +1,317 @@
+"""From named parameters and a log likelihood to fits, which share their draws wherever that is accurate."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from counterprior.errors import InputError, NotAvailable
+from counterprior.inference.accuracy import Accuracy
+from counterprior.inference.importance import Proposal, Target, Weighted, importance_sample, reweight
+from counterprior.inference.laplace import Approximation, approximate, piloted
+from counterprior.inference.mode import LogDensity
+from counterprior.inference.weights import FEWEST_TRUSTED
+from counterprior.models.base import Draws, Fit, Power, Priors, power_for
+from counterprior.models.general.fit import GeneralFit, PriorFit, Sorted
+from counterprior.models.general.parameters import (
+    FARTHEST,
+    LEVELS,
+    SINGLE_PEAKED,
+    Coordinates,
+    JointPrior,
+    Parameter,
+)
+from counterprior.models.general.values import Quantity, Values, in_chunks
+from counterprior.numerics.arrays import Array, floats, log_sum_exp
+from counterprior.numerics.pareto import effective_draws
+
+_PRIOR_DRAWS = 4096
+_KEPT_SAMPLES, _KEPT_FITS = 8, 64
+# How far the log of a new prior over the old may rise, away from the draws, before a peak could hide there.
+_SAFE_RISE = 4.5
+
+
+@dataclass(frozen=True)
+class _Points:
+    """Draws with all that is known of them which no prior changes."""
+
+    values: Values
+    log_jacobian: Array
+    log_likelihood: Array  # (draw, term)
+    line: Array
+    coordinates: Coordinates
+    shared: Sorted = field(default_factory=dict)
+
+    @cached_property
+    def monitored(self) -> Array:
+        return self.coordinates.monitored(self.line)
+
+
+@dataclass(frozen=True)
+class _Assumed:
+    """What one fit assumes."""
+
+    prior: JointPrior
+    beliefs: Priors
+    prior_powers: Mapping[str, float]  # those that are not 1
+    likelihood_powers: tuple[float, ...]
+
+    @property
+    def priors_key(self) -> Hashable:
+        return tuple(self.prior.stated.items()), tuple(self.beliefs.items())
+
+    def log_belief(self, values: Draws) -> Array:
+        terms = (
+            self.prior_powers.get(name, 1) * each.log_pdf(values[name]) for name, each in self.beliefs.items()
+        )
+        return floats(sum(terms))
+
+    def log_density(self, points: _Points) -> Array:
+        total = self.prior.log_density(points.values, self.prior_powers) + self.log_belief(points.values)
+        total = total + points.log_jacobian + points.log_likelihood @ self.likelihood_powers
+        return np.where(np.isfinite(total), total, -np.inf)
+
+
+class GeneralModel:
+    """A `Model` made of `parameters`, a log likelihood and the quantities that follow from the parameters.
+
+    `log_likelihood` takes draws by name, each shaped (draw,), and gives one number for each draw, with its
+    constants. NaN counts as impossible. With `likelihood_terms` it gives (draw, term), and `likelihood_power` may
+    name a term; a power of 0 leaves it out. It gets a few draws at a time, by `width`: about how many numbers it
+    works with for each draw, such as the patients.
+
+    Each of `quantities` is such a function too, and may read other quantities. It is called when it is first needed,
+    with all the draws: use `in_chunks` in one that is wide. A name that starts with "_" is not listed, and may
+    have further axes. The mapping may contain more names than it lists. `prior_quantities` stand in for those that
+    are worked out otherwise before the data.
+
+    A prior under the exact name of a quantity is a *belief*: it multiplies the other priors by its density there.
+    Priors under other names are ignored. `observations` names the data, so that fits can be compared by their marginal
+    likelihoods. `doubt(draws, weights)` may give the model's own reason to mark a fit as unreliable.
+
+    >>> from counterprior.distributions import Beta
+    >>> model = GeneralModel(
+    ...     [Parameter("risk", 0, 1)],
+    ...     lambda draws: 3 * np.log(draws["risk"]) + 17 * np.log1p(-draws["risk"]),
+    ...     {"odds": lambda draws: draws["risk"] / (1 - draws["risk"])},
+    ... )
+    >>> fit = model.fit({"risk": Beta(1, 3)})
+    >>> round(float(fit["risk"].mean), 3), round(float(fit["odds"].mean), 2), fit.accuracy.reliable
+    (0.167, 0.21, True)
+    """
+
+    def __init__(
+        self,
+        parameters: Sequence[Parameter],
+        log_likelihood: Quantity,
+        quantities: Mapping[str, Quantity] | None = None,
+        *,
+        width: int = 1,
+        likelihood_terms: Sequence[str] = (),
+        prior_quantities: Mapping[str, Quantity] | None = None,
+        observations: str | None = None,
+        doubt: Callable[[Draws, Array], str | None] = lambda draws, weights: None,
+    ) -> None:
+        names = [each.name for each in parameters]
+        if not names or len(set(names)) < len(names):
+            raise InputError("a model needs at least one parameter, and each must have a name of its own.")
+        for each in parameters:
+            if not each.lower < each.upper:
+                raise InputError(f'the lower bound of "{each.name}" must be below its upper bound.')
+        self.parameters, self.likelihood_terms = tuple(parameters), tuple(likelihood_terms)
+        self.quantities: Mapping[str, Quantity] = {} if quantities is None else quantities
+        self._prior_quantities = (
+            {**self.quantities, **prior_quantities} if prior_quantities else self.quantities
+        )
+        self._log_likelihood, self._width, self._doubt = log_likelihood, width, doubt
+        self.observations = observations
+        self._samples: list[tuple[_Assumed, Weighted[_Points]]] = []
+        self._fits: dict[Hashable, Weighted[_Points]] = {}
+
+    @np.errstate(all="ignore")
+    def fit(self, priors: Priors, *, prior_power: Power = 1, likelihood_power: Power = 1) -> GeneralFit:
+        assumed = self._assumed(priors, prior_power, likelihood_power)
+        weighted = self._weighted(assumed)
+        points = weighted.sample.draws
+        accuracy = weighted.accuracy
+        if accuracy.reliable:
+            accuracy = accuracy.doubted(self._doubt(points.values, weighted.weights))
+        fit = GeneralFit(points.values, weighted.weights, accuracy, points.shared)
+        if weighted.log_marginal is not None and (constant := self._log_constant(assumed)) is not None:
+            fit.log_marginal, fit.observations = floats(weighted.log_marginal + constant), self.observations
+        return fit
+
+    @np.errstate(all="ignore")
+    def prior_fit(self, priors: Priors) -> Fit:
+        assumed = self._assumed(priors, 1, 1)
+        values, log_weights = self._prior_sample(assumed)
+        weights = np.exp(log_weights - log_sum_exp(log_weights))
+        if not effective_draws(weights) >= FEWEST_TRUSTED:
+            raise NotAvailable("The other priors too seldom give the values that are believed in.")
+        ordered = {name for series in assumed.prior.series for name in series}
+        exact = {name: each for name, each in assumed.prior.stated.items() if name not in ordered}
+        accuracy = Accuracy("Sobol draws", effective_draws(weights) ** -0.5)
+        return PriorFit(values, weights, accuracy, {} if assumed.beliefs else exact)
+
+    def _assumed(self, priors: Priors, prior_power: Power, likelihood_power: Power) -> _Assumed:
+        prior = JointPrior(self.parameters, priors)
+        beliefs = {name: each for name, each in priors.items() if name in self.quantities}
+        powers = {name: _single(prior_power, name) for name in (*prior.stated, *beliefs)}
+        of_terms = tuple(_single(likelihood_power, term) for term in self.likelihood_terms or ["likelihood"])
+        return _Assumed(
+            prior, beliefs, {name: power for name, power in powers.items() if power != 1}, of_terms
+        )
+
+    def _prior_sample(self, assumed: _Assumed) -> tuple[Values, Array]:
+        count = _PRIOR_DRAWS * (4 if assumed.beliefs else 1)
+        values = Values(assumed.prior.draws(count, np.random.default_rng(0)), self._prior_quantities)
+        return values, np.nan_to_num(
+            assumed.log_belief(values) + np.zeros(count), nan=-np.inf, posinf=-np.inf
+        )
+
+    def _log_constant(self, assumed: _Assumed) -> float | None:
+        """What makes the prior integrate to one, if that is known."""
+        if not assumed.prior.proper or assumed.prior_powers:
+            return None
+        if not assumed.beliefs:
+            return assumed.prior.log_constant
+        log_weights = self._prior_sample(assumed)[1]
+        total = float(log_sum_exp(log_weights))
+        if not effective_draws(np.exp(log_weights - total)) >= FEWEST_TRUSTED:
+            return None
+        return float(assumed.prior.log_constant - total + np.log(len(log_weights)))
+
+    def _weighted(self, assumed: _Assumed) -> Weighted[_Points]:
+        target = Target(assumed.log_density, lambda points: points.monitored)
+        if assumed.prior_powers or set(assumed.likelihood_powers) != {1}:
+            # A check reads the difference that a power makes, so the draws must be those of the plain fit.
+            plain = replace(
+                assumed, prior_powers={}, likelihood_powers=(1.0,) * len(assumed.likelihood_powers)
+            )
+            known = self._fits.get(plain.priors_key)
+            powers = [*assumed.prior_powers.values(), *assumed.likelihood_powers]
+            if known and min(powers) > 0 and (found := reweight(known, target)):
+                slight = max(abs(power - 1) for power in powers) < 0.05
+                if slight:
+                    return replace(found, accuracy=known.accuracy)
+                if found.accuracy.reliable and known.accuracy.reliable:
+                    return found
+            return self._sample(assumed, target)
+        weighted = self._fits.pop(assumed.priors_key, None) or self._reweighted(assumed, target)
+        if weighted is None:
+            weighted = self._sample(assumed, target)
+            if weighted.accuracy.reliable:
+                self._samples = [(assumed, weighted), *self._samples[: _KEPT_SAMPLES - 1]]
+        self._fits[assumed.priors_key] = weighted
+        if len(self._fits) > _KEPT_FITS:
+            del self._fits[next(iter(self._fits))]
+        return weighted
+
+    def _reweighted(self, assumed: _Assumed, target: Target[_Points]) -> Weighted[_Points] | None:
+        for old, known in self._samples:
+            found = reweight(known, target) if _covers(old, known, assumed) else None
+            if found and found.accuracy.reliable and found.shortfall <= 2:
+                return found
+        return None
+
+    def _sample(self, assumed: _Assumed, target: Target[_Points]) -> Weighted[_Points]:
+        coordinates = Coordinates(assumed.prior)
+
+        def log_density(line: Array) -> Array:
+            return assumed.log_density(self._points(line, coordinates, assumed))
+
+        starts = coordinates.starts()
+        heights = log_density(starts)
+        if not np.isfinite(heights.max()):
+            raise NotAvailable(
+                "The likelihood is zero or NaN at the start, and at every value drawn from the priors."
+            )
+        # Scales are walked anyway, and a draw with a tiny one has a high density but no mass.
+        start = starts[0 if coordinates.scales and np.isfinite(heights[0]) else np.argmax(heights)]
+        found = approximate(
+            log_density, start, coordinates.units, coordinates.scales, coordinates.landmarks()
+        )
+        if not assumed.prior.proper:
+            _require_proper(found, start, log_density, coordinates, assumed.prior)
+        found = piloted(found, log_density)
+
+        def transform(points: Array, _: Array) -> tuple[_Points, Array]:
+            line, log_jacobian = found(points)
+            return self._points(line, coordinates, assumed), log_jacobian
+
+        return importance_sample(Proposal(transform, len(start), entries=self._width), target)
+
+    def _points(self, line: Array, coordinates: Coordinates, assumed: _Assumed) -> _Points:
+        parameters, log_jacobian = coordinates.values(line)
+        values = Values(parameters, self.quantities)
+        terms = floats(in_chunks(self._checked_likelihood, values, self._width))
+        terms = np.where(np.equal(assumed.likelihood_powers, 0), 0, terms)
+        return _Points(values, log_jacobian, terms, line, coordinates)
+
+    def _checked_likelihood(self, draws: Draws) -> Array:
+        count, terms = len(draws[self.parameters[0].name]), len(self.likelihood_terms)
+        found, shape = floats(self._log_likelihood(draws)), (count, terms) if terms else (count,)
+        if found.shape != shape:
+            raise InputError(
+                f"the log likelihood must have the shape {shape}, with a row for each draw, but has {found.shape}."
+            )
+        return found.reshape(count, -1)
+
+
+def _single(power: Power, term: str) -> float:
+    if (found := power_for(power, term)).ndim:
+        raise NotAvailable("This model is fitted for one power at a time.")
+    return float(found)
+
+
+def _covers(old: _Assumed, known: Weighted[_Points], new: _Assumed) -> bool:
+    """Whether the new posterior can have no part that the old draws never came near, unseen by their weights."""
+    values = known.sample.draws.values
+    for name in {*new.prior.stated, *old.beliefs, *new.beliefs}:
+        before, after = ({**each.prior.stated, **each.beliefs}.get(name) for each in (old, new))
+        if before == after:
+            continue
+        if before and not after:
+            return False
+        if before and after:
+            if after.support[0] < before.support[0] or after.support[1] > before.support[1]:
+                return False
+            if not after.proper:
+                return False
+            if not isinstance(after, SINGLE_PEAKED):
+                far, near = after.quantile(LEVELS), values[name][:256]
+                rise = np.max(after.log_pdf(far) - before.log_pdf(far))
+                if not rise - np.median(after.log_pdf(near) - before.log_pdf(near)) < _SAFE_RISE:
+                    return False
+        elif not isinstance(after, SINGLE_PEAKED):
+            return False
+    return True
+
+
+def _require_proper(
+    found: Approximation, start: Array, log_density: LogDensity, coordinates: Coordinates, prior: JointPrior
+) -> None:
+    """Refuse a posterior that is still high very far from its peak."""
+    size, centre = len(start), found.centre
+    root = np.eye(size)
+    root[coordinates.scales :, coordinates.scales :] = found.peak.root
+    steps = np.concatenate([root.T, np.linalg.svd(root)[2] @ root.T, np.diag(coordinates.units)])
+    steps = np.concatenate([steps, -steps, [centre - start]])
+    far = centre + 1e4 * steps[np.abs(steps).max(axis=1) > 0]
+    far[:, coordinates.bounded] = np.clip(far[:, coordinates.bounded], -FARTHEST / 2, FARTHEST / 2)
+    heights = log_density(far)
+    sds = np.linalg.norm(root, axis=1)
+    # Along a level ridge the search widens until rounding stops it.
+    ridge = np.linalg.cond(root / sds[:, None]) > 1e7
+    if ridge or heights.max() > found.peak.height - 8:
+        moved = (sds if ridge else np.abs(far[np.argmax(heights)] - centre)) / coordinates.units
+        loose = {
+            each.name: distance
+            for each, distance in zip(coordinates.order, moved, strict=True)
+            if each.name in prior.stated and not prior.stated[each.name].proper
+        }
+        raise InputError(
+            f'the posterior is improper: neither its prior nor the data bound "{max(loose, key=loose.__getitem__)}". '
+            "Give it a proper prior."
+        )

@@ -89,7 +89,7 @@ def _panel(findings: Findings, grid: Mapping[str, Any]) -> dict[str, Any]:
     note = f"Prior: “{prior}”."
     if "family" in grid:
         note = (
-            f"At its stop, a listed prior is shown whole. Elsewhere this prior is {grid['family']}, "
+            f"A listed prior's stop shows that analysis. Between stops this prior is {grid['family']}, "
             f"and any others are those of “{prior}”."
         )
     return {

@@ -80,7 +80,7 @@ class Grid:
             # With a margin, benefit is not the question.
             if ANY_BENEFIT in self.statements and sweep.question.margin is None:
                 self.conclusion = ANY_BENEFIT
-        self.actions = [row["action"] for row in findings.rows(DECISION, **sweep.primary.tag)]
+        self.actions = [row["action"] for row in findings.rows(DECISION, reliable=True, **sweep.primary.tag)]
         self.decision = None
         if self.actions:
             from counterprior.stages.decision.section import Decision

@@ -14,7 +14,7 @@ from counterprior.report.figures.style import ACCENT, FLAG, new_figure, wrapped
 
 def influence_and_location(points: Sequence[tuple[str, float | None, float | None]]) -> Figure:
     """For each name, its contraction and its miss risk."""
-    names = [wrapped(name, 44, 2) for name, _, _ in points]
+    names = [wrapped(name, 44 if len(points) < 20 else 58, 2) for name, _, _ in points]
     lines = max(name.count("\n") + 1 for name in names)
     figure, (left, right) = new_figure(
         min(8, 0.9 + len(points) * (0.05 + 0.14 * lines)), columns=2, sharey=True
@@ -50,6 +50,6 @@ def influence_and_location(points: Sequence[tuple[str, float | None, float | Non
         axes.tick_params(axis="y", length=0)
         reference_lines(axes, {"": threshold})
         value_axis(axes, Label(name, percent=True), most=4)
-    left.set_yticks(places, names, size=min(8.5, 420 / (len(points) * lines)))
+    left.set_yticks(places, names, size=min(8.5, 340 / (len(points) * lines)))
     left.set_ylim(len(points) - 0.5, -0.5)
     return figure

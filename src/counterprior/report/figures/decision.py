@@ -48,7 +48,7 @@ def chances_and_regrets(findings: Findings) -> Figure:
     )
     for y, line in enumerate(grid):
         for x, row in enumerate(line):
-            standing = "best" if row["best"] else f"regret {wording.number(row['regret'], 2)}"
+            standing = "no regret" if row["best"] else f"regret {wording.number(row['regret'], 2)}"
             text = f"{wording.percent(row['p_best'])}\n{standing}"
             weight = "bold" if row["best"] else "normal"
             axes.text(x + 0.5, y + 0.5, text, ha="center", va="center", size=8, weight=weight)

@@ -41,7 +41,7 @@ def update_curves(findings: Findings, most: int) -> Figure:
                 x, likelihood, facecolor=FAINT, edgecolor=MUTED, linewidth=0.6, label="Likelihood"
             )
         if prior is not None:
-            axes.plot(x, prior, label="Prior", **line_style(1))
+            axes.plot(x, prior, label="Prior", zorder=3, **line_style(1))
         axes.plot(x, posterior, color=ACCENT, linewidth=2, label="Posterior")
         reference_lines(axes, series.get("marks", {}))
         value_axis(axes, Label("", label.scale, label.percent), most=4 if columns == 3 else 6)

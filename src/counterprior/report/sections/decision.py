@@ -26,7 +26,7 @@ def sections(findings: Findings) -> Iterator[Section]:
         blocks.append(Paragraph(f"{undecided[0]['note']} These figures come from the priors."))
     if len(scenarios := [] if undecided else findings.rows(tables.WINNERS)) > 1:
         blocks.append(_scenarios(findings, scenarios))
-        caption = "Each action's chance of being best, and its regret, under each analysis."
+        caption = "Each action's chance of being best, and its regret. The framed one is best on average."
         blocks.append(Figure("decision", caption, lambda: _drawings().chances_and_regrets(findings)))
         blocks.extend(_robustness(findings, payoff))
     blocks.append(_actions(findings, payoff, terminal=len(scenarios) <= 1))

@@ -275,6 +275,8 @@ def _figures(
 ) -> Iterator[Block]:
     if findings.has_series("curves"):
         caption = "How the data update each prior: densities before and after."
+        if findings.rows(POSTERIOR, reliable=False):
+            caption += " A prior whose fit is unreliable is left out."
         if len(distinct(findings.rows(POSTERIOR), "prior")) > _MOST_PANELS:
             caption += f" The first {_MOST_PANELS} priors are shown."
         yield Figure("curves", caption, lambda: _drawings().update_curves(findings, _MOST_PANELS))

@@ -54,7 +54,7 @@ def _taken_from_data(rows: list[Row]) -> str:
     some = len(leaning) < len({row["prior"] for row in rows})
     under = " under " + wording.listing([f'"{prior}"' for prior in leaning]) if some else ""
     taken = wording.listing(list(dict.fromkeys(leaning.values())))
-    return f"They take from the data {design}, and{under} {taken}, so agreement there shows nothing."
+    return f"They take from the data {design}, and{under} {taken}, which this check therefore cannot test."
 
 
 def _draw(rows: list[Row], label: Label) -> "matplotlib.figure.Figure":

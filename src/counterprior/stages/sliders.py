@@ -10,10 +10,11 @@ from scipy.special import ndtr
 from counterprior.analysis.case import Case
 from counterprior.analysis.refitting import with_priors
 from counterprior.analysis.sweep import Sweep
+from counterprior.checks.verdict import Verdict
 from counterprior.distributions import Beta, Distribution, Gamma, HalfNormal, Normal, Uniform
 from counterprior.errors import NotAvailable
 from counterprior.findings import Findings, Label
-from counterprior.findings.tables.checks import POWER_SCALING
+from counterprior.findings.tables.checks import POWER_SCALING, VERDICTS
 from counterprior.findings.tables.decision import ECONOMICS
 from counterprior.models.base import Batches, family_of
 from counterprior.numerics.arrays import Array, floats
@@ -70,11 +71,19 @@ def _parameters(sweep: Sweep, findings: Findings, name: str) -> list[str]:
     sensitivity = {row["term"]: row["sensitivity"] or 0 for row in rows}
     own = [name] if _takes_a_prior(sweep, name) else []
 
+    blamed = {
+        row["quantity"]
+        for row in findings.rows(VERDICTS, **primary.tag)
+        if row["verdict"] in (Verdict.PRIOR, Verdict.CONFLICT)
+    }
+
     def pull(term: str) -> float:
         found = float(sensitivity.get(term, sensitivity.get(family_of(term), 0)))
         disputed = len({case.definitions.get(term) for case in sweep.prior_cases} - {None}) > 1
         # Power-scaling leaves a uniform prior as it is, and so cannot clear it.
-        suspect = term not in own and (disputed or isinstance(primary.priors[term], Uniform))
+        suspect = term not in own and (
+            disputed or term in blamed or isinstance(primary.priors[term], Uniform)
+        )
         return found + (_NOTICEABLE if suspect else 0)
 
     others = [

@@ -95,9 +95,7 @@ def _credibility(findings: Findings) -> Iterator[Block]:
 def _prior_map(findings: Findings) -> Iterator[Figure]:
     if findings.has_series("prior_map"):
         statement = findings.rows(PRIOR_MAP)[0]["statement"]
-        caption = (
-            f"The probability of {statement} under every normal prior. It holds where the map is hatched."
-        )
+        caption = f"The probability of {statement} under a range of normal priors. It holds where hatched."
         yield Figure("prior-map", caption, partial(_draw_map, findings))
 
 

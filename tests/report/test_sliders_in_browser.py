@@ -46,7 +46,9 @@ def assert_agrees(findings, panel, quantity, case):
     estimate = wording.estimate(row["median"], row["lower"], row["upper"], findings.label(quantity))
     assert next(iter(shown.values())) == estimate
     for row in findings.rows("probability", **case):
-        assert shown[row["title"] or row["statement"]] == wording.percent(row["probability"], 0.95)
+        assert shown[row["title"] or row["statement"]] == wording.percent(
+            row["probability"], findings.provenance["certainty"]
+        )
     for row in findings.rows("decision", best=True, **case):
         assert shown["Best action"] == row["action"]
 

@@ -41,6 +41,7 @@ KINDS = {
         "Check any fitted model from its draws: Stan, brms, PyMC, NumPyro or JAGS.",
     ),
     "linear": Entry("counterprior.kinds.linear:LINEAR"),
+    "own-model": Entry("counterprior.kinds.own_model:OWN_MODEL"),
 }
 # The public functions that are not a kind's.
 FUNCTIONS = {

@@ -28,6 +28,7 @@ ARGUMENTS = {
     "poisson": ("tau", "correlation"),
     "negative_binomial": ("k",),
     "as_fitted": (),
+    "own": ("number",),
 }
 
 

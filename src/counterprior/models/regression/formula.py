@@ -86,7 +86,7 @@ def parse_formula(text: str) -> ModelFormula:
         return ModelFormula(_value(counts[0]), predictor, _value(f"({counts[0]}) + ({counts[1]})"))
     if match := re.fullmatch(r"(.*?)\s*\|\s*trials\s*\((.*)\)", left):
         return ModelFormula(_value(match[1]), predictor, _value(match[2]))
-    outcome = _variable(left) if _call(left) else _value(left)
+    outcome = parse_variable(left)
     if outcome in predictor.variables:
         raise InputError(f'"{outcome.name}" is both the outcome and a predictor.')
     return ModelFormula(outcome, predictor)
@@ -117,6 +117,12 @@ def parse_predictor(text: str) -> Predictor:
                     f'"{_written(term, " * ")}"; or for the plain product of numbers, I({_written(term, " * ")}).'
                 )
     return Predictor(tuple(terms), tuple(offsets), groupings[0] if groupings else None)
+
+
+def parse_variable(text: str) -> Variable:
+    """Read one column, or arithmetic on columns, such as "age >= 65"."""
+    text = _tidied(text)
+    return _variable(text) if _call(text) else _value(text)
 
 
 def _tidied(text: str) -> str:

@@ -1,5 +1,6 @@
 """What a released version stored opens whole. The files in data/format-* are never edited."""
 
+import io
 import json
 from importlib import import_module
 from pathlib import Path
@@ -32,6 +33,9 @@ def test_a_result_made_under_other_defaults_opens_whole(name, tmp_path):
     opened = counterprior.load(OLD_DEFAULTS / name)
     assert opened.as_json() == json.loads((OLD_DEFAULTS / name).read_text(encoding="utf-8"))
     opened.save(tmp_path / "again.html")
+    opened.save(tmp_path / "again.docx")
+    opened.show(screen := io.StringIO(), full=True)
+    assert all(sentence in " ".join(screen.getvalue().split()) for sentence in opened.summary)
     assert counterprior.load(tmp_path / "again.html").as_json() == opened.as_json()
 
 

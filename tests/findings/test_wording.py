@@ -21,7 +21,9 @@ def read(text):
         ((1.5, 0.03, 76), "1.50 (0.030 to 76.0)"),
         ((2.3, 0.91, 12.4), "2.30 (0.91 to 12.4)"),
         ((1.002, 1.001, 1.003), "1.0020 (1.0010 to 1.0030)"),
-        ((1, 1e-85, 1e85), "1.00 (1e-85 to 1e+85)"),
+        ((1, 1e-85, 1e85), "1.00 (<0.001 to >1,000)"),
+        ((3.5e-30, 1.4e-96, 0.012), "<0.001 (<0.001 to 0.012)"),
+        ((250_000, 200_000, 310_000), "250,000 (200,000 to 310,000)"),
     ],
 )
 def test_ratios_read_as_a_journal_prints_them(values, text):
@@ -35,7 +37,15 @@ def test_a_limit_near_zero_shows_its_side():
 
 def test_what_is_missing_or_unbounded_is_said_in_words():
     assert wording.estimate(None, None, None) == "not available"
-    assert wording.interval(0.0, 1000.0, RATIO) == "1.00 to infinite"
+    assert wording.interval(0.0, 1000.0, RATIO) == "1.00 to >1,000"
+    assert wording.interval(0.0, math.inf) == "0 to infinite"
+
+
+def test_no_proportion_is_given_an_impossible_value():
+    points = Label("Risk difference", percent=True)
+    assert wording.estimate(0.0, -1.96, 6.08, points) == "0% (<-100% to >100%)"
+    assert wording.interval(1e-14, 1.0, points) == "<0.001% to 100%"
+    assert wording.span([math.log(4.5e-14), math.log(0.75)], RATIO) == "<0.001 to 0.75"
 
 
 @given(st.floats(0, 1))

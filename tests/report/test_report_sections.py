@@ -3,12 +3,15 @@
 import io
 import re
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import counterprior
 from counterprior.findings import Findings, Label
 from counterprior.findings.tables import core
 from counterprior.report import html, plot, terminal
+from counterprior.report.arrange import arrange
 from counterprior.report.document import Figure, Table
 from counterprior.report.sections import build_sections
 
@@ -91,3 +94,32 @@ def test_many_priors_are_summarised_by_their_range_and_a_large_result_is_compres
     page = html.render(findings)
     assert len(page) < 200_000
     assert html.embedded_result(page) == findings.as_json()
+
+
+def test_a_long_main_table_is_cut_on_the_first_page_and_whole_in_the_appendix():
+    findings = Findings("Many", "linear")
+    summaries = {"mean": 1.0, "sd": 1.0, "median": 1.0, "lower": -1.0, "upper": 3.0}
+    findings.add(core.POSTERIOR, ({"prior": "P", "quantity": f"b[{i}]", **summaries} for i in range(30)))
+    report = arrange(findings)
+    short, whole = report.first[0], report.appendix[0].blocks[0]
+    assert (len(short.rows), len(whole.rows)) == (8, 30)
+    assert "first 8 of 30 rows" in short.note
+
+
+def test_checks_that_found_nothing_take_one_line():
+    priors = {f"Wide {sd}": f"normal(0, {sd})" for sd in range(2, 12)} | {"Firm": "normal(0.5, 0.02)"}
+    findings = counterprior.trial("HR 0.80 (95% CI 0.73-0.87)", priors=priors).findings
+    assert len(findings.rows("verdicts")) == 11
+    for caption in "Checks of the prior that found", "Who decides":
+        assert [row[1] for row in table(findings, caption)] == ["Firm"]
+    terminal.show(findings, screen := io.StringIO(), full=True)
+    assert "Nothing was flagged in 10 further rows" in " ".join(screen.getvalue().split())
+
+
+def test_the_most_sensitive_of_many_variables_are_shown_first(tmp_path):
+    draws = np.random.default_rng(1).normal(size=(1000, 60))
+    frame = pd.DataFrame(draws, columns=[f"b[{index}]" for index in range(60)])
+    frame.assign(lprior=-2 * draws[:, 57], log_lik=-draws[:, 3]).to_csv(tmp_path / "draws.csv", index=False)
+    findings = counterprior.draws(tmp_path / "draws.csv").findings
+    assert table(findings, "Estimates")[0][0] == "b[57]"
+    assert findings.rows("posterior")[0]["quantity"] == "b[0]"

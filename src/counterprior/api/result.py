@@ -135,11 +135,11 @@ class Result:
     def as_json(self) -> dict[str, Any]:
         return self.findings.as_json()
 
-    def show(self, file: TextIO | None = None) -> None:
-        """Print what the command line prints."""
+    def show(self, file: TextIO | None = None, *, full: bool = False) -> None:
+        """Print what the command line prints: one screen, or with `full` every table and sentence."""
         from counterprior.report.terminal import show
 
-        show(self.findings, file)
+        show(self.findings, file, full=full)
 
     def __repr__(self) -> str:
         self.show(text := io.StringIO())

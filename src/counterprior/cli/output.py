@@ -32,6 +32,7 @@ _USUAL_TABLES = (
 @dataclass(kw_only=True)
 class Output:
     json: Annotated[bool, Parameter(help="Print the whole result as JSON instead of tables.")] = False
+    full: Annotated[bool, Parameter(help="Print every table and sentence of the report.")] = False
     out: Annotated[
         list[Path], Parameter(help="Write a report: .html, .docx, .xlsx or .json. May be repeated.")
     ] = field(default_factory=list)
@@ -87,7 +88,7 @@ def deliver(output: Output | None, compute: Callable[[], "Result"], *, fits: boo
         if output.json:
             print(json.dumps(result.as_json(), allow_nan=False))
         else:
-            result.show()
+            result.show(full=output.full)
     finally:
         for path in written:
             tell(f"Wrote {path}")

@@ -1,6 +1,7 @@
 """Numbers as words, rounded alike in the summary's sentences and in every report's tables."""
 
 import math
+import re
 from collections.abc import Sequence
 
 from counterprior.findings import Label
@@ -10,6 +11,7 @@ PLAIN = Label("")
 
 # Outside these sizes, a row of zeros is harder to read than an exponent.
 _SMALLEST, _LARGEST = 1e-5, 1e10
+_VAST = 1e6  # the ratio of an interval's limits past which their digits say nothing
 _LONGEST_LISTING = 160  # characters, past which fewer names are given
 
 
@@ -106,7 +108,9 @@ def span(values: Sequence[float], label: Label = PLAIN) -> str:
     >>> span([2.5, 1.2, 3.14159]), span([0.501, 0.502])
     ('1.20 to 3.14', '0.50')
     """
-    return " to ".join(dict.fromkeys(amount(end(values, default=None), label) for end in (min, max)))
+    ends = [end(values, default=None) for end in (min, max)]
+    words = (bound or amount(end, label) for end, bound in zip(ends, _bounds(ends, label), strict=True))
+    return " to ".join(dict.fromkeys(words))
 
 
 def listing(names: Sequence[str], most: int = 6, joiner: str = "and") -> str:
@@ -129,6 +133,19 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
     ('1 prior', '1,200 studies')
     """
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def worth(size: float, unit: str) -> str:
+    """An effective sample size, whose `unit` is a plural. A fraction of a patient or an event is not given.
+
+    >>> worth(0.0004, "events"), worth(1.02, "events"), worth(37.4, "patients"), worth(0.25, "trials like this")
+    ('under 1 event', '1 event', '37 patients', '0.25 trials like this')
+    """
+    single = re.sub(r"s\b", "", unit, count=1)
+    if round(size, 2) < 1 and unit in ("events", "patients"):
+        return f"under 1 {single}"
+    text = "under 0.01" if size < 0.01 else number(float(f"{size:.2g}") if size < 10 else size, 2)
+    return f"{text} {single if text == '1' else unit}".strip()
 
 
 def _exp(value: float) -> float:
@@ -164,11 +181,40 @@ def _chance(chance: float | None, against: float | None, whole: int, unit: str) 
     return f"{sign}{whole * min(max(shown, step), 1 - step):.{decimals}f}{unit}"
 
 
+def _bounds(values: Sequence[float | None], label: Label) -> list[str | None]:
+    """For each value that is impossible, or too far out for its digits to mean anything, a bound in its place."""
+    shown = [math.nan if value is None else reported(value, label) for value in values]
+    known = [value for value in shown if not math.isnan(value)]
+    low, high = min(known, default=1.0), max(known, default=1.0)
+    if label.scale == "log":
+        vast = high > _VAST * low if len(known) > 1 else not 1 / _LARGEST < low < _LARGEST
+        least, most = (0.001, 1000.0) if vast else (0.0, math.inf)
+    else:
+        # A positive quantity whose lower limit is all but zero; any proportion is one.
+        vanishing = 0 < low < _SMALLEST and (label.percent or high >= 0.01)
+        least, most = 0.001 if vanishing else -math.inf, math.inf
+    if label.percent and label.scale == "identity":
+        least, most = max(least, -100.0), 100.0
+    unit = "%" if label.percent else ""
+    return [
+        f"<{given(least)}{unit}"
+        if _settled(value) < least
+        else f">{given(most)}{unit}"
+        if _settled(value) > most
+        else None
+        for value in shown
+    ]
+
+
 def _together(values: Sequence[float | None], label: Label) -> list[str]:
     """Word values of one quantity to the same decimal place, as far as their sizes allow."""
     shown = [math.nan if value is None else reported(value, label) for value in values]
-    ceiling = 1 / _SMALLEST if label.scale == "log" else _LARGEST
-    usual = [value for value in shown if _SMALLEST <= abs(value) < ceiling]
+    bounds = _bounds(values, label)
+    usual = [
+        value
+        for value, bound in zip(shown, bounds, strict=True)
+        if _SMALLEST <= abs(value) < _LARGEST and not bound
+    ]
     largest = max(map(abs, usual), default=1.0)
     spread = max(usual) - min(usual) if usual else 0.0
     decimals = max(2, _decimals(largest, 2)) if largest < 1 else _decimals(largest, 3)
@@ -187,7 +233,7 @@ def _together(values: Sequence[float | None], label: Label) -> list[str]:
             places = max(places, 2)
         return _fixed(value, places if one_sided else min(places, decimals + 2)) + "%" * label.percent
 
-    words = [word(value) for value in shown]
+    words = [bound or word(value) for value, bound in zip(shown, bounds, strict=True)]
     if len(shown) == 3 and shown[1] < 0 < shown[2] and abs(shown[0]) < 10.0**-decimals and shown[2] in usual:
         # Unlike a limit, a centre gains nothing from digits far finer than its interval.
         words[0] = _fixed(round(shown[0], decimals), decimals) + "%" * label.percent

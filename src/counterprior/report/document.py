@@ -9,8 +9,8 @@ and a section's is by default the body.
 - `"body"` is for what a clinician should read: a page or two in all, so a kind adds one or two short blocks.
 - `"appendix"` is for what a statistician looks up: the data, diagnostics, settings and every long table.
 
-`terminal=True` offers a table to the terminal, which prints the first two offers (in the same order) that
-fit in its 45 lines. Keep such a table to about 8 rows. With `--full` the terminal prints every block.
+`terminal=True` offers a table to the terminal, which prints the main table and the next offer that fits in
+its 45 lines. Keep such a table to about 8 rows. With `--full` the terminal prints every table and sentence.
 
 >>> answer = Table("Survival at five years.", ["Arm", "Alive"], [["New", "61%"]], place="first", terminal=True)
 >>> workings = Section("The data", [Paragraph("619 patients were read.")], place="appendix")
@@ -73,7 +73,7 @@ class Table:
     note: str = ""
     terminal: bool = False
     groups: int = 0
-    page: bool = True  # false for a short form that only the terminal needs
+    page: bool = True  # false for a short form that only the terminal and the first page need
     omitted: int = 0  # further rows that were not worded, since no renderer would show them
     place: Place | None = None
 

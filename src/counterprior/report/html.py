@@ -2,6 +2,7 @@
 
 import base64
 import json
+import math
 import re
 import zlib
 from functools import cache
@@ -15,26 +16,25 @@ from counterprior import limits, progress
 from counterprior.errors import InputError
 from counterprior.findings import Findings
 from counterprior.report import plot
-from counterprior.report.document import Figure, Section
+from counterprior.report.arrange import Report, arrange
+from counterprior.report.document import Figure
 from counterprior.report.explorer import panels
 from counterprior.report.format import printable
-from counterprior.report.layout import lay_out
-from counterprior.report.sections import build_sections, terminal_blocks
+from counterprior.report.layout import Part, lay_out
 
 _WIDTH = 112  # characters across a printed page
+_SMALLEST_TEXT = 11.1  # pixels
 _LARGEST_PLAIN = 2_000_000  # characters
 _STORED = re.compile(r'<script type="application/json" id="counterprior-result">([^<]*)</script>')
 
 
 def render(findings: Findings) -> str:
-    return _render("page.html", findings, build_sections(findings))
+    return _render("page.html", findings, arrange(findings))
 
 
 def render_fragment(findings: Findings) -> str:
-    """What the terminal shows, and the first figure."""
-    blocks = [block for section in build_sections(findings) for block in section.blocks]
-    first = [block for block in blocks if isinstance(block, Figure)][:1]
-    return _render("fragment.html", findings, [Section("", [*terminal_blocks(findings), *first])])
+    """The first page."""
+    return _render("fragment.html", findings, Report(arrange(findings).first, [], []))
 
 
 def embedded_result(html_text: str) -> dict[str, Any]:
@@ -62,18 +62,19 @@ def _stored(findings: Findings) -> Markup:
     return _script_json(base64.b64encode(zlib.compress(text.encode(), 3)).decode())
 
 
-def _render(template: str, findings: Findings, sections: list[Section]) -> str:
-    figures = [block for section in sections for block in section.blocks if isinstance(block, Figure)]
+def _render(template: str, findings: Findings, report: Report) -> str:
+    figures = [block for block in report.blocks if isinstance(block, Figure)]
     pictures = {figure.name: _svg(figure) for figure in progress.track(figures, "Drawing figures")}
-    return (
-        _environment().get_template(template).render(findings=findings, sections=sections, pictures=pictures)
-    )
+    return _environment().get_template(template).render(findings=findings, report=report, pictures=pictures)
 
 
 def _svg(figure: Figure) -> Markup:
-    """Matplotlib's drawing, in which all text is already escaped, made fit to stand inside a page."""
+    """Matplotlib's drawing, in which all text is already escaped, made fit to stand inside a page.
+
+    On a narrow screen it scrolls sideways rather than shrink until its smallest text cannot be read.
+    """
     text = plot.export(plot.draw(figure), "svg", dpi=150).decode()
-    size = re.search(r'<svg [^>]*(viewBox="[^"]*")[^>]*>', text)
+    size = re.search(r'<svg [^>]*(viewBox="0 0 ([\d.]+) [^"]*")[^>]*>', text)
     assert size is not None
     # Groups are numbered alike in every figure, and a page may hold each id only once.
     body = re.sub(r'<g id="[^"]*"', "<g", text[size.end() :])
@@ -83,7 +84,17 @@ def _svg(figure: Figure) -> Markup:
         r"font\1: \2'DejaVu Sans', Verdana, sans-serif",
         body,
     )
-    return Markup(f'<svg {size[1]} aria-hidden="true">{body}')
+    smallest = min(
+        map(float, re.findall(r'style="[^"]*?font(?:-size)?: [^;"]*?([\d.]+)px', body)), default=math.inf
+    )
+    least = math.ceil(float(size[2]) * _SMALLEST_TEXT / smallest)
+    return Markup(f'<svg {size[1]} style="--least:{least}px" aria-hidden="true">{body}')
+
+
+def _column_roles(part: Part, groups: int) -> list[str]:
+    """The style of each column: a group's label, the row's own label, a number, or other text."""
+    roles = ["number" if column.numeric else "" for column in part.columns[groups:]]
+    return ["grouped"] * groups + [roles[0] or "label", *roles[1:]]
 
 
 def _script_json(value: Any) -> Markup:
@@ -107,6 +118,7 @@ def _environment() -> Environment:
     )
     environment.globals.update(
         asset=lambda name: Markup((files("counterprior.report") / "templates" / name).read_text("utf-8")),
+        column_roles=_column_roles,
         kind=lambda block: type(block).__name__,
         lay_out=lambda table: lay_out(table, _WIDTH),
         panels=panels,

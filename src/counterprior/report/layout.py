@@ -67,7 +67,8 @@ def lay_out(
 ) -> Layout:
     """Arrange a table within `width` characters. Each further part repeats the columns of labels.
 
-    `slack` widens each column for a proportional font, in which bold letters and % are wider than most.
+    `slack` widens each column for a proportional font, in which bold letters and % are wider than most,
+    and a long word by more, lest it be split.
     """
 
     def tidy(cell: str | Cell) -> Cell:
@@ -121,6 +122,7 @@ def _column(title: str, cells: Sequence[Cell], is_label: bool, slack: int) -> Co
     title = _SHORT_BRACKETS.sub(lambda found: found[0].replace(" ", UNBROKEN), title)
     words = [word for text in [title, *texts] for word in text.split(" ")]
     word = min(max(map(text_width, words), default=1), _LONGEST_WORD)
+    word += slack * (word + 2) // 5
     # Enough for a title to take about three lines, and a label about four.
     least = slack + max(
         word,

@@ -1,4 +1,4 @@
-"""The short form of a report, for a terminal: the summary, the warnings and the main tables."""
+"""A report in a terminal: the summary, the warnings and one or two tables, or else all of it."""
 
 import shutil
 import sys
@@ -9,15 +9,18 @@ from itertools import zip_longest
 from typing import TextIO
 
 from counterprior.findings import Findings
+from counterprior.report.arrange import arrange, terminal_offers
 from counterprior.report.document import Block, Bullets, Cell, Listing, Paragraph, Table, Tone
 from counterprior.report.format import printable
-from counterprior.report.layout import GAP, UNBROKEN, Part, lay_out, text_width
-from counterprior.report.sections import terminal_blocks
+from counterprior.report.layout import GAP, PAGE_ROWS, UNBROKEN, Part, lay_out, text_width
 
 Line = Sequence[Cell]
 
-_ROWS = 30
-_PROSE = 100  # longer lines of sentences are hard to read
+_SCREEN = 45  # lines
+_MOST_TABLES = 2
+_ROW_LIMITS = (30, 24, 20, 16, 12, 8)  # tried in turn on a main table that is too long for the screen
+_REST = "For every table add --full (in Python, show(full=True)); for figures too, --out report.html."
+_PROSE = 110  # longer lines of sentences are hard to read
 _PIPED = 120
 _STYLES = {"plain": "", "strong": "bold", "muted": "dim", "flag": "bold yellow"}
 _SPELLINGS = {
@@ -40,10 +43,12 @@ _SPELLINGS = {
 }
 
 
-def show(findings: Findings, file: TextIO | None = None) -> None:
+def show(findings: Findings, file: TextIO | None = None, *, full: bool = False) -> None:
     file = file or sys.stdout
     width = max(40, shutil.get_terminal_size().columns - 1) if file.isatty() else _PIPED
-    lines = list(_lines(findings, width, lambda text: encodable(printable(text), file)))
+    lines = (_everything if full else _one_screen)(
+        findings, width, lambda text: encodable(printable(text), file)
+    )
     if not file.isatty():
         file.write("".join("".join(cell.text for cell in line).rstrip() + "\n" for line in lines))
         return
@@ -70,7 +75,7 @@ def encodable(text: str, file: TextIO) -> str:
     return "".join(map(spell, text))
 
 
-def _lines(findings: Findings, width: int, clean: Callable[[str], str]) -> Iterator[Line]:
+def _opening(findings: Findings, width: int, clean: Callable[[str], str]) -> Iterator[Line]:
     yield from _prose(clean(findings.title), width, "strong")
     yield []
     for sentence in findings.summary:
@@ -79,12 +84,48 @@ def _lines(findings: Findings, width: int, clean: Callable[[str], str]) -> Itera
         if not index:
             yield []
         yield from _prose(clean(f"Warning: {warning}"), width, "flag", bullet="! ")
-    for block in terminal_blocks(findings):
+
+
+def _one_screen(findings: Findings, width: int, clean: Callable[[str], str]) -> list[Line]:
+    """No warning is ever left out, and neither is the main table, so many warnings can overrun the screen."""
+    offers = terminal_offers(findings)
+    lines, ending = list(_opening(findings, width, clean)), [[], *_prose(_REST, width, "muted")]
+    for block in offers:
+        lines += _block(block, width, clean) if isinstance(block, Paragraph) else ()
+    shown = 0
+    for block in (block for block in offers if not isinstance(block, Paragraph)):
+        room = _SCREEN - len(lines) - len(ending)
+        for most_rows in _ROW_LIMITS[: 1 if shown else None]:
+            if len(table := list(_block(block, width, clean, most_rows))) <= room:
+                break
+        if len(table) <= room or not shown:
+            lines += table
+            shown += 1
+        if shown == _MOST_TABLES:
+            break
+    return lines + ending
+
+
+def _everything(findings: Findings, width: int, clean: Callable[[str], str]) -> list[Line]:
+    report = arrange(findings)
+    lines = list(_opening(findings, width, clean))
+    parts = [("", report.first)]
+    parts += [(each.title, each.blocks) for each in report.body if not each.interactive]
+    parts += [(f"Appendix: {each.title}", each.blocks) for each in report.appendix]
+    for title, blocks in parts:
+        text = [line for block in blocks for line in _block(block, width, clean)]
+        if title and text:
+            lines += [[], *_prose(clean(f"== {title} =="), width, "strong")]
+        lines += text
+    return lines
+
+
+def _block(
+    block: Block, width: int, clean: Callable[[str], str], most_rows: int = PAGE_ROWS
+) -> Iterator[Line]:
+    """A blank line and the block, unless it is one that a terminal cannot show."""
+    if isinstance(block, Paragraph | Bullets | Listing | Table):
         yield []
-        yield from _block(block, width, clean)
-
-
-def _block(block: Block, width: int, clean: Callable[[str], str]) -> Iterator[Line]:
     match block:
         case Paragraph():
             yield from _prose(clean(block.text), width, block.tone)
@@ -96,7 +137,7 @@ def _block(block: Block, width: int, clean: Callable[[str], str]) -> Iterator[Li
             yield from ([Cell(f"  {line}")] for line in clean(block.text).splitlines())
         case Table():
             yield from _prose(clean(block.caption), width, "strong")
-            layout = lay_out(block, width - GAP, _ROWS, clean)
+            layout = lay_out(block, width - GAP, most_rows, clean)
             for index, part in enumerate(layout.parts):
                 if index:
                     yield []

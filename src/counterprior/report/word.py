@@ -19,14 +19,17 @@ from docx.text.paragraph import Paragraph as WordParagraph
 from counterprior import progress
 from counterprior.findings import Findings
 from counterprior.report import plot
+from counterprior.report.arrange import arrange
 from counterprior.report.document import Block, Bullets, Cell, Figure, Listing, Paragraph, Table
 from counterprior.report.format import printable
 from counterprior.report.layout import GAP, Part, lay_out
-from counterprior.report.sections import build_sections
 
-_TEXT_WIDTH = Inches(6.5)
+_TEXT_WIDTH = Inches(7)
+_FIGURE_WIDTH = Inches(6.5)
+_FIRST_FIGURE = Inches(2.7)  # the height towards which the first page shrinks its figure
+_LEAST_SCALE = 0.8
 _TALLEST_FIGURE = Inches(8.6)
-_CHARACTERS = 108  # of table text across the page
+_CHARACTERS = 118  # of table text across the page
 _SHORT_TABLE = 15  # rows that are kept on one page
 _INK, _MUTED, _FLAG = "1F2933", "616E7C", "A84300"
 _TONES = {"plain": None, "strong": "Strong", "muted": "Muted", "flag": "Flag"}
@@ -35,17 +38,22 @@ _W = nsdecls("w")
 
 def render(findings: Findings) -> bytes:
     document = _blank(printable(findings.title))
-    document.add_heading("Summary")
+    document.add_heading("Summary").paragraph_format.space_before = 0
     for sentence in findings.summary:
-        document.add_paragraph(printable(sentence))
+        document.add_paragraph(printable(sentence), "Summary")
     for warning in findings.warnings:
-        paragraph = document.add_paragraph()
+        paragraph = document.add_paragraph(style="Summary")
         paragraph.add_run("Warning: ", "Flag")
         paragraph.add_run(printable(warning))
     numbers: Counter[str] = Counter()
-    sections = [section for section in build_sections(findings) if not section.interactive]
+    report = arrange(findings)
+    for block in report.first:
+        _add(document, block, numbers, _FIRST_FIGURE)
+    sections = [section for section in (*report.body, *report.appendix) if not section.interactive]
     for section in progress.track(sections, "Writing the Word report"):
-        document.add_heading(printable(section.title))
+        if report.appendix and section is report.appendix[0]:
+            document.add_heading("Appendix").paragraph_format.page_break_before = True
+        document.add_heading(printable(section.title), 2 if section.place == "appendix" else 1)
         for block in section.blocks:
             _add(document, block, numbers)
     content = io.BytesIO()
@@ -59,17 +67,20 @@ def _blank(title: str) -> Document:
     page = document.sections[0]
     page.page_width, page.page_height = Mm(210), Mm(297)
     page.left_margin = page.right_margin = Mm((210 - _TEXT_WIDTH.mm) / 2)
-    page.top_margin = page.bottom_margin = Mm(22)
+    page.top_margin = page.bottom_margin = Mm(16)
+    page.footer_distance = Mm(8)
     footer = page.footer.paragraphs[0]
     footer.alignment = WD_ALIGN_PARAGRAPH.CENTER
     _add_field(footer, "PAGE", 1)
     for name, size, colour, before, after in (
         ("Normal", 10, _INK, 0, 6),
-        ("Title", 20, _INK, 0, 10),
-        ("Heading 1", 14, "0072B2", 16, 5),
-        ("Caption", 9, _INK, 8, 5),
-        ("Table Text", 8, _INK, 1.5, 1.5),
-        ("Table Note", 8, _MUTED, 3, 8),
+        ("Summary", 9.5, _INK, 0, 3),
+        ("Title", 15, _INK, 0, 6),
+        ("Heading 1", 13, "0072B2", 12, 4),
+        ("Heading 2", 11, "0072B2", 12, 3),
+        ("Caption", 9, _INK, 6, 4),
+        ("Table Text", 8, _INK, 1, 1),
+        ("Table Note", 8, _MUTED, 2, 3),
         ("Listing", 8.5, _INK, 0, 8),
     ):
         style = _style(document, name, WD_STYLE_TYPE.PARAGRAPH, colour)
@@ -96,7 +107,7 @@ def _style(document: Document, name: str, kind: WD_STYLE_TYPE, colour: str) -> A
     return style
 
 
-def _add(document: Document, block: Block, numbers: Counter[str]) -> None:
+def _add(document: Document, block: Block, numbers: Counter[str], height: int = _TALLEST_FIGURE) -> None:
     match block:
         case Paragraph():
             document.add_paragraph().add_run(printable(block.text), _TONES[block.tone])
@@ -112,7 +123,7 @@ def _add(document: Document, block: Block, numbers: Counter[str]) -> None:
             document.add_paragraph(printable(block.caption), "Caption").paragraph_format.keep_with_next = True
             document.add_paragraph(printable(block.text), "Listing")
         case Figure():
-            _add_picture(document, block)
+            _add_picture(document, block, height)
             _add_caption(document, "Figure", block.caption, numbers)
         case Table():
             _add_caption(document, "Table", block.caption, numbers).paragraph_format.keep_with_next = True
@@ -124,9 +135,10 @@ def _add(document: Document, block: Block, numbers: Counter[str]) -> None:
                 after._element.addprevious(parse_xml(_table_xml(part, layout.ruled)))
 
 
-def _add_picture(document: Document, block: Figure) -> None:
+def _add_picture(document: Document, block: Figure, height: int) -> None:
     figure = plot.draw(block)
-    width = min(_TEXT_WIDTH, _TALLEST_FIGURE * figure.get_figwidth() / figure.get_figheight())
+    aspect = figure.get_figwidth() / figure.get_figheight()
+    width = min(_FIGURE_WIDTH, _TALLEST_FIGURE * aspect, max(height * aspect, _LEAST_SCALE * _FIGURE_WIDTH))
     paragraph = document.add_paragraph()
     paragraph.alignment = WD_ALIGN_PARAGRAPH.CENTER
     paragraph.paragraph_format.keep_with_next = True
@@ -184,8 +196,8 @@ def _table_xml(part: Part, ruled: Sequence[bool]) -> str:
     return (
         f'<w:tbl {_W}><w:tblPr><w:tblW w:w="{sum(twips)}" w:type="dxa"/>'
         f"<w:tblBorders>{_border('top', 8, _INK)}{_border('bottom', 8, _INK)}</w:tblBorders>"
-        '<w:tblLayout w:type="fixed"/><w:tblCellMar><w:left w:w="70" w:type="dxa"/>'
-        f'<w:right w:w="70" w:type="dxa"/></w:tblCellMar></w:tblPr><w:tblGrid>{grid}</w:tblGrid>'
+        '<w:tblLayout w:type="fixed"/><w:tblCellMar><w:left w:w="55" w:type="dxa"/>'
+        f'<w:right w:w="55" w:type="dxa"/></w:tblCellMar></w:tblPr><w:tblGrid>{grid}</w:tblGrid>'
         f"{row_xml(titles, _border('bottom', 4, _INK), True, True)}{''.join(body)}</w:tbl>"
     )
 

@@ -127,7 +127,7 @@ def test_among_many_variables_the_most_sensitive_lead():
     draws = fit(observed=4)
     findings = analysed({"noise": np.random.default_rng(2).normal(size=(4, 500, 300))} | draws)
     assert len(findings.rows("checks", statistic="prior_sensitivity")) == 301
-    assert findings.rows("posterior")[0]["quantity"] == findings.rows("scaled")[0]["quantity"] == "mu"
+    assert findings.rows("scaled")[0]["quantity"] == "mu"
     assert "conflict for mu" in findings.summary[0]
 
 

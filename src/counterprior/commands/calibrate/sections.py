@@ -45,13 +45,13 @@ def sections(findings: Findings) -> Iterator[Section]:
     shown = *subset, rule, *_rates(CALIBRATION, "sensitivity", "false_alarm", "auc")
     note = f"{_KEY}{controls} {remarks}".strip()
     blocks: list[Block] = [
-        tabulate(findings, CALIBRATION, *shown, note=note, terminal=True, groups=len(subset))
+        tabulate(findings, CALIBRATION, *shown, note=note, terminal=True, place="first", groups=len(subset))
     ]
     if findings.has_series("roc") and findings.rows(THRESHOLDS):
         caption = (
             "Each statistic over all its thresholds. A marker shows the rule in use; the diagonal is chance."
         )
-        blocks.append(Figure("roc", caption, lambda: _figures().roc(findings, RULE_TITLES)))
+        blocks.append(Figure("roc", caption, lambda: _figures().roc(findings, RULE_TITLES), place="first"))
     blocks += _thresholds(findings, subset)
     yield Section("Do the checks catch the misses?", blocks)
     caption = (
@@ -128,6 +128,10 @@ def _scenarios(findings: Findings) -> Iterator[Block]:
     shares = ("coverage", "wrong_side", "fires_composite", "fires_miss_risk")
     rows = [[described(row), row["quantity"], *(_rate({c: row[c]}, c) for c in shares)] for row in shown]
     columns = ["Scenario", "Quantity", "Coverage", "Wrong side", "Composite fires", "Miss risk fires"]
-    yield Table("Scenarios, from the lowest coverage up.", columns, rows, terminal=len(found) <= 12)
+    yield Table(
+        "Scenarios, from the lowest coverage up.", columns, rows, terminal=len(found) <= 12, place="appendix"
+    )
     if len(shown) < len(found):
-        yield Paragraph(f"The Excel and JSON results hold all {len(found):,} rows.", "muted")
+        yield Paragraph(
+            f"The Excel and JSON results hold all {len(found):,} rows.", "muted", place="appendix"
+        )

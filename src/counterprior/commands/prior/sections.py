@@ -47,7 +47,7 @@ def _subject(findings: Findings) -> Label:
 
 
 def _worth(row: Row) -> str:
-    return "" if row["ess"] is None else f"{wording.number(row['ess'], 2)} {row['ess_unit']}"
+    return "" if row["ess"] is None else wording.worth(row["ess"], row["ess_unit"])
 
 
 def _claims(findings: Findings) -> Iterator[Block]:
@@ -56,9 +56,18 @@ def _claims(findings: Findings) -> Iterator[Block]:
     if findings.rows(PRIORS):
         median = middle, lambda row: estimate_cell(findings, row, row["parameter"])
         caption = f"{_subject(findings).title}."
-        yield by_prior(PRIORS, "prior", "distribution", median, ("Worth", _worth), caption=caption, groups=0)
+        yield by_prior(
+            PRIORS,
+            "prior",
+            "distribution",
+            median,
+            ("Worth", _worth),
+            caption=caption,
+            groups=0,
+            place="first",
+        )
     if findings.has_series("prior_densities"):
-        yield Figure("prior", "The density of each prior.", partial(_density, findings, 0))
+        yield Figure("prior", "The density of each prior.", partial(_density, findings, 0), place="first")
         if findings.rows(SCALES, scale="Log odds"):
             yield Figure("prior-log-odds", "The same priors on the log odds.", partial(_density, findings, 1))
     if findings.rows(TAILS):
@@ -66,7 +75,7 @@ def _claims(findings: Findings) -> Iterator[Block]:
         threshold = label.title, lambda row: wording.amount(row["threshold"], label)
         yield by_prior(TAILS, "prior", threshold, "below", "above")
     if findings.rows(SCALES):
-        yield by_prior(SCALES, "prior", "scale", (middle, _spread), "mean", "sd")
+        yield by_prior(SCALES, "prior", "scale", (middle, _spread), "mean", "sd", terminal=False)
     if rows := findings.rows(HETEROGENEITY):
         tau = "τ", lambda row: "" if row["tau"] is None else wording.number(row["tau"])
         ratios = "Range of true ratios", lambda row: wording.interval(row["lower"], row["upper"], _RATIO)
@@ -108,13 +117,23 @@ def _experts(findings: Findings) -> Iterator[Block]:
         ("", lambda row: "used" if row["chosen"] else ""),
     ]
     note = "A gamma or log-normal is for the value less its lower bound, and a beta for its place between the bounds."
-    yield tabulate(findings, ELICITATION, "expert", *fits, note=note, groups=1)
+    yield tabulate(findings, ELICITATION, "expert", *fits, note=note, groups=1, place="appendix")
 
 
 def _inputs(findings: Findings) -> Iterator[Block]:
     if findings.rows(INPUTS):
         limits = f"{level(findings)} interval", lambda row: wording.interval(row["lower"], row["upper"])
-        yield tabulate(findings, INPUTS, "input", "distribution", "fitted_to", "mean", limits, terminal=True)
+        yield tabulate(
+            findings,
+            INPUTS,
+            "input",
+            "distribution",
+            "fitted_to",
+            "mean",
+            limits,
+            terminal=True,
+            place="first",
+        )
 
 
 def _regression(findings: Findings) -> Iterator[Block]:
@@ -135,6 +154,7 @@ def _regression(findings: Findings) -> Iterator[Block]:
             "r-squared",
             "The implied prior on R², each curve scaled to the same height.",
             partial(draw, "r2", Label("R²")),
+            place="first",
         )
     worded = [
         [row["prior"], row["definition"], shares(row), percent_cell(row, "above_0.9"), shares(expected)]
@@ -146,6 +166,7 @@ def _regression(findings: Findings) -> Iterator[Block]:
         worded,
         "The expected share of variance follows from the prior's scales; the realised R² from the coefficients drawn.",
         terminal=True,
+        place="first",
     )
     if findings.rows(PREDICTED_RISK):
         label = Label("Predicted probability", percent=True)

@@ -26,6 +26,7 @@ def sections(findings: Findings) -> Iterator[Section]:
     yield Section(
         "Which likelihoods deserve a place",
         [*_reasons(findings), *_predictive(findings), *_influential(findings)],
+        "appendix",
     )
 
 

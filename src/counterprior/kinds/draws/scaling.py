@@ -52,9 +52,6 @@ def add_scaling(sweep: DrawsSweep, findings: Findings) -> None:
         sweep.evidence.reported(sweep.primary.fit)
     )
     leading = list(dict.fromkeys([*sweep.quantities, *chosen, *ranked]))[:_MOST_SCALED]
-    if len(ranked) > _MOST_SCALED and not chosen:
-        places = {name: place for place, name in enumerate([*sweep.quantities, *ranked])}
-        findings.tables["posterior"].sort(key=lambda row: places.get(row["quantity"], len(places)))
     findings.add(
         TRUSTED_POWERS, (_trusted_powers(sweep, component) | sweep.primary.tag for component in COMPONENTS)
     )

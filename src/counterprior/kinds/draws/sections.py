@@ -25,9 +25,11 @@ _DIAGNOSES = {
 
 def sections(findings: Findings) -> Iterator[Section]:
     yield Section(
-        "Sensitivity to scaling", [*_sensitivity(findings), *_scaled(findings), *_figures(findings)]
+        "Sensitivity to scaling",
+        [*_sensitivity(findings), *_scaled(findings), *_figures(findings)],
+        "appendix",
     )
-    yield Section("Convergence", list(_convergence(findings)))
+    yield Section("Convergence", list(_convergence(findings)), "appendix")
 
 
 def _sensitivity(findings: Findings) -> Iterator[Block]:
@@ -59,6 +61,7 @@ def _sensitivity(findings: Findings) -> Iterator[Block]:
         [_sensitivity_cells(findings, pair, unknown) for pair in shown],
         note=" ".join([*scaled, missing]).strip(),
         terminal=True,
+        place="first",
     )
 
 
@@ -74,7 +77,7 @@ def _sensitivity_cells(findings: Findings, pair: dict[str, Row], unknown: set[st
     def cell(row: Row | None) -> Cell:
         if row is None or row["value"] is None:
             return MISSING
-        return Cell(f"{row['value']:.3f}" + ("" if row["error"] is None else f" ± {row['error']:.3f}"))
+        return Cell(f"{row['value']:.3f}" + (f" ± {row['error']:.3f}" if round(row["error"] or 0, 3) else ""))
 
     prior, likelihood = (pair.get(component) for component in COMPONENTS)
     if prior is None or prior["value"] is None:
@@ -153,6 +156,7 @@ def _figures(findings: Findings) -> Iterator[Block]:
             "forest",
             "Posterior median and credible interval of the leading quantity under each prior.",
             lambda: _drawings().prior_forest(findings),
+            place="first",
         )
 
 

@@ -14,10 +14,12 @@ from counterprior.report.tabulate import tabulate
 
 def sections(findings: Findings) -> Iterator[Section]:
     if rows := findings.rows(BAYES_FACTORS):
-        yield Section("Is there any effect at all?", [_bayes_factors(findings, rows)])
+        yield Section("Is there any effect at all?", [_bayes_factors(findings, rows)], "appendix")
     if findings.rows(REPLICATION):
-        yield Section("Exaggeration and wrong signs", [_replication(findings)])
-    yield Section("Which priors would change the result?", [*_credibility(findings), *_prior_map(findings)])
+        yield Section("Exaggeration and wrong signs", [_replication(findings)], "appendix")
+    yield Section(
+        "Which priors would change the result?", [*_credibility(findings), *_prior_map(findings)], "appendix"
+    )
 
 
 def _bayes_factors(findings: Findings, rows: list[Row]) -> Table:
@@ -41,7 +43,6 @@ def _bayes_factors(findings: Findings, rows: list[Row]) -> Table:
         [line(row) for row in rows],
         note="Below 1, the data favour the alternative. A minimum is only a bound: it picks, after seeing "
         "the data, the alternative that does best, and so overstates the evidence for an effect.",
-        terminal=True,
     )
 
 
@@ -57,7 +58,6 @@ def _replication(findings: Findings) -> Table:
         "wrong_sign",
         note=f"Exaggeration is the size of the estimate over that of the true effect{scale}. "
         "Shrinkage is how much nearer to no effect the posterior mean lies than the estimate.",
-        terminal=True,
     )
 
 
@@ -68,6 +68,14 @@ def _credibility(findings: Findings) -> Iterator[Block]:
             yield Paragraph(f"No critical prior is given. {row['note']}")
             continue
         label, sceptical = findings.label("effect"), row["challenge"] == "sceptical"
+        if label.percent and label.scale == "identity" and abs(row["limit"]) > 1:
+            verdict = "sceptic overturns" if sceptical else "enthusiast reaches"
+            yield Paragraph(
+                f"No critical prior is given, since it would reach past the values that a {label.title.lower()} "
+                f"can take. Every {verdict} {row['statement']} if their interval stays within those values"
+                f"{' and is centred on no effect' if sceptical else ' and starts at no effect'}."
+            )
+            continue
         cells = [
             ["Centre", wording.amount(row["mean"], label)],
             ["Interval", wording.interval(row["lower"], row["upper"], label)],

@@ -18,23 +18,21 @@ TOPICS: dict[str, tuple[str, ...]] = {
     "absolute": ("absolute",),
     "missing": ("missing",),
     OWN: (),
-    "checks": ("checks",),
     "tipping": ("tipping",),
     "design": ("design",),
     "borrowing": ("borrowing", "historical_studies"),
+    "checks": ("checks",),
     "prior_predictive": ("prior_predictive",),
     "assumptions": ("posterior", "design"),
 }
 
 
-def _all_sections(findings: Findings) -> Iterator[Section]:
+def sections_by_topic(findings: Findings) -> Iterator[tuple[str, Section]]:
     """Nothing is drawn, and no series is computed."""
-    for topic, triggers in TOPICS.items():
-        if topic == OWN:
-            yield from _own_sections(findings)
-        elif findings.tables.keys() & triggers:
-            yield from import_module(f"{__name__}.{topic}").sections(findings)
-    yield from import_module(f"{__name__}.provenance").sections(findings)
+    topics = [topic for topic, tables in TOPICS.items() if topic == OWN or findings.tables.keys() & tables]
+    for topic in *topics, "provenance":
+        sections = _own_sections if topic == OWN else import_module(f"{__name__}.{topic}").sections
+        yield from ((topic, section) for section in sections(findings))
 
 
 def _own_sections(findings: Findings) -> Iterator[Section]:
@@ -47,14 +45,15 @@ def _own_sections(findings: Findings) -> Iterator[Section]:
             yield Section(table.title, [tabulate(findings, table, terminal=True)])
 
 
+def on_page(block: Block) -> bool:
+    """False for the short form of a table, which only the terminal and the first page need."""
+    return not isinstance(block, Table) or block.page
+
+
 def build_sections(findings: Findings) -> list[Section]:
-    """The sections of a saved report."""
+    """Every section that has something to show, before its blocks are sorted by place."""
     return [
-        Section(section.title, blocks)
-        for section in _all_sections(findings)
-        if (blocks := [block for block in section.blocks if not isinstance(block, Table) or block.page])
+        Section(section.title, blocks, section.place)
+        for _, section in sections_by_topic(findings)
+        if (blocks := list(filter(on_page, section.blocks)))
     ]
-
-
-def terminal_blocks(findings: Findings) -> list[Block]:
-    return [block for section in _all_sections(findings) for block in section.blocks if block.terminal]

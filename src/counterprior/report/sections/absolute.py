@@ -19,7 +19,7 @@ def sections(findings: Findings) -> Iterator[Section]:
     rows = findings.rows(ABSOLUTE)
     by_treatment = grouped(rows, "treatment")
     if len(by_treatment) == 1:
-        tables = [_absolute(findings, rows, terminal=True)]
+        tables = [_absolute(findings, rows, terminal=rows[0]["baseline_risk"] is not None)]
     else:
         first = [own[0] for own in by_treatment.values()]
         paged = [row for own in by_treatment.values() for row in own] if len(rows) <= PAGE_ROWS else first

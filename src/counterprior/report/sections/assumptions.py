@@ -24,9 +24,11 @@ _TITLES = {"sd": "SD", "se": "SE", "n": "n", "y": "y", "se_from": "SE from", "p_
 
 
 def sections(findings: Findings) -> Iterator[Section]:
-    yield Section("Priors", list(_priors(findings)))
+    yield Section("Priors", list(_priors(findings)), "appendix")
     yield Section(
-        "Evidence and computation", [*_evidence(findings), *_likelihoods(findings), *_fits(findings)]
+        "Evidence and computation",
+        [*_evidence(findings), *_likelihoods(findings), *_fits(findings)],
+        "appendix",
     )
 
 
@@ -55,6 +57,7 @@ def _priors(findings: Findings) -> Iterator[Table]:
         rows=rows,
         note=note,
         terminal=True,
+        place="first",
         groups=1,
     )
     yield Table(
@@ -108,7 +111,7 @@ def _claim(findings: Findings, row: Row) -> Cell:
 
 
 def _worth(row: Row) -> str:
-    return "" if row.get("ess") is None else f"{wording.number(row['ess'], 2)} {row.get('ess_unit') or ''}"
+    return "" if row.get("ess") is None else wording.worth(row["ess"], row.get("ess_unit") or "")
 
 
 def _weight(row: Row) -> str:

@@ -1,6 +1,7 @@
 """What was borrowed, from where, and what turns on it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pkgutil import resolve_name
 
@@ -46,12 +47,12 @@ _LINKS = {"logit": "log odds", "log": "log", "identity": "original"}
 
 
 def sections(findings: Findings) -> Iterator[Section]:
-    yield Section("Earlier studies", list(_sources(findings)))
+    yield Section("Earlier studies", list(_sources(findings)), "body" if is_planned(findings) else "appendix")
     if findings.rows(BORROWING):
-        yield Section("Borrowing", [*_worth(findings), *_degrees(findings), *_tipping(findings)])
+        yield Section("Borrowing", [*_worth(findings), *_degrees(findings), *_tipping(findings)], "appendix")
         if not is_planned(findings) and findings.rows(DESIGN):
             yield characteristics(findings)
-        yield guidance(findings)
+        yield replace(guidance(findings), place="appendix")
 
 
 def _sources(findings: Findings) -> Iterator[Block]:
@@ -75,7 +76,9 @@ def _sources(findings: Findings) -> Iterator[Block]:
                 caption = f"The studies in {source}, and what they predict for a new one."
                 name = f"earlier-studies-{number}" if number > 1 else "earlier-studies"
                 yield Figure(name, caption, partial(draw, "earlier_studies", studies, summaries, label))
-            yield from _fit(fit, summaries, label, terminal=is_planned(findings))
+            yield from _fit(
+                fit, summaries, label, terminal=is_planned(findings) and not findings.rows(DESIGN)
+            )
 
 
 def _own_estimate(row: Row, label: Label) -> str:
@@ -131,7 +134,8 @@ def _worth(findings: Findings) -> Iterator[Block]:
         [[name(row), *(number_cell(row, column, 2) for column in sizes)] for row in rows],
         note=f"{ratio}The methods differ for a mixture: moments are pulled down by its tails, Morita's method "
         f"sees only its peak, and ELIR averages over it. {notes(rows)}",
-        terminal=True,
+        terminal=is_planned(findings),
+        place="body",
     )
     lent = {
         "borrowed": "With the observed data",
@@ -194,7 +198,9 @@ def _degrees(findings: Findings) -> Iterator[Block]:
     ]
     caption = f'Results under "{rows[0]["prior"]}", from full borrowing to none.'
     note = f"The vague part is {rows[0]['vague']}. {notes(rows)}"
-    yield tabulate(findings, BORROWING_DEGREES, *shown, caption=caption, note=note, terminal=True)
+    yield tabulate(
+        findings, BORROWING_DEGREES, *shown, caption=caption, note=note, terminal=True, place="body"
+    )
 
 
 def _tipping(findings: Findings) -> Iterator[Block]:

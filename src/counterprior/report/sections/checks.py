@@ -1,7 +1,7 @@
 """Does the prior drive the answer, and is it in the wrong place?"""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -25,7 +25,7 @@ from counterprior.report.tabulate import Derived, case_columns, tabulate
 _MOST_ROWS = 60  # past this many, only the gravest case of the gravest quantities is shown
 _MOST_DRAWN = 24
 _MOST_TERMS = 6
-_TERMINAL_ROWS = 10
+_FEW_ROWS = 8  # in the body; in the appendix, a longer table loses the rows in which nothing was found
 
 _MAIN = {
     "contraction": "Contraction",
@@ -36,7 +36,6 @@ _MAIN = {
 _FURTHER = {
     "likelihood_sensitivity": "Likelihood sensitivity",
     "hellinger2": "H² from the prior",
-    "information_gain": "Information gained (nats)",
     "refit_shift": "Refit shift (SDs)",
     "outside_if_wider": "Outside, if 8 times as wide",
     "composite": "Rules firing, of 4",
@@ -71,7 +70,7 @@ def sections(findings: Findings) -> Iterator[Section]:
         verdicts = [row for row in verdicts if not row["power_scaling_only"]]
     entries = _entries(findings, verdicts)
     cases = varying(findings.rows(VERDICTS))
-    blocks: list[Block] = [Paragraph(_PREAMBLE)]
+    blocks: list[Block] = [*_found(findings, entries, cases, verdicts), Paragraph(_PREAMBLE)]
     if cut := len(entries) < len(verdicts):
         blocks.append(
             Paragraph(
@@ -82,12 +81,12 @@ def sections(findings: Findings) -> Iterator[Section]:
     if not entries:
         blocks = [
             Paragraph(
-                f"Only power-scaling could be run. {notes(findings.rows('checks', statistic='contraction'))}"
+                f"Only power-scaling could be run. {notes(findings.rows('checks', statistic='contraction'))}",
+                place="body",
             )
         ]
     else:
         blocks.append(_table(findings, entries, cases, _MAIN, "Who decides the answer.", _MAIN_KEY, _VERDICT))
-        blocks.append(_short_table(findings, entries, cases))
     drawn = entries[:_MOST_DRAWN]
     if len(drawn) > 1 and any(_value(checks, "miss_risk") is not None for _, checks in drawn):
         several = len(distinct((row for row, _ in drawn), "quantity")) > 1
@@ -104,13 +103,13 @@ def sections(findings: Findings) -> Iterator[Section]:
         ]
         caption = "Influence and location. Points past a grey line, drawn as diamonds, are flagged."
         if len(drawn) < len(entries):
-            caption += f" The first {len(drawn)} rows of the table are drawn."
+            caption += f" The first {len(drawn)} of {len(entries)} results are drawn."
         blocks.append(Figure("checks", caption, lambda: _figures().influence_and_location(points)))
     if entries:
         blocks.append(_table(findings, entries, cases, _FURTHER, "Further influence checks.", _FURTHER_KEY))
     shown = {(row["quantity"], *case_cells(row, cases)) for row, _ in entries} if cut else None
     blocks += [*_each_alone(findings, cases, shown), *_conflict(findings, cases), *_overall(findings, cases)]
-    yield Section("Does the prior drive the answer?", blocks)
+    yield Section("Does the prior drive the answer?", blocks, "appendix")
 
 
 def _figures() -> Any:
@@ -188,39 +187,76 @@ def _table(
     caption: str,
     key: str,
     *leading: Derived,
-) -> Table:
+) -> Table | Paragraph:
     rows, columns = _with_checks(entries, statistics)
     missing = [row[name] for row in rows for name in statistics if name in row and row[name]["value"] is None]
     note = f"{key} Not available: {notes(missing)}".strip() if missing else key
     shown: list[str | Derived] = ["quantity", *case_columns(cases), *leading, *columns]
-    return tabulate(findings, VERDICTS, *shown, rows=rows, caption=caption, note=note, groups=1)
+    table = tabulate(findings, VERDICTS, *shown, rows=rows, caption=caption, note=note, groups=1)
+    return _collapsed(
+        table, {place for place, row in enumerate(rows) if leading and row["verdict"] != Verdict.DATA}
+    )
 
 
-def _short_table(findings: Findings, entries: Sequence[Entry], cases: Sequence[str]) -> Table:
-    """For the terminal: the gravest rows, and only the columns that have something to say."""
-    several, caption = len(distinct((row for row, _ in entries), "quantity")) > 1, "Checks of the prior"
-    if len(entries) > _TERMINAL_ROWS:
-        caption += f", for the {_TERMINAL_ROWS} cases that need most attention"
-        gravest = sorted(range(len(entries)), key=lambda place: _GRAVITY[entries[place][0]["verdict"]])
-        entries = [entries[place] for place in sorted(gravest[:_TERMINAL_ROWS])]
-    known = {name: sum(_value(checks, name) is not None for _, checks in entries) for name in _MAIN}
-    shown = {name: title for name, title in _MAIN.items() if 2 * known[name] >= len(entries)}
+def _collapsed(table: Table, notable: Container[int] = ()) -> Table | Paragraph:
+    """A long table without its rows in which every check was run and none is flagged, unless they are `notable`."""
+    kept = [
+        row
+        for place, row in enumerate(table.rows)
+        if place in notable or any(isinstance(c, Cell) and c.tone != "plain" for c in row)
+    ]
+    if len(table.rows) <= _FEW_ROWS or not (clear := len(table.rows) - len(kept)):
+        return table
+    which = wording.counted(clear, "further row") if kept else f"any of the {clear} rows"
+    line = f"Nothing was flagged in {which}, which the Excel and JSON results hold."
+    return (
+        replace(table, rows=kept, note=f"{line} {table.note}")
+        if kept
+        else Paragraph(f"{table.caption} {line}")
+    )
+
+
+def _found(
+    findings: Findings, entries: Sequence[Entry], cases: Sequence[str], verdicts: Sequence[Row]
+) -> Iterator[Block]:
+    """For the body: the gravest results, and one line for those that found nothing."""
+    clear = sum(row["verdict"] == Verdict.DATA for row in verdicts)
+    notable = [entry for entry in entries if entry[0]["verdict"] != Verdict.DATA]
+    line = (
+        f"The checks found no undue influence and no conflict in {clear:,} of {wording.counted(len(verdicts), 'case')}."
+        if clear
+        else ""
+    )
+    if not notable:
+        yield Paragraph(f"{line} A prior that passes them can still tip a close result.", place="body")
+        return
+    gravest = sorted(range(len(notable)), key=lambda place: _GRAVITY[notable[place][0]["verdict"]])
+    notable = [notable[place] for place in sorted(gravest[:_FEW_ROWS])]
+    known = {name: sum(_value(checks, name) is not None for _, checks in notable) for name in _MAIN}
+    shown = {name: title for name, title in _MAIN.items() if 2 * known[name] >= len(notable)}
     if len(shown) == len(_MAIN):
         del shown["prior_sensitivity"]
-    rows, columns = _with_checks(entries, shown)
-    titled: list[str | Derived] = [
-        *(["quantity"] if several else []),
-        *case_columns(cases),
-        _VERDICT,
-        *columns,
-    ]
-    brief = tabulate(findings, VERDICTS, *titled, rows=rows, caption=f"{caption} (* flagged).")
-    return replace(brief, terminal=True, page=False, groups=int(several))
+    rows, columns = _with_checks(notable, shown)
+    titled: list[str | Derived] = ["quantity", *case_columns(cases), _VERDICT, *columns]
+    total = len(verdicts) - clear
+    among = f": the gravest {len(notable)} of {total:,}" if total > len(notable) else ""
+    caption = f"Checks of the prior that found something{among}."
+    note = f"* Flagged; the appendix explains each check. {line}"
+    yield tabulate(
+        findings,
+        VERDICTS,
+        *titled,
+        rows=rows,
+        caption=caption,
+        note=note,
+        groups=1,
+        place="body",
+    )
 
 
 def _each_alone(
     findings: Findings, cases: Sequence[str], shown: set[tuple[str, ...]] | None
-) -> Iterator[Table]:
+) -> Iterator[Block]:
     for component in "prior", "likelihood":
         found = findings.rows(POWER_SCALING, component=component)
         if shown and not model_is_unknown(findings):
@@ -250,7 +286,7 @@ def _each_alone(
         term = "prior" if component == "prior" else "part of the likelihood"
         caption = f"Sensitivity to each {term} alone, by power-scaling."
         note = f"* From 0.05.{cut} {notes(found)}".strip()
-        yield Table(caption, ["Quantity", *case_titles(cases), *terms], rows, note, groups=1)
+        yield _collapsed(Table(caption, ["Quantity", *case_titles(cases), *terms], rows, note, groups=1))
 
 
 def _conflict(findings: Findings, cases: Sequence[str]) -> Iterator[Table]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from counterprior.findings import Findings, Row, wording
 from counterprior.findings.tables import decision as tables
-from counterprior.report.document import Block, Cell, Figure, Paragraph, Section, Table
+from counterprior.report.document import Block, Cell, Figure, Paragraph, Place, Section, Table
 from counterprior.report.format import estimate_cell, grouped, level, notes, number_cell, varying
 from counterprior.report.tabulate import Derived, case_columns, tabulate
 from counterprior.stages.decision.sentences import odds
@@ -23,19 +23,24 @@ def sections(findings: Findings) -> Iterator[Section]:
     blocks: list[Block] = []
     # Where the data show no winner, no table should name one.
     if undecided := findings.rows(tables.DECISION_VERDICT, winner=None):
-        blocks.append(Paragraph(f"{undecided[0]['note']} These figures come from the priors."))
+        blocks.append(Paragraph(f"{undecided[0]['note']} These figures come from the priors.", place="first"))
     if len(scenarios := [] if undecided else findings.rows(tables.WINNERS)) > 1:
         blocks.append(_scenarios(findings, scenarios))
         caption = "Each action's chance of being best, and its regret. The framed one is best on average."
-        blocks.append(Figure("decision", caption, lambda: _drawings().chances_and_regrets(findings)))
+        place: Place = "appendix" if findings.rows(tables.ECONOMICS) else "first"
+        blocks.append(
+            Figure("decision", caption, lambda: _drawings().chances_and_regrets(findings), place=place)
+        )
         blocks.extend(_robustness(findings, payoff))
-    blocks.append(_actions(findings, payoff, terminal=len(scenarios) <= 1))
+    blocks.append(_actions(findings, payoff, main=len(scenarios) <= 1))
     if findings.has_series("decision_dials"):
         caption = "Regret along each dial. The best action is the one whose line lies at zero."
-        blocks.append(Figure("decision-dials", caption, lambda: _drawings().dial_regrets(findings)))
+        blocks.append(
+            Figure("decision-dials", caption, lambda: _drawings().dial_regrets(findings), place="body")
+        )
     blocks.extend(_maps(findings))
     blocks.extend(_inputs(findings))
-    yield Section("Decision", blocks)
+    yield Section("Decision", blocks, "appendix")
 
 
 def by_analysis(rows: Sequence[Row]) -> list[Derived]:
@@ -69,7 +74,14 @@ def _scenarios(findings: Findings, rows: Sequence[Row]) -> Table:
     best = "most cost-effective" if findings.rows(tables.ECONOMICS) else "best"
     caption = f"The {best} action under each analysis; the first is the primary."
     return tabulate(
-        findings, tables.WINNERS, *shown, caption=caption, note=note, terminal=True, groups=len(cases) - 1
+        findings,
+        tables.WINNERS,
+        *shown,
+        caption=caption,
+        note=note,
+        terminal=True,
+        place="first",
+        groups=len(cases) - 1,
     )
 
 
@@ -99,7 +111,7 @@ def _robustness(findings: Findings, payoff: str) -> Iterator[Block]:
         rows=rows,
         note="Minimax regret counts every analysis as equally credible, even one that the data reject: read "
         "it beside the fit.",
-        terminal=True,
+        place="body",
     )
     if rows[0]["model_average"] is None:
         yield Paragraph(rows[0]["note"], "muted")
@@ -125,7 +137,7 @@ def _robustness(findings: Findings, payoff: str) -> Iterator[Block]:
     )
 
 
-def _actions(findings: Findings, payoff: str, *, terminal: bool) -> Table:
+def _actions(findings: Findings, payoff: str, *, main: bool) -> Table:
     rows, note = findings.rows(tables.DECISION), _TERMS.format(payoff=payoff)
     if (error := max((row["p_best_error"] or 0 for row in rows), default=0)) > 5e-4:
         note += f" The numerical error of P(best) is at most about {wording.number(100 * error, 1)} percentage points."
@@ -146,7 +158,8 @@ def _actions(findings: Findings, payoff: str, *, terminal: bool) -> Table:
         rows=ranked,
         caption="Every action under each analysis, the best first.",
         note=f"{note} {notes(rows)}".strip(),
-        terminal=terminal,
+        terminal=main,
+        place="first" if main else None,
         groups=len(cases),
     )
 
@@ -158,7 +171,9 @@ def _maps(findings: Findings) -> Iterator[Figure]:
     maps = grouped(findings.rows(tables.DECISION_MAP), "x_dial", "y_dial").values()
     for place, (row, *_) in enumerate(maps if findings.has_series("decision_maps") else ()):
         dials = " and ".join(findings.label(row[dial]).title for dial in ("x_dial", "y_dial"))
-        yield Figure(f"decision-map-{place + 1}", f"The best action over {dials}.", partial(draw, place))
+        yield Figure(
+            f"decision-map-{place + 1}", f"The best action over {dials}.", partial(draw, place), place="body"
+        )
 
 
 def _inputs(findings: Findings) -> Iterator[Table]:

@@ -16,7 +16,7 @@ from counterprior.findings.tables.design import (
     OPERATING_CHARACTERISTICS,
     SUCCESS,
 )
-from counterprior.report.document import Block, Cell, Figure, Paragraph, Section, Table
+from counterprior.report.document import Block, Cell, Figure, Paragraph, Place, Section, Table
 from counterprior.report.format import estimate_cell, grouped, marked, notes
 from counterprior.report.tabulate import tabulate
 from counterprior.stages.design.summary import error_rate, null_label
@@ -45,12 +45,24 @@ def sections(findings: Findings) -> Iterator[Section]:
         table = tabulate(
             findings, DESIGN_PRIORS, "parameter", "definition", median, note=rows[0]["source"] or ""
         )
-        yield Section("Design priors", [table])
+        yield Section("Design priors", [table], "appendix")
 
 
 def characteristics(findings: Findings) -> Section:
     blocks = [_rule(findings), _overview(findings), *_curves(findings), *_boundary(findings)]
-    return Section("Operating characteristics", blocks)
+    return Section("Operating characteristics", blocks, "body" if is_planned(findings) else "appendix")
+
+
+def _leading(findings: Findings) -> Place | None:
+    return "first" if is_planned(findings) else None
+
+
+def _power_at(findings: Findings) -> str:
+    """The effect at which power is taken."""
+    label, target = findings.label("design_effect"), findings.rows(DESIGN_SCENARIOS)[0].get("target")
+    if target is None:
+        return "at the stated treatment values"
+    return f"at a true {label.title.lower()} of {wording.amount(target, label)}"
 
 
 def _rate(row: Row, column: str) -> Cell:
@@ -72,20 +84,22 @@ def _rule(findings: Findings) -> Paragraph:
         )
         other = ", or at the other margin if higher" if scenario["nulls"] > 1 else ""
         text += f" Type I error is the chance of success at {where}{other}."
-    return Paragraph(text, terminal=is_planned(findings))
+    return Paragraph(text, terminal=is_planned(findings), place=_leading(findings))
 
 
 def _overview(findings: Findings) -> Table:
     rows, scenario = findings.rows(DESIGN), findings.rows(DESIGN_SCENARIOS)[0]
     shown = [
-        (column.title, partial(_rate, column=name))
+        (f"Power {_power_at(findings)}" if name == "power" else column.title, partial(_rate, column=name))
         for name, column in DESIGN.columns.items()
         if column.role is Role.PROBABILITY and any(row.get(name) is not None for row in rows)
     ]
     centre = f"{findings.label('truth').title.lower()} of {wording.amount(scenario['centre'], findings.label('truth'))}"
     drift = f"Type I error and power are at a {centre}; the highest and lowest are over the true values considered. "
     note = (drift if scenario["arms"] == 2 else "") + (notes(rows) if is_planned(findings) else "")
-    return tabulate(findings, DESIGN, "prior", *shown, note=note, terminal=is_planned(findings))
+    return tabulate(
+        findings, DESIGN, "prior", *shown, note=note, terminal=is_planned(findings), place=_leading(findings)
+    )
 
 
 def _curves(findings: Findings) -> Iterator[Block]:
@@ -106,11 +120,12 @@ def _curves(findings: Findings) -> Iterator[Block]:
         if not any(row.get(column) is not None for row in rows):
             continue
         levels = {f"{wording.given(100 * nominal)}%": nominal} if column == "type1_error" else None
-        caption = f"{title} against the {truth.title.lower()}."
+        caption = f"{title}{f' {_power_at(findings)},' if column == 'power' else ''} against the {truth.title.lower()}."
         yield Figure(
             title.lower().replace(" ", "-"),
             caption,
             partial(draw, "over_truth", findings, column, Label(title, percent=True), levels),
+            place=_leading(findings),
         )
         if is_planned(findings):
             lines = _thinned(list(zip(*(by_prior[name] for name in shown), strict=True)))
@@ -122,7 +137,7 @@ def _curves(findings: Findings) -> Iterator[Block]:
                 [truth.title, *shown],
                 cells,
                 note=_cut(len(lines), len(rows) // len(by_prior)),
-                terminal=column != "power",
+                place="appendix",
             )
     bias = Label(
         f"Bias in the {'log ' if effect.scale == 'log' else ''}{effect.title.lower()}", percent=effect.percent
@@ -132,6 +147,7 @@ def _curves(findings: Findings) -> Iterator[Block]:
         "bias",
         f"The bias of the posterior mean{under}.",
         partial(draw, "over_truth", findings, "bias", bias, {"": 0}),
+        place="appendix",
     )
 
 
@@ -166,6 +182,7 @@ def _boundary(findings: Findings) -> Iterator[Block]:
             [f"{what} in the control arm", *shown],
             [[wording.number(own[0]["control"]), *map(region, own)] for own in rows],
             note=_cut(len(rows), len(every)),
+            place="appendix",
         )
 
 

@@ -6,7 +6,7 @@ from types import ModuleType
 from counterprior.findings import Findings, Row, wording
 from counterprior.findings.tables.decision import ECONOMICS
 from counterprior.report.document import Figure, Section, Table
-from counterprior.report.format import grouped, level, number_cell
+from counterprior.report.format import distinct, grouped, level, number_cell
 from counterprior.report.sections.decision import by_analysis
 from counterprior.report.tabulate import tabulate
 
@@ -22,8 +22,8 @@ def sections(findings: Findings) -> Iterator[Section]:
     value = "The expected value of perfect information for each patient, against willingness to pay."
     figures = [
         Figure("cost-effectiveness-plane", plane, lambda: _drawings().plane(findings)),
-        Figure("acceptability", chance, lambda: _drawings().acceptability(findings)),
-        Figure("evpi", value, lambda: _drawings().evpi(findings)),
+        Figure("acceptability", chance, lambda: _drawings().acceptability(findings), place="first"),
+        Figure("evpi", value, lambda: _drawings().evpi(findings), place="appendix"),
     ]
     yield Section("Cost-effectiveness", [_incremental(findings, rows), _frontier(findings, rows), *figures])
 
@@ -49,6 +49,7 @@ def _incremental(findings: Findings, rows: Sequence[Row]) -> Table:
         f"{wording.given(first['willingness_to_pay'])}.",
         note=note,
         terminal=True,
+        place="first",
         groups=len(cases),
     )
 
@@ -79,6 +80,7 @@ def _frontier(findings: Findings, rows: Sequence[Row]) -> Table:
         caption="Fully incremental analysis: the actions from cheapest to dearest.",
         note="A dominated action costs more and does less than another; an extendedly dominated one, than a "
         "mix of two others.",
+        place="body" if len(distinct(rows, "action")) > 2 else "appendix",
         groups=len(cases),
     )
 

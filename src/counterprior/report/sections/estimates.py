@@ -6,8 +6,9 @@ from functools import partial
 from types import ModuleType
 
 from counterprior.findings import Findings, Row, monte_carlo, wording
+from counterprior.findings.tables.checks import CHECKS
 from counterprior.findings.tables.core import ANY_EVIDENCE, POSTERIOR, PROBABILITY
-from counterprior.report.document import Block, Cell, Explorer, Figure, Paragraph, Section, Table
+from counterprior.report.document import Block, Cell, Explorer, Figure, Paragraph, Place, Section, Table
 from counterprior.report.format import (
     MISSING,
     case_name,
@@ -25,43 +26,57 @@ from counterprior.report.tabulate import Derived, case_columns, tabulate
 
 _FEW_ROWS = 36  # past this many, each prior gets a column instead of a row
 _FEW_TERMINAL_ROWS = 9
-_TERMINAL_CASES = 4
+_MAIN_CASES = 4
 _FOREST_LINES = 42
+_SHORT_FOREST = 16
+_FEW_PANELS = 6
 _MOST_PANELS = 12
+_MOST_UNSORTED = 40
 
 
 def sections(findings: Findings) -> Iterator[Section]:
     by_quantity = grouped(findings.rows(POSTERIOR), "quantity")
-    names = shown_quantities(findings)
+    names = _most_sensitive_first(findings, shown_quantities(findings))
     if not names:
         return
     columns = varying(by_quantity[names[0]])
     # A trial or a meta-analysis has a titled quantity that matters most; a network or a regression has many.
     focal = len(names) == 1 or ("[" not in names[0] and findings.label(names[0]).title != names[0])
-    blocks: list[Block] = []
-    if focal:
-        blocks.append(_headline(findings, by_quantity[names[0]], columns))
-    if others := [row for name in names[focal:] for row in by_quantity[name]]:
-        subject = "Other quantities" if focal else _subject(findings, names)
-        blocks.extend(_estimates(findings, others, columns, subject))
-    probabilities = (
-        [] if focal or "probability" not in findings.tables else [_probabilities(findings, columns)]
-    )
-    figures = list(_figures(findings, names[:1] if focal else names, by_quantity, columns))
-    before = [] if not focal else list(_prior_probabilities(findings))
-    echo = [
-        Paragraph(f"The data were read as {words}.", terminal=True)
+    blocks: list[Block] = [
+        Paragraph(f"The data were read as {words}.", "muted", terminal=True, place="first")
         for words in distinct(findings.rows(ANY_EVIDENCE), "read_as")
     ]
-    yield Section(
-        "Results", list(map(_with_key, [*echo, *blocks[:1], *probabilities, *figures, *blocks[1:], *before]))
-    )
+    others = [row for name in names[focal:] for row in by_quantity[name]]
+    figures = _figures(findings, names[:1] if focal else names, by_quantity, columns)
+    if focal:
+        blocks += [_headline(findings, by_quantity[names[0]], columns), *figures]
+        if others:
+            fullest = next(_estimates(findings, others, columns, "Other quantities"))
+            blocks.append(replace(fullest, terminal=False, place="appendix"))
+        blocks += _prior_probabilities(findings)
+    else:
+        blocks += _estimates(findings, others, columns, _subject(findings, names))
+        blocks += [_probabilities(findings, columns)] if findings.rows(PROBABILITY) else []
+        blocks += figures
+    yield Section("Results", list(map(_with_key, blocks)))
     if findings.has_series("explorer"):
         invitation = (
             "Move a slider, by mouse or with the arrow keys, to see what you would conclude under other "
             "assumptions. Choosing a prior for the answer that it gives is not an analysis."
         )
         yield Section("Try your own prior", [Paragraph(invitation), Explorer()])
+
+
+def _most_sensitive_first(findings: Findings, names: list[str]) -> list[str]:
+    """Of the many variables of someone's fit, those that were scaled lead: the named, then the most sensitive."""
+    if len(names) <= _MOST_UNSORTED or not model_is_unknown(findings):
+        return names
+    leading = {name: place for place, name in enumerate(distinct(findings.rows("scaled"), "quantity"))}
+    leaning = {
+        row["quantity"]: row["value"] or 0
+        for row in reversed(findings.rows(CHECKS, statistic="prior_sensitivity"))
+    }
+    return sorted(names, key=lambda name: (leading.get(name, len(leading)), -leaning.get(name, 0)))
 
 
 def _subject(findings: Findings, names: Sequence[str]) -> str:
@@ -128,6 +143,7 @@ def _headline(findings: Findings, rows: Sequence[Row], columns: Sequence[str]) -
         f"{', and posterior probabilities' if chances else ''}.",
         note=f"{_key(chances)} {notes([*rows, *chances])}".strip(),
         terminal=True,
+        place="first",
         groups=len(columns) - 1,
     )
 
@@ -135,47 +151,44 @@ def _headline(findings: Findings, rows: Sequence[Row], columns: Sequence[str]) -
 def _estimates(
     findings: Findings, rows: Sequence[Row], columns: Sequence[str], subject: str
 ) -> Iterator[Table]:
+    """The fullest table that is of a readable size, and then, if that is long, a short one."""
     cases = list(dict.fromkeys(case_name(row, columns) for row in rows))
     caption = f"{subject}: posterior median and {level(findings)} credible interval"
     if len(cases) == 1 or len(rows) <= _FEW_TERMINAL_ROWS:
-        yield _long_table(findings, rows, columns if len(cases) > 1 else [], f"{caption}.", terminal=True)
+        yield _long_table(findings, rows, columns if len(cases) > 1 else [], f"{caption}.", main=True)
         return
 
-    if len(cases) > _TERMINAL_CASES + 2 and len(rows) > PAGE_ROWS:
-        yield _ranges(findings, rows, columns, caption)
-        return
+    # Every case counts in the main table: past a few, as a range.
+    brief = _wide if len(cases) <= _MAIN_CASES else _ranges
+    main = replace(brief(findings, rows, columns, caption), terminal=True, place="first")
+    if len(rows) <= _FEW_ROWS:
+        yield _long_table(findings, rows, columns, f"{caption}.", main=False)
+    elif brief is _ranges and (len(cases) <= _MAIN_CASES + 2 or len(rows) <= PAGE_ROWS):
+        yield _wide(findings, rows, columns, caption)
+    yield main
 
-    def wide(shown: Sequence[str], brief: bool) -> Table:
-        lines: list[list[str | Cell]] = []
-        by_quantity = list(grouped(rows, "quantity").items())
-        for name, own in by_quantity[:PAGE_ROWS]:
-            cells = {case_name(row, columns): row for row in own}
-            estimates = (_estimate(findings, cells[case]) if case in cells else "" for case in shown)
-            lines.append([findings.label(name).title, *estimates])
-        left = len(cases) - len(shown)
-        rest = f" A saved report has {wording.counted(left, 'more column')}." if left else ""
-        by = " and ".join(columns)
-        return Table(
-            f"{caption}, by {by}.",
-            ["Quantity", *shown],
-            lines,
-            notes(rows) + rest,
-            terminal=brief,
-            page=not brief,
-            omitted=len(by_quantity) - len(lines),
-        )
 
-    few = len(rows) <= _FEW_ROWS
-    yield (
-        _long_table(findings, rows, columns, f"{caption}.", terminal=False)
-        if few
-        else wide(cases, brief=False)
+def _wide(findings: Findings, rows: Sequence[Row], columns: Sequence[str], caption: str) -> Table:
+    """A column for each prior and likelihood."""
+    cases = list(dict.fromkeys(case_name(row, columns) for row in rows))
+    by_quantity = list(grouped(rows, "quantity").items())
+    lines: list[list[str | Cell]] = []
+    for name, own in by_quantity[:PAGE_ROWS]:
+        cells = {case_name(row, columns): row for row in own}
+        estimates = (_estimate(findings, cells[case]) if case in cells else "" for case in cases)
+        lines.append([findings.label(name).title, *estimates])
+    return Table(
+        f"{caption}, by {' and '.join(columns)}.",
+        ["Quantity", *cases],
+        lines,
+        notes(rows),
+        omitted=len(by_quantity) - len(lines),
+        place="appendix",
     )
-    yield wide(cases[:_TERMINAL_CASES], brief=True)
 
 
 def _ranges(findings: Findings, rows: Sequence[Row], columns: Sequence[str], caption: str) -> Table:
-    """For when a column for each prior would run to many pages."""
+    """The primary analysis, beside the range over all."""
     by_quantity = list(grouped(rows, "quantity").items())
     primary = case_name(rows[0], columns)
     lines: list[list[str | Cell]] = []
@@ -197,7 +210,6 @@ def _ranges(findings: Findings, rows: Sequence[Row], columns: Sequence[str], cap
         ["Quantity", f"Median ({level(findings)} CrI)", "Range of medians", "Outermost limits"],
         lines,
         f"The ranges are over the reliable fits; the Excel and JSON results hold each. {notes(rows)}",
-        terminal=True,
         omitted=len(by_quantity) - len(lines),
     )
 
@@ -224,7 +236,7 @@ def _figure_columns(findings: Findings, title: str, with_moments: bool) -> list[
 
 
 def _long_table(
-    findings: Findings, rows: Sequence[Row], columns: Sequence[str], caption: str, terminal: bool
+    findings: Findings, rows: Sequence[Row], columns: Sequence[str], caption: str, main: bool
 ) -> Table:
     with_moments = any(findings.label(name).scale == "identity" for name in distinct(rows, "quantity"))
     shown: list[str | Derived] = [
@@ -233,7 +245,14 @@ def _long_table(
         *_figure_columns(findings, "Median", with_moments),
     ]
     return tabulate(
-        findings, POSTERIOR, *shown, rows=rows, caption=caption, terminal=terminal, groups=len(columns)
+        findings,
+        POSTERIOR,
+        *shown,
+        rows=rows,
+        caption=caption,
+        terminal=main,
+        place="first" if main else "appendix",
+        groups=len(columns),
     )
 
 
@@ -267,31 +286,39 @@ def _prior_probabilities(findings: Findings) -> Iterator[Table]:
             for prior in distinct(rows, "prior")
         ],
         note=notes({"note": row.get("prior_note")} for row in rows),
+        place="appendix",
     )
 
 
 def _figures(
     findings: Findings, names: Sequence[str], by_quantity: dict[str, list[Row]], columns: Sequence[str]
 ) -> Iterator[Block]:
-    if findings.has_series("curves"):
-        caption = "How the data update each prior: densities before and after."
-        if findings.rows(POSTERIOR, reliable=False):
-            caption += " A prior whose fit is unreliable is left out."
-        if len(distinct(findings.rows(POSTERIOR), "prior")) > _MOST_PANELS:
-            caption += f" The first {_MOST_PANELS} priors are shown."
-        yield Figure("curves", caption, lambda: _drawings().update_curves(findings, _MOST_PANELS))
     family = [name for name in names if name.partition("[")[0] == names[0].partition("[")[0]]
     rows = [row for name in family for row in by_quantity[name]]
     # Comparisons of many treatments, and the variables of someone's fit, come with forests of their own.
     own_forest = ("treatments" in findings.tables and "[" in names[0]) or model_is_unknown(findings)
-    if 1 < len(rows) <= _FOREST_LINES and not own_forest:
+    forest = 1 < len(rows) <= _FOREST_LINES and not own_forest
+    if findings.has_series("curves"):
+        caption = "How the data update each prior: densities before and after."
+        if findings.rows(POSTERIOR, reliable=False):
+            caption += " A prior whose fit is unreliable is left out."
+        priors = len(distinct(findings.rows(POSTERIOR), "prior"))
+        if priors > _MOST_PANELS:
+            caption += f" The first {_MOST_PANELS} priors are shown."
+        aside = priors > _FEW_PANELS or "decision" in findings.tables
+        place: Place = "first" if not forest else "appendix" if aside else "body"
+        yield Figure(
+            "curves", caption, lambda: _drawings().update_curves(findings, _MOST_PANELS), place=place
+        )
+    if forest:
         caption = f"Posterior median and {level(findings)} credible interval, by {' and '.join(columns)}."
-        yield Figure("forest", caption, lambda: _drawings().case_forest(findings, rows, columns))
+        place = "first" if len(rows) <= _SHORT_FOREST else "appendix"
+        yield Figure("forest", caption, lambda: _drawings().case_forest(findings, rows, columns), place=place)
     if findings.has_series("threshold"):
         caption = (
             "Posterior probability against the threshold. Read upwards from the value that matters to you."
         )
-        yield Figure("threshold", caption, lambda: _drawings().threshold_curves(findings))
+        yield Figure("threshold", caption, lambda: _drawings().threshold_curves(findings), place="appendix")
 
 
 def _drawings() -> ModuleType:

@@ -27,6 +27,7 @@ def scaling_figures(findings: Findings) -> Iterator[Figure]:
             "Posterior mean and credible interval against the power, over the powers that can be trusted. "
             "Lines that slope in opposite directions show prior and data pulling apart.",
             lambda: _drawings().power_paths(findings),
+            place="body",
         )
 
 

@@ -37,7 +37,7 @@ def sections(findings: Findings) -> Iterator[Section]:
         f"The median and central 99% of each prior's predictions{_of(rows)}, with the observed data marked. {taken}",
         lambda: _draw(rows, label),
     )
-    yield Section("What the priors predict", [figure, table])
+    yield Section("What the priors predict", [figure, table], "appendix")
 
 
 def _of(rows: list[Row]) -> str:

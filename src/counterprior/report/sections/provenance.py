@@ -26,15 +26,17 @@ def sections(findings: Findings) -> Iterator[Section]:
     if "posterior" in findings.tables:
         methods.append(_checklist(findings))
         references.append(_ROBUST)
-    yield Section("Methods", methods)
+    yield Section("Methods", methods, "appendix")
     if references:
-        yield Section("References", [Bullets(sorted(references, key=str.casefold), numbered=True)])
+        yield Section(
+            "References", [Bullets(sorted(references, key=str.casefold), numbered=True)], "appendix"
+        )
     record: list[Block] = []
     if rows := provenance_rows(findings):
         record.append(Table("What produced this report.", ["Item", "Value"], rows))
     if text := findings.provenance.get("analysis"):
         record.append(Listing("The analysis file. To repeat it, give it to counterprior run.", text))
-    yield Section("Provenance", record)
+    yield Section("Provenance", record, "appendix")
 
 
 def provenance_rows(findings: Findings) -> list[tuple[str, str]]:

@@ -35,7 +35,10 @@ def sections(findings: Findings) -> Iterator[Section]:
         caption = f'The probability of the conclusion along the dial "{findings.label(dial).title}".'
         blocks.append(
             Figure(
-                f"tipping-{number}", caption, partial(_draw, findings, "along_dial", f"tipping_curves:{dial}")
+                f"tipping-{number}",
+                caption,
+                partial(_draw, findings, "along_dial", f"tipping_curves:{dial}"),
+                place="body" if number == 1 else "appendix",
             )
         )
     maps = dict.fromkeys(

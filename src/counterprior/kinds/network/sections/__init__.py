@@ -17,5 +17,9 @@ def sections(findings: Findings) -> Iterator[Section]:
         blocks = [*forests(findings, primary), diagram(findings), *league(findings, primary)]
         yield Section("Comparisons", [*blocks, *dependence(findings)])
         yield Section("Ranks", list(ranks(findings, primary)))
-    yield Section("Heterogeneity and fit", [*heterogeneity(findings, primary), deviance(findings)])
-    yield Section("Consistency", [*node_splits(findings), *unrelated(findings), *left_out(findings)])
+    yield Section(
+        "Heterogeneity and fit", [*heterogeneity(findings, primary), deviance(findings)], "appendix"
+    )
+    yield Section(
+        "Consistency", [*node_splits(findings), *unrelated(findings), *left_out(findings)], "appendix"
+    )

@@ -40,6 +40,7 @@ def forests(findings: Findings, primary: Row) -> Iterator[Figure]:
             "forest" if number == 1 else f"forest-{number}",
             f"Treatments against {reference}, {under}: posterior median and {level(findings)} credible interval.",
             partial(_forest, findings, [row for own in page for row in own]),
+            place="first" if number == 1 else "appendix",
         )
 
 
@@ -62,10 +63,17 @@ def league(findings: Findings, primary: Row) -> Iterator[Block]:
     under = f'under "{primary["prior"]}": posterior median and {level(findings)} credible interval'
     note = f"The Excel and JSON results hold the league table under every prior. {notes(rows)}".strip()
     if len(labels) > _LISTED_LEAGUE:
-        yield Paragraph(note)
+        yield Paragraph(note, place="appendix")
     elif len(labels) > _SQUARE_LEAGUE:
         lines = [[row["comparator"], row["treatment"], effect_cell(findings, row)] for row in rows]
-        yield Table(f"League table {under}.", ["Against", "Treatment", measure], lines, note, groups=1)
+        yield Table(
+            f"League table {under}.",
+            ["Against", "Treatment", measure],
+            lines,
+            note,
+            groups=1,
+            place="appendix",
+        )
     elif len(labels) > 2:
         cells = {(row["treatment"], row["comparator"]): effect_cell(findings, row) for row in rows}
         square = [[one, *(cells.get((one, other), "") for other in labels[:-1])] for one in labels[1:]]
@@ -118,24 +126,22 @@ def ranks(findings: Findings, primary: Row) -> Iterator[Block]:
         )
     if loose := tables.unbounded_treatments(findings):
         note += f"The ranks mostly reflect the prior, since the data do not bound {wording.listing(loose)}. "
-    several = len(by_prior) > _RANKED_PRIORS
-    for priors, brief in (list(by_prior)[: 1 if several else None], False), (list(by_prior)[:4], True):
-        ranges = ["Mean rank across priors"] if several and not brief else []
-        yield Table(
-            f"Mean rank, and the probability of being the {first}, by prior.",
-            ["Treatment", *priors, *ranges],
+    ranges = ["Mean rank across priors"] if len(by_prior) > _RANKED_PRIORS else []
+    priors = list(by_prior)[: 1 if ranges else None]
+    yield Table(
+        f"Mean rank, and the probability of being the {first}, by prior.",
+        ["Treatment", *priors, *ranges],
+        [
             [
-                [
-                    treatment,
-                    *(cells[treatment, prior] for prior in priors),
-                    *(wording.span([row["mean_rank"] for row in own if row["reliable"]]) for _ in ranges),
-                ]
-                for treatment, own in grouped(rows, "treatment").items()
-            ],
-            note + notes(rows),
-            terminal=brief,
-            page=not brief,
-        )
+                treatment,
+                *(cells[treatment, prior] for prior in priors),
+                *(wording.span([row["mean_rank"] for row in own if row["reliable"]]) for _ in ranges),
+            ]
+            for treatment, own in grouped(rows, "treatment").items()
+        ],
+        note + notes(rows),
+        terminal=True,
+    )
     if rows[0]["reliable"]:
         caption = (
             f"The probability that each treatment is among the {first} so many, under each prior. A "
@@ -143,5 +149,8 @@ def ranks(findings: Findings, primary: Row) -> Iterator[Block]:
         )
         caption += f" The first 12 of {len(order)} treatments." if len(order) > 12 else ""
         yield Figure(
-            "ranks", caption, lambda: drawings().rank_curves(findings, order[:12], primary["likelihood"])
+            "ranks",
+            caption,
+            lambda: drawings().rank_curves(findings, order[:12], primary["likelihood"]),
+            place="appendix",
         )

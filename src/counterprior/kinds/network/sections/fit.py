@@ -22,14 +22,20 @@ from counterprior.report.tabulate import Derived, tabulate
 def heterogeneity(findings: Findings, primary: Row) -> Iterator[Block]:
     if findings.has_series("tau"):
         caption = "The between-study SD before and after the data. Where the two curves are alike, the prior sets it."
-        yield Figure("heterogeneity", caption, lambda: drawings().tau_curves(findings))
+        yield Figure("heterogeneity", caption, lambda: drawings().tau_curves(findings), place="body")
     posterior = findings.rows(POSTERIOR, likelihood=primary["likelihood"])
     if findings.kind == "meta" and len(findings.rows(tables.STUDY_ESTIMATES)) <= FOREST_LINES:
         caption = (
             "Each study on its own (by the normal approximation), and the pooled "
             f'result under "{primary["prior"]}".'
         )
-        yield Figure("studies", caption, lambda: drawings().study_forest(findings, primary))
+        few = len(findings.rows(tables.STUDY_ESTIMATES)) <= MOST_LISTED
+        yield Figure(
+            "studies",
+            caption,
+            lambda: drawings().study_forest(findings, primary),
+            place="body" if few else None,
+        )
     by_quantity = grouped(posterior, "quantity")
     own = {row["quantity"]: row for row in findings.rows(tables.STUDY_ESTIMATES)}
     for start, first, subject in (
@@ -91,6 +97,7 @@ def node_splits(findings: Findings) -> Iterator[Block]:
         f"{level(findings)} credible interval.",
         note=missing + notes(rows),
         terminal=any(row["flagged"] for row in rows),
+        place="body" if any(row["flagged"] for row in rows) else None,
     )
 
 

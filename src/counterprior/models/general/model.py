@@ -154,6 +154,10 @@ class GeneralModel:
         accuracy = Accuracy("Sobol draws", effective_draws(weights) ** -0.5)
         return PriorFit(values, weights, accuracy, {} if assumed.beliefs else exact)
 
+    def forget(self) -> None:
+        """Drop the draws that refits would reuse, as when the likelihood has changed."""
+        self._samples, self._fits = [], {}
+
     def _assumed(self, priors: Priors, prior_power: Power, likelihood_power: Power) -> _Assumed:
         prior = JointPrior(self.parameters, priors)
         beliefs = {name: each for name, each in priors.items() if name in self.quantities}

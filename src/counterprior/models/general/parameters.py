@@ -22,7 +22,7 @@ from counterprior.distributions import (
 from counterprior.distributions.base import interval_of
 from counterprior.errors import InputError, located
 from counterprior.likelihoods import normal
-from counterprior.models.base import Draws, Priors, draws_at, prior_for, require_unbatched
+from counterprior.models.base import Draws, Priors, draws_at, family_of, prior_for, require_unbatched
 from counterprior.numerics.arrays import Array, floats
 from counterprior.numerics.sobol import sobol
 from counterprior.numerics.stretch import Stretch
@@ -39,6 +39,7 @@ class Parameter:
 
     Its prior is the one under its name, or under its family's ("b" for "b[age]"), cut to those bounds.
 
+    - `default` is its prior if neither is stated.
     - `start` is a guess at its value, and `unit` at its posterior SD. Both only save time.
     - `sd` names another parameter. This one is then Normal(0, that), and takes no prior of its own. For a random
       walk these are the steps, and for random effects the departures from their mean. A few dozen work well;
@@ -56,6 +57,7 @@ class Parameter:
     sd: str | None = None
     is_scale: bool = False
     above: str | None = None
+    default: Distribution | None = None
 
 
 @lru_cache(maxsize=256)
@@ -80,7 +82,9 @@ class JointPrior:
         self.stated: dict[str, Distribution] = {}
         self.bounds = {each.name: (each.lower, each.upper) for each in parameters}
         for each in (each for each in parameters if each.sd is None):
-            prior = prior_for(priors, each.name)
+            prior = prior_for(
+                {family_of(each.name): each.default, **priors} if each.default else priors, each.name
+            )
             with located(f'the prior for "{each.name}"'):
                 prior = self.stated[each.name] = _on_support(prior, each.lower, each.upper)
             lower, upper = map(float, prior.support)

@@ -1,0 +1,1 @@
+"""Regression on patients: formulas, their columns, the families of outcomes, and the model."""

@@ -102,8 +102,8 @@ def test_a_long_main_table_is_cut_on_the_first_page_and_whole_in_the_appendix():
     findings.add(core.POSTERIOR, ({"prior": "P", "quantity": f"b[{i}]", **summaries} for i in range(30)))
     report = arrange(findings)
     short, whole = report.first[0], report.appendix[0].blocks[0]
-    assert (len(short.rows), len(whole.rows)) == (8, 30)
-    assert "first 8 of 30 rows" in short.note
+    assert (len(short.rows), len(whole.rows)) == (10, 30)
+    assert "first 10 of 30 rows" in short.note
 
 
 def test_checks_that_found_nothing_take_one_line():

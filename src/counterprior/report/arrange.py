@@ -10,7 +10,7 @@ from counterprior.report.sections import OWN, on_page, sections_by_topic
 # Whose offers win. The other topics follow in the report's order.
 _PRECEDENCE = ("agreement", "decision", "economics", OWN)
 _PRIORS = "assumptions"  # the topic whose table stands on the first page beside the main one
-_MOST_ROWS = {"first": 12, "body": 16}
+_MOST_ROWS, _KEPT_ROWS = 16, 10  # outside the appendix
 
 
 @dataclass(frozen=True)
@@ -38,12 +38,12 @@ def arrange(findings: Findings) -> Report:
             if not chosen and (block.place or section.place) == "appendix":
                 far.append(block)
                 continue
-            short = _shortened(block, _MOST_ROWS["first" if chosen else "body"])
+            short = _shortened(block)
             near += [] if chosen else [short]
             far += [] if short is block else [block]
         body += [Section(section.title, near)] if near else []
         appendix += [Section(section.title, far, "appendix")] if far else []
-    return Report([_shortened(block, _MOST_ROWS["first"]) for block in first], body, appendix)
+    return Report(list(map(_shortened, first)), body, appendix)
 
 
 def terminal_offers(findings: Findings) -> list[Block]:
@@ -76,10 +76,9 @@ def _first_page(sections: Sequence[tuple[str, Section]]) -> list[Block]:
     return [*prose, *priors[:1], *tables[:1], *figures[:1]]
 
 
-def _shortened(block: Block, most: int) -> Block:
-    if not isinstance(block, Table) or (total := len(block.rows) + block.omitted) <= most:
+def _shortened(block: Block) -> Block:
+    if not isinstance(block, Table) or (total := len(block.rows) + block.omitted) <= _MOST_ROWS:
         return block
-    kept = most * 2 // 3
     rest = "appendix has" if block.page else "Excel and JSON results hold"
-    note = f"{block.note} The first {kept} of {total:,} rows; the {rest} more."
-    return replace(block, rows=block.rows[:kept], omitted=0, note=note.strip())
+    note = f"{block.note} The first {_KEPT_ROWS} of {total:,} rows; the {rest} more."
+    return replace(block, rows=block.rows[:_KEPT_ROWS], omitted=0, note=note.strip())

@@ -40,12 +40,7 @@ def _priors(findings: Findings) -> Iterator[Table]:
     several = len(grouped(rows, "parameter")) > 1
     parameter = ["parameter"] if several else []
     claim: Derived = (f"Median ({level(findings)} interval)", partial(_claim, findings))
-    extras = [
-        (title, word)
-        for title, word in [("Worth", _worth), ("Weight in the posterior", _weight)]
-        if any(map(word, rows))
-    ]
-    note = f"{_scales(findings, rows)} {notes(rows)}"
+    worth = [("Worth", _worth)] if any(map(_worth, rows)) else []
     yield tabulate(
         findings,
         PRIORS,
@@ -53,13 +48,18 @@ def _priors(findings: Findings) -> Iterator[Table]:
         *parameter,
         "definition",
         claim,
-        *extras,
+        *worth,
         rows=rows,
-        note=note,
+        note=_scales(findings, rows),
         terminal=True,
         place="first",
         groups=1,
     )
+    if any(row.get("weight") is not None or row.get("note") for row in rows):
+        weight, caption = ("Weight in the posterior", _weight), "How much each prior counts."
+        yield tabulate(
+            findings, PRIORS, "prior", *parameter, *worth, weight, rows=rows, caption=caption, groups=1
+        )
     yield Table(
         "Where each prior comes from.",
         ["Prior", *(["Parameter"] if several else []), "Source or rationale"],

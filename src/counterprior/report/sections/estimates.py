@@ -135,7 +135,7 @@ def _headline(findings: Findings, rows: Sequence[Row], columns: Sequence[str]) -
     return tabulate(
         findings,
         POSTERIOR,
-        *case_columns(columns),
+        *case_columns(columns[::-1]),  # the rows come by likelihood
         *_figure_columns(findings, label.title, label.scale == "identity" and len(statements) <= 2),
         *map(column, statements),
         rows=rows,
@@ -298,6 +298,7 @@ def _figures(
     # Comparisons of many treatments, and the variables of someone's fit, come with forests of their own.
     own_forest = ("treatments" in findings.tables and "[" in names[0]) or model_is_unknown(findings)
     forest = 1 < len(rows) <= _FOREST_LINES and not own_forest
+    short = forest and len(rows) <= _SHORT_FOREST
     if findings.has_series("curves"):
         caption = "How the data update each prior: densities before and after."
         if findings.rows(POSTERIOR, reliable=False):
@@ -306,13 +307,13 @@ def _figures(
         if priors > _MOST_PANELS:
             caption += f" The first {_MOST_PANELS} priors are shown."
         aside = priors > _FEW_PANELS or "decision" in findings.tables
-        place: Place = "first" if not forest else "appendix" if aside else "body"
+        place: Place = "first" if not short else "appendix" if aside else "body"
         yield Figure(
             "curves", caption, lambda: _drawings().update_curves(findings, _MOST_PANELS), place=place
         )
     if forest:
         caption = f"Posterior median and {level(findings)} credible interval, by {' and '.join(columns)}."
-        place = "first" if len(rows) <= _SHORT_FOREST else "appendix"
+        place = "first" if short else "appendix"
         yield Figure("forest", caption, lambda: _drawings().case_forest(findings, rows, columns), place=place)
     if findings.has_series("threshold"):
         caption = (

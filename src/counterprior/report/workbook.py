@@ -17,6 +17,7 @@ def sheets(findings: Findings) -> dict[str, Sheet]:
     sentences = {
         "Title": [findings.title],
         "Finding": findings.summary,
+        "Detail": findings.details,
         "Warning": findings.warnings,
         "Reading the sheets": [_SCALES],
         "Method": findings.methods,

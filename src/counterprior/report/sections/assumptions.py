@@ -50,15 +50,16 @@ def _priors(findings: Findings) -> Iterator[Table]:
         claim,
         *worth,
         rows=rows,
-        note=_scales(findings, rows),
+        note=f"{_scales(findings, rows)} {notes(row for row in rows if row.get('median') is None)}",
         terminal=True,
         place="first",
         groups=1,
     )
-    if any(row.get("weight") is not None or row.get("note") for row in rows):
-        weight, caption = ("Weight in the posterior", _weight), "How much each prior counts."
+    weight = [("Weight in the posterior", _weight)] if any(map(_weight, rows)) else []
+    if weight or (worth and notes(rows)):
+        caption = "How much each prior counts."
         yield tabulate(
-            findings, PRIORS, "prior", *parameter, *worth, weight, rows=rows, caption=caption, groups=1
+            findings, PRIORS, "prior", *parameter, *worth, *weight, rows=rows, caption=caption, groups=1
         )
     yield Table(
         "Where each prior comes from.",

@@ -18,8 +18,7 @@ from counterprior.api.example import descriptions
 from counterprior.report.arrange import arrange
 from counterprior.report.document import Figure, Table
 
-# The calibration study takes minutes.
-EXAMPLES = [name for name in descriptions() if name != "prior-diagnostics"]
+EXAMPLES = list(descriptions())
 MOST_PAGES = {"paragon-hf": 3, "smoking": 5, "cost-effectiveness": 5}
 UNREADABLE = r"\de[+-]\d\d|\b0\.\d+ (events|patients)|(?<![\d.,])1 (events|patients)|\bnats\b"
 
@@ -86,8 +85,9 @@ def test_the_first_page_has_the_priors_one_table_and_one_figure(name):
     result = example(name)
     first = arrange(result.findings).first
     captions = [block.caption for block in first if isinstance(block, Table)]
-    assert len(captions) == (1 if result.findings.kind == "prior" else 2)
-    assert result.findings.kind == "prior" or captions[0].startswith("What each prior claims")
+    analysed = bool(result.tables.keys() & {"posterior", "design"})
+    assert len(captions) == 1 + analysed
+    assert not analysed or captions[0].startswith("What each prior claims")
     assert sum(isinstance(block, Figure) for block in first) == 1
 
 

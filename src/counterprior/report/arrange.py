@@ -77,8 +77,13 @@ def _first_page(sections: Sequence[tuple[str, Section]]) -> list[Block]:
 
 
 def _shortened(block: Block) -> Block:
-    if not isinstance(block, Table) or (total := len(block.rows) + block.omitted) <= _MOST_ROWS:
+    if not isinstance(block, Table) or len(block.rows) <= _MOST_ROWS:
         return block
+    # If it can be, the table is cut between two groups.
+    starts = [
+        row for row in range(_KEPT_ROWS // 2, _KEPT_ROWS + 1) if block.rows[row][0] != block.rows[row - 1][0]
+    ]
+    kept = max(starts, default=_KEPT_ROWS)
     rest = "appendix has" if block.page else "Excel and JSON results hold"
-    note = f"{block.note} The first {_KEPT_ROWS} of {total:,} rows; the {rest} more."
-    return replace(block, rows=block.rows[:_KEPT_ROWS], omitted=0, note=note.strip())
+    note = f"{block.note} The first {kept} of {len(block.rows) + block.omitted:,} rows; the {rest} more."
+    return replace(block, rows=block.rows[:kept], omitted=0, note=note.strip())

@@ -240,7 +240,8 @@ def _found(
     titled: list[str | Derived] = ["quantity", *case_columns(cases), _VERDICT, *columns]
     total = len(verdicts) - clear
     among = f": the gravest {len(notable)} of {total:,}" if total > len(notable) else ""
-    caption = f"Checks of the prior that found something{among}."
+    unknown = any(row["verdict"] == Verdict.UNKNOWN for row in verdicts)
+    caption = f"Checks of the prior that found something{' or could not be run' if unknown else ''}{among}."
     note = f"* Flagged; the appendix explains each check. {line}"
     yield tabulate(
         findings,

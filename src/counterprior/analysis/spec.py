@@ -3,15 +3,18 @@
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, TypeAdapter, field_validator, model_validator
 
 from counterprior import limits
 from counterprior.analysis.decision_spec import GROUP, DecisionTable
 from counterprior.analysis.schema import FORMAT, Probability, Strict
 from counterprior.analysis.shorthand import MAIN_PARAMETER, named_members, typed_dials, typed_priors
 from counterprior.distributions import Distribution
+from counterprior.errors import InputError
 from counterprior.options import Option, definitions, named
-from counterprior.priors.language import PriorLike, Recipe
+from counterprior.priors.language import PriorLike, Recipe, text_of
+
+_PROBABILITY: TypeAdapter[float | None] = TypeAdapter(Probability | None)
 
 
 def _asked(text: str, **more: Any) -> Option:
@@ -26,6 +29,10 @@ def _table(name: str) -> Option:
     return Option(f"The keys of an analysis file's [{name}].", accepts=Mapping[str, Any], python_only=True)
 
 
+def _number_or_formula(given: Any) -> Any:
+    return given if isinstance(given, str) and "(" in given else _PROBABILITY.validate_python(given)
+
+
 class Question(Strict):
     holds_options: ClassVar[bool] = True
 
@@ -38,7 +45,15 @@ class Question(Strict):
         float | None, _asked("Test non-inferiority: the largest acceptable harm, as reported.")
     ] = None
     baseline_risk: Annotated[
-        Probability | None, _asked("The risk without treatment, such as 0.15, for absolute effects.")
+        Probability | str | None,
+        BeforeValidator(_number_or_formula),
+        _asked(
+            "The risk without treatment, such as 0.15, for absolute effects. For meta and network, also a "
+            'distribution: "beta(20, 80)" or "historical(\'placebo.csv\')".',
+            accepts=float | PriorLike,
+            convert=lambda risk: text_of(risk) if isinstance(risk, Distribution | Recipe) else risk,
+            typed=str,
+        ),
     ] = None
     probabilities: Annotated[
         list[str],
@@ -49,6 +64,15 @@ class Question(Strict):
         Probability, _asked("The probability at which the conclusion holds; 0.975 unless given.")
     ] = 0.975
     level: Annotated[Probability, _asked("The level of credible intervals; 0.95 unless given.")] = 0.95
+
+    @property
+    def known_baseline_risk(self) -> float | None:
+        """The baseline risk, where only a number will do."""
+        if isinstance(self.baseline_risk, str):
+            raise InputError(
+                "baseline_risk is a number here, such as 0.15. Only meta and network take a distribution."
+            )
+        return self.baseline_risk
 
 
 class CheckSettings(Strict):

@@ -30,12 +30,14 @@ def add_at_baseline_risk(
     `effects` gives each quantity's `treatment` and `comparator`, which a single effect may leave out. A summary
     of several treatments passes over the `unbounded`, which only the prior identifies.
     """
-    if (baseline := sweep.question.baseline_risk) is None:
+    if (baseline := sweep.question.known_baseline_risk) is None:
         return
     for case in sweep.cases:
         for name, arms in effects.items():
             difference = risk_difference(case.fit[name], measure, baseline)
-            findings.add(ABSOLUTE, [_row(sweep, case, difference, {**arms, "baseline_risk": baseline})])
+            findings.add(
+                ABSOLUTE, [absolute_row(sweep, case, difference, {**arms, "baseline_risk": baseline})]
+            )
     if measure == "IRR":
         findings.describe_method(f"For absolute effects the {noun} was treated as a hazard ratio.")
     setting, several = f"At a baseline risk of {wording.given(100 * baseline)}%", len(effects) > 1
@@ -64,13 +66,14 @@ def add_in_own_patients(sweep: Sweep, findings: Findings, *, say: bool = True) -
     """Tabulate the quantity `difference`, in each case that has it."""
     cases = [case for case in sweep.cases if "difference" in case.fit]
     findings.add(
-        ABSOLUTE, (_row(sweep, case, case.fit["difference"], {"baseline_risk": None}) for case in cases)
+        ABSOLUTE,
+        (absolute_row(sweep, case, case.fit["difference"], {"baseline_risk": None}) for case in cases),
     )
     if say and (rows := findings.rows(ABSOLUTE, **sweep.primary.tag, reliable=True)):
         _say_change("In the trial's patients", rows[0], findings)
 
 
-def _row(sweep: Sweep, case: Case, difference: Distribution, setting: Row) -> Row:
+def absolute_row(sweep: Sweep, case: Case, difference: Distribution, setting: Row) -> Row:
     level = sweep.question.level
     median, lower, upper = difference.quantiles([0.5, (1 - level) / 2, (1 + level) / 2])
     with np.errstate(divide="ignore"):

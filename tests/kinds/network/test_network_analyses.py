@@ -214,11 +214,6 @@ COUNTS, CONTRASTS = (
         (COUNTS + "Bad,control,2.5,28\nBad,y,1,9", [], "not a count"),
         (COUNTS + "Bad,control,2,28", [], "only one arm"),
         (CONTRASTS + "Bad,control,,0.9\nBad,y,1,0.5\nBad,z,1,1.2", [], "covariance"),
-        (
-            CONTRASTS + "Bad,control,,\nBad,y,1,0.5\nBad,z,1,1.2",
-            [],
-            "standard error of its baseline arm is missing",
-        ),
         (COUNTS + "Bad,control,2,28\nBad,z,0,9", ["--prior", "flat()"], "improper"),
         (COUNTS + "Bad,control,0,28\nBad,y,0,9", ["--prior", "baseline = flat()"], "improper"),
         (

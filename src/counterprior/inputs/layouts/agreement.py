@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -83,6 +83,12 @@ def effects_beside_arms(
     if not contrasts:
         return None, None
     found = reconcile(table, header, contrasts, measure)
+    bare = [
+        row for row, arms in enumerate(zip(first, second, strict=True)) if not all(map(has_own_data, arms))
+    ]
+    needed = bare and set(bare) <= {contrast.row for contrast in contrasts}
+    if needed and len(bare) < len(table) and (found.use_arms or len(contrasts) < len(table)):
+        return _effects_in(table, bare, measure or found.measure)
     if header in pasted_columns(table):
         if found.use_arms or implied_measure(header) is None or len(contrasts) < len(table):
             return None, found.measure
@@ -98,6 +104,20 @@ def effects_beside_arms(
         return None, found.measure
     effects = read_effects(table, measure or found.measure)
     return effects, (effects.measure if effects else None) or found.measure
+
+
+def has_own_data(arm: Values) -> bool:
+    return any(not math.isnan(arm.get(name, math.nan)) for name in ("events", "mean"))
+
+
+def _effects_in(table: Table, rows: list[int], measure: str | None) -> tuple[Effects | None, str | None]:
+    """The estimates of those rows that have no arms, for a shared-parameter model. The others' are NaN."""
+    if (some := read_effects(table.select(rows), measure)) is None:
+        return None, measure
+    y, se = [math.nan] * len(table), [math.nan] * len(table)
+    for place, row in enumerate(rows):
+        y[row], se[row] = some.y[place], some.se[place]
+    return replace(some, y=y, se=se), some.measure or measure
 
 
 def shows_first_against_second(

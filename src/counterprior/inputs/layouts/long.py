@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from counterprior.errors import InputError
-from counterprior.inputs.layouts.agreement import Contrast, reconcile
+from counterprior.inputs.layouts.agreement import Contrast, has_own_data, reconcile
 from counterprior.inputs.layouts.effects import implied_measure, settled_measure, standard_errors
 from counterprior.inputs.layouts.intervals import Reported, on_analysis_scale
 from counterprior.inputs.layouts.rows import (
@@ -43,7 +43,8 @@ def read_long(table: Table, measure: str | None) -> Studies:
     if (errors := standard_errors(table)) is not None:
         values["se"] = errors
     # Beside an arm's mean and its se, differences would have no standard error of their own.
-    if "se" not in values or ("mean" in values and ("sd" not in values or table.has("se_diff"))):
+    all_means = "mean" in values and not any(map(math.isnan, values["mean"]))
+    if "se" not in values or (all_means and ("sd" not in values or table.has("se_diff"))):
         values = {
             name: values[name] for name in values if name != "y" or not {"mean", "events"} & set(values)
         }
@@ -75,7 +76,8 @@ def with_contrasts(
     used: Sequence[str] = (),
 ) -> Studies:
     """The long table, once each arm's `reported` difference from its study's baseline arm has been checked."""
-    empty = [arm for arm, y in zip(arms, reported, strict=True) if math.isnan(y)]
+    relative = {arm.study for arm, y in zip(arms, reported, strict=True) if not math.isnan(y)}
+    empty = [arm for arm, y in zip(arms, reported, strict=True) if math.isnan(y) and arm.study in relative]
     baselines = {arm.study: arm for arm in empty}
     others = [
         (arm, y)
@@ -88,10 +90,14 @@ def with_contrasts(
     found = reconcile(table, header, contrasts, measure)
     if "y" not in others[0][0].values:
         return long_table(table, arms, used, found.measure)
-    if found.use_arms:
+    gaps = any(arm.study not in relative for arm in arms)
+    if (found.use_arms or gaps) and all(has_own_data(arm.values) for arm in arms):
+        if not found.use_arms:
+            table.notes.append(f'{table.source}: "{header}" has gaps, so only the arms\' own data were read.')
         for arm in arms:
             arm.values.pop("y", None)
-            arm.values.pop("se", None)
+            if "sd" in arm.values or "mean" not in arm.values:
+                arm.values.pop("se", None)
         return long_table(table, arms, used, found.measure)
     stated = settled_measure(table, header, measure) or found.measure
     rows, y = [arm.row for arm, _ in others], [y for _, y in others]
@@ -107,14 +113,25 @@ def with_contrasts(
     return long_table(table, arms, used, stated, common_comparator([arm.treatment for arm in empty]))
 
 
+def _known(arm: Arm, name: str) -> bool:
+    return not math.isnan(arm.values.get(name, math.nan))
+
+
 def settle_contrasts(table: Table, arms: Sequence[Arm], relative: bool) -> None:
     """Decide whether `y` holds contrasts or, as in multinma and WinBUGS, each arm's mean.
 
     It holds contrasts if its header says so (`relative`) or if studies leave it empty in their baseline arm.
+    A study that gives its arms' own data may leave it empty throughout.
     """
     studies: dict[str, list[Arm]] = {}
     for arm in arms:
         studies.setdefault(arm.study, []).append(arm)
+    for study, members in list(studies.items()):
+        # Beside an arm's mean, an se is the arm's own.
+        means_only = all(_known(arm, "mean") and not _known(arm, "sd") for arm in members)
+        if means_only or all(has_own_data(arm.values) and not _known(arm, "y") for arm in members):
+            for arm in studies.pop(study):
+                arm.values["y"] = math.nan
 
     def baselines(members: list[Arm]) -> list[Arm]:
         empty = [arm for arm in members if math.isnan(arm.values.get("y", math.nan))]
@@ -129,7 +146,8 @@ def settle_contrasts(table: Table, arms: Sequence[Arm], relative: bool) -> None:
                 'if they are the means of the arms, head them "mean".'
             )
         for arm in arms:
-            arm.values.setdefault("mean", arm.values.pop("y", math.nan))
+            y = arm.values.pop("y", math.nan)
+            arm.values["mean"] = arm.values["mean"] if _known(arm, "mean") else y
         return
     for study, members in studies.items():
         found = baselines(members)

@@ -1,7 +1,7 @@
-"""A row for each comparison, as in netmeta: a study of k arms lists all k(k − 1)/2 pairs.
+"""A row for each comparison, as in netmeta: a study of k arms lists all k(k − 1)/2 pairs, or each against one.
 
 With effects θ and variances v for the arms, the row for a against b holds θ_a − θ_b and √(v_a + v_b).
-Least squares recovers both from rounded rows, and what is left over shows whether the rows agree.
+Least squares recovers both, and what is left over shows how far the rows agree. Adjusted effects seldom quite do.
 """
 
 import math
@@ -27,6 +27,8 @@ from counterprior.inputs.tabular.names import key
 
 # Disagreement allowed beyond rounding, as a share of a standard error: continuity corrections leave some.
 _SLACK = 0.05
+# Beyond these shares of a standard error, a change in an effect or in that error is no reconciliation.
+_GROSS_EFFECT, _GROSS_ERROR = 0.5, 0.15
 
 
 def read_pairs(table: Table, arms: ArmHeaders, measure: str | None) -> Studies:
@@ -79,8 +81,13 @@ def read_pairs(table: Table, arms: ArmHeaders, measure: str | None) -> Studies:
                     raise InputError(
                         f'{place}: the data for "{arm.treatment}" differ between rows. Make them agree.'
                     )
-        if effects:
-            for treatment, (y, se) in _contrasts(place, {row: pairs[row] for row in rows}, effects).items():
+        if effects and not all(math.isnan(effects.y[row]) for row in rows):
+            if any(math.isnan(effects.y[row]) for row in rows):
+                raise InputError(
+                    f"{place}: only some comparisons give their arms' data. Give them for all or none."
+                )
+            own = {row: pairs[row] for row in rows}
+            for treatment, (y, se) in _contrasts(place, own, effects, table.notes).items():
                 members[treatment].values.update(y=y, se=se)
         gathered += members.values()
     used = [*headers_used(arms), *(effects.used if effects else [])]
@@ -91,32 +98,47 @@ def read_pairs(table: Table, arms: ArmHeaders, measure: str | None) -> Studies:
 
 
 def _contrasts(
-    place: str, pairs: dict[int, tuple[str, str]], effects: Effects
+    place: str, pairs: dict[int, tuple[str, str]], effects: Effects, notes: list[str]
 ) -> dict[str, tuple[float, float]]:
     """Each arm's difference from the baseline, with its standard error; for the baseline, NaN and its own."""
     names = list(dict.fromkeys(name for pair in pairs.values() for name in reversed(pair)))
     y, se = (np.array([column[row] for row in pairs]) for column in (effects.y, effects.se))
-    if len(pairs) < math.comb(len(names), 2):
-        raise InputError(
-            f"{place}: {len(names)} arms need all {math.comb(len(names), 2)} comparisons, but {len(pairs)} are "
-            "listed, so their correlation is unknown. Add the others, or give each arm's own data."
-        )
-    if len(names) == 2:
-        return {names[0]: (math.nan, math.nan), names[1]: (float(y[0]), float(se[0]))}
+    for hub in names:
+        if all(hub in pair for pair in pairs.values()):  # so nothing shows the covariance
+            against = {
+                a if b == hub else b: (effect if b == hub else -effect, error)
+                for (a, b), effect, error in zip(pairs.values(), y.tolist(), se.tolist(), strict=True)
+            }
+            return {hub: (math.nan, math.nan), **against}
     design = np.array([[(name == a) - (name == b) for name in names] for a, b in pairs.values()], dtype=float)
-    theta = np.linalg.lstsq(design[:, 1:], y)[0]
-    variances = np.linalg.lstsq(np.abs(design), se**2)[0]
-    y_rounding, se_rounding = rounding_of(y), rounding_of(se)
-    if np.any(np.abs(design[:, 1:] @ theta - y) > 2 * min(y_rounding, max(se_rounding, 0.005)) + _SLACK * se):
+    if np.linalg.matrix_rank(design) < len(names) - 1 or np.linalg.matrix_rank(np.abs(design)) < len(names):
         raise InputError(
-            f"{place}: the effects do not add up (A − C must equal A − B plus B − C). "
-            "Check each sign: an effect is the first treatment minus the second."
+            f"{place}: these {len(pairs)} comparisons do not show how its {len(names)} arms are related. List "
+            f"all {math.comb(len(names), 2)}, or each arm against the same one, or give each arm's own data."
         )
-    allowed = 2 * se * (3 * se_rounding + _SLACK * se)
-    if variances.min() <= 0 or np.any(np.abs(np.abs(design) @ variances - se**2) > allowed):
+    theta = np.linalg.lstsq(design[:, 1:] / se[:, None], y / se)[0]
+    variances = np.maximum(np.linalg.lstsq(np.abs(design), se**2)[0], se.min() ** 2 / 100)
+    moved = np.abs(design[:, 1:] @ theta - y)
+    widened = np.abs(np.sqrt(np.abs(design) @ variances) - se)
+    y_rounding, se_rounding = 2 * min(rounding_of(y), max(rounding_of(se), 0.005)), 3 * rounding_of(se)
+    if np.any(moved > y_rounding + _GROSS_EFFECT * se):
         raise InputError(
-            f"{place}: no variances of the arms give these standard errors, so the covariance is impossible. "
-            "Check them, or give more decimal places."
+            f"{place}: the effects do not add up (A − C should be near A − B plus B − C), and one would have to "
+            f"move by {moved.max():.2g}. Check each number, and each sign: an effect is the first treatment minus "
+            "the second."
+        )
+    if np.any(widened > se_rounding + _GROSS_ERROR * se):
+        raise InputError(
+            f"{place}: no independent arms give standard errors near these. Check them, or list only the "
+            "comparisons with one arm, to have a covariance assumed."
+        )
+    if np.any(moved > y_rounding + _SLACK * se) or np.any(widened > se_rounding + _SLACK * se):
+        errors_too = (
+            f", and no standard error by more than {widened.max():.2g}" if widened.max() > 1e-9 else ""
+        )
+        notes.append(
+            f"{place}: the comparisons do not quite add up, and were reconciled by weighted least squares. "
+            f"No effect moved by more than {moved.max():.2g} ({(moved / se).max():.2g} standard errors){errors_too}."
         )
     errors = np.sqrt(variances + variances[0] * (np.arange(len(names)) > 0))
     return dict(zip(names, zip([math.nan, *theta.tolist()], errors.tolist(), strict=True), strict=True))

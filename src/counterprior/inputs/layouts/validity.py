@@ -23,10 +23,19 @@ def checked(table: Studies, read: Table) -> Studies:
     values = {name: table.numbers(name, allow_missing=True) for name in OUTCOMES if table.has(name)}
     gaps = {name: np.isnan(column) for name, column in values.items()}
     sets = [names for names in _COMPLETE if set(names) <= set(values)]
-    if ("y", "se") in sets:  # a baseline arm needs neither
-        sets = [names for names in sets if names != ("mean", "se")]
-        gaps["se"] &= ~gaps["y"]
-        gaps["y"][:] = False
+    if ("y", "se") in sets:
+        study = np.array(table.labels("study"))
+        contrasts = np.isin(study, study[~gaps["y"]])
+        baselines = gaps["y"] & contrasts  # which need neither
+        if contrasts.all():
+            sets = [names for names in sets if names != ("mean", "se")]
+        elif len(sets) > 1:  # a shared-parameter model: a study that gives contrasts needs no arms
+            sets.remove(("y", "se"))
+            problem = "se is missing. Fill it in, or remove the study."
+            _refuse(table, ~gaps["y"] & gaps["se"], problem, values)
+            gaps = {name: gap & ~contrasts for name, gap in gaps.items()}
+        gaps["se"] &= ~baselines
+        gaps["y"] &= ~baselines
     if not sets:
         nearest = max(_COMPLETE, key=lambda names: len(set(names) & set(values)))
         lacking = next(name for name in nearest if name not in values)

@@ -7,7 +7,11 @@ from dataclasses import replace
 from typing import TypeAlias
 
 from counterprior.errors import InputError, located
-from counterprior.inputs.layouts.agreement import effects_beside_arms, shows_first_against_second
+from counterprior.inputs.layouts.agreement import (
+    effects_beside_arms,
+    has_own_data,
+    shows_first_against_second,
+)
 from counterprior.inputs.layouts.effects import read_effects
 from counterprior.inputs.layouts.long import settle_contrasts, with_contrasts
 from counterprior.inputs.layouts.rows import Arm, Studies, long_table, outcome, study_names
@@ -187,7 +191,7 @@ def read_two_groups(
     gathered = []
     for row, study in enumerate(study_names(table)):
         control, treatment = sides[0][row], sides[1][row]
-        if effects and not ("se" in treatment and "mean" in treatment):
+        if effects and not ("se" in treatment and "mean" in treatment and has_own_data(treatment)):
             treatment |= {"y": effects.y[row], "se": effects.se[row]}
         gathered += [Arm(row, study, names[0], control), Arm(row, study, names[1], treatment)]
     merged = None

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import cast
 
 import numpy as np
@@ -11,7 +12,7 @@ from counterprior.analysis.evidence import Evidence
 from counterprior.analysis.likelihoods import require_suited
 from counterprior.analysis.question import Comparison, settle_comparison, texts_in
 from counterprior.analysis.shorthand import MAIN_PARAMETER
-from counterprior.analysis.spec import LikelihoodSpec, PriorSpec, Spec
+from counterprior.analysis.spec import Dial, LikelihoodSpec, PriorSpec, Spec
 from counterprior.analysis.sweep import Sweep
 from counterprior.distributions.base import POSITIVE
 from counterprior.errors import Ambiguous, InputError
@@ -22,14 +23,18 @@ from counterprior.inputs.layouts import read_studies
 from counterprior.inputs.measures import NAMES, RATIOS, read_measure
 from counterprior.inputs.table import read_table
 from counterprior.kinds.network import description, tables
+from counterprior.kinds.network.baseline import read_baseline_risk
 from counterprior.kinds.network.defaults import Defaults
 from counterprior.kinds.network.keys import NetworkKeys
 from counterprior.kinds.network.labels import labels_of
 from counterprior.models.base import Fit, Likelihood, family_of
-from counterprior.models.network.design import Specification
+from counterprior.models.network.design import MOST_STUDIED, NetworkDesign, Specification
 from counterprior.models.network.fit import Deviance, NetworkFit
+from counterprior.models.network.likelihoods import USUAL_CORRELATION
 from counterprior.models.network.model import NetworkModel
 from counterprior.models.network.reading import arm_table, read_trials
+from counterprior.models.network.risks import BaselineRisk
+from counterprior.models.network.trials import Trials
 from counterprior.priors.context import Context, Unit
 from counterprior.priors.language import text_of
 
@@ -38,6 +43,8 @@ _FOR_TAU = ("turner(", "rhodes(", "half_normal(", "half_cauchy(", "log_normal(",
 _LARGEST_LOG_RATIO = 5
 _ONLY_IF_RANDOM = re.compile(r"\b(?:tau|predicted)\b|\bstudy\[")
 COMMON_EFFECT = "Common effect"
+CORRELATION = "arm_correlation"
+_CORRELATION_DIAL = {"value": USUAL_CORRELATION, "from": 0.1, "to": 0.9}
 
 
 class NetworkEvidence(Evidence):
@@ -67,10 +74,28 @@ class NetworkEvidence(Evidence):
         self.comparison: Comparison = settle_comparison(self.question, self.measure or "MD", self.ratio)
         self.direction = self.comparison.direction
         self.usual = self.data.usual if self.data else "normal"
+        self._specification: Specification | None = None
         self._models: dict[tuple[str, bool], NetworkModel] = {}
         self.main = self.model(Likelihood(self.usual))
         self.design, self.defaults = self.main.design, Defaults(self.main, self.measure, self.comparison)
         self.warnings += self.defaults.idle_settings(spec)
+        if self.data and self.data.without_covariance:
+            self._assume_covariance(self.data.without_covariance)
+
+    def _assume_covariance(self, studies: Sequence[str]) -> None:
+        """Say what was assumed, and make it a dial if there is a conclusion or a decision for it to tip."""
+        spec, named = self.spec, wording.listing([f'"{name}"' for name in studies], most=3)
+        if not spec.likelihoods and (spec.decision or self.question.conclusion or self.default_conclusion()):
+            ours = Dial.model_validate(_CORRELATION_DIAL | {"title": "Correlation within multi-arm studies"})
+            self.spec = spec.model_copy(update={"dials": {CORRELATION: ours} | spec.dials})
+        if not any("correlation" in each.model for each in spec.likelihoods.values()):
+            dial = self.spec.dials.get(CORRELATION) if not spec.likelihoods else None
+            value = dial.value if dial else USUAL_CORRELATION
+            self.warnings.append(
+                f"The contrasts of {named} share an arm, but no covariance was given, so a correlation of "
+                f"{value:g} was assumed. To vary it, use the "
+                + (f"dial {CORRELATION}." if dial else f"likelihood {self.usual}(correlation=…).")
+            )
 
     def _confirm_scale(self) -> None:
         """Without a measure, a threshold such as 1.3 may be a ratio or a difference."""
@@ -90,35 +115,58 @@ class NetworkEvidence(Evidence):
 
     def model(self, likelihood: Likelihood) -> NetworkModel:
         families = ("binomial", "poisson", "normal") if self.data else ("normal",)
-        require_suited(likelihood, dict.fromkeys(families, ("tau",)), "studies")
+        require_suited(likelihood, dict.fromkeys(families, ("tau", "correlation")), "studies")
         if np.any(likelihood.settings.get("tau", 0)):
             raise InputError("tau=0 makes the effect common. Any other belief about tau is a prior.")
-        keys = self.keys
-        random = keys.effects in (None, "random") and "tau" not in likelihood.settings
-        if (form := (likelihood.name, random)) not in self._models:
-            trials = read_trials(self.data, likelihood.name, keys.covariates, self.patients)
-            if self.pairwise and len(trials.treatments) > 2:
-                raise InputError(
-                    f"{keys.data or keys.patients}: a pairwise meta-analysis compares two "
-                    "treatments, but these studies have "
-                    f"{wording.listing(trials.treatments)}. Analyse them as a network, or give the arms two names."
-                )
-            specification = Specification(
-                pairwise=self.pairwise,
-                # Every likelihood must state its effects against the same treatment.
-                reference=self.main.trials.treatments[self.design.reference]
-                if self._models
-                else self._reference(trials.treatments),
-                random=random,
-                baseline_on=keys.baseline_on,
-                interactions=keys.interactions,
-                population=keys.population,
-                components=None if self.pairwise else keys.components,
-                ratio=self.ratio,
-                comparator=self.studies.comparator if self.studies else None,
+        correlation = float(likelihood.settings.get("correlation", USUAL_CORRELATION))
+        if "correlation" in likelihood.settings and not (self.data and self.data.without_covariance):
+            raise InputError(
+                "correlation is for multi-arm studies that give no covariance, and there are none."
             )
-            self._models[form] = NetworkModel(trials, specification)
+        if not 0 <= correlation < 1:
+            raise InputError(f"correlation is {correlation:g}, but must be at least 0 and below 1.")
+        form = likelihood.name, self.keys.effects in (None, "random") and "tau" not in likelihood.settings
+        if correlation != USUAL_CORRELATION:  # a dial asks for many, which are not worth keeping
+            return self._new_model(*form, correlation)
+        if form not in self._models:
+            self._models[form] = self._new_model(*form, correlation)
         return self._models[form]
+
+    def _new_model(self, likelihood: str, random: bool, correlation: float) -> NetworkModel:
+        keys = self.keys
+        trials = read_trials(self.data, likelihood, keys.covariates, self.patients, correlation)
+        if self.pairwise and len(trials.treatments) > 2:
+            raise InputError(
+                f"{keys.data or keys.patients}: a pairwise meta-analysis compares two "
+                "treatments, but these studies have "
+                f"{wording.listing(trials.treatments)}. Analyse them as a network, or give the arms two names."
+            )
+        if self._specification is None:
+            self._specification = self._specify(trials)
+            return NetworkModel(trials, replace(self._specification, random=random))
+        # Every likelihood must state its effects against the same treatment.
+        reference = self.main.trials.treatments[self.design.reference]
+        return NetworkModel(trials, replace(self._specification, random=random, reference=reference))
+
+    def _specify(self, trials: Trials) -> Specification:
+        keys, stated = self.keys, self.question.baseline_risk
+        specification = Specification(
+            pairwise=self.pairwise,
+            reference=self._reference(trials.treatments),
+            baseline_on=keys.baseline_on,
+            interactions=keys.interactions,
+            population=keys.population,
+            components=None if self.pairwise else keys.components,
+            ratio=self.ratio,
+            comparator=self.studies.comparator if self.studies else None,
+        )
+        if stated is None or self.measure in (None, "ratio", "MD", "SMD"):
+            return specification
+        design = NetworkDesign(trials, specification)
+        if design.reference_reason == MOST_STUDIED:  # which is asked about
+            return specification
+        risk = read_baseline_risk(stated, trials.treatments[design.reference], self.files, self.warnings)
+        return replace(specification, baseline_risk=BaselineRisk(risk, str(self.measure)))
 
     def _reference(self, names: Sequence[str]) -> str | None:
         """The control, where the user or the layout says more than the names do."""
@@ -197,11 +245,15 @@ class NetworkEvidence(Evidence):
         words = "normal likelihood of each patient's outcome"
         if self.data:
             words = self.data.observed(self.usual).description
-        likelihood = LikelihoodSpec(model=f"{self.usual}()", source=f"Default: the {words}")
+        turned = self.data and self.data.without_covariance and CORRELATION in self.spec.dials
+        dial = [f"correlation={CORRELATION}"] if turned else []
+        likelihood = LikelihoodSpec(model=f"{self.usual}({', '.join(dial)})", source=f"Default: the {words}")
         found = {self.usual.capitalize(): likelihood}
         if self.keys.effects is None and not any(map(_ONLY_IF_RANDOM.search, self.formulas())):
             source = "Default: the same, with one effect common to all studies"
-            found[COMMON_EFFECT] = LikelihoodSpec(model=f"{self.usual}(tau=0)", source=source)
+            found[COMMON_EFFECT] = LikelihoodSpec(
+                model=f"{self.usual}({', '.join(['tau=0', *dial])})", source=source
+            )
         return found
 
     def formulas(self) -> list[str]:

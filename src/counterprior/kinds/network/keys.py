@@ -1,5 +1,6 @@
 """The `[evidence]` of a meta-analysis or a network."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -16,11 +17,18 @@ _DATA = (
 _Name = Annotated[str, BeforeValidator(lambda name: str(name) if isinstance(name, int) else name)]
 
 
-def _population(texts: list[str]) -> dict[str, float]:
+def _number_or_name(value: Any) -> Any:
     try:
-        return {name.strip(): float(value) for name, _, value in (text.rpartition("=") for text in texts)}
-    except ValueError as error:
-        raise InputError(f'it takes "covariate = number": {error}.') from None
+        return float(value)
+    except (TypeError, ValueError):
+        return value
+
+
+def _population(texts: list[str]) -> dict[str, float | str]:
+    pairs = [(name.strip(), value.strip()) for name, _, value in (text.rpartition("=") for text in texts)]
+    if not all(name and value for name, value in pairs):
+        raise InputError('it takes "covariate = number" or "covariate = subgroup".')
+    return {name: _number_or_name(value) for name, value in pairs}
 
 
 class NetworkKeys(Keys):
@@ -54,8 +62,12 @@ class NetworkKeys(Keys):
         Literal["shared", "specific"], Option("Whether a network's treatments share each covariate's slope.")
     ] = "shared"
     population: Annotated[
-        dict[str, float],
-        Option('A covariate\'s value in the population of interest: "age = 65".', parse=_population),
+        dict[str, Annotated[float | str, BeforeValidator(_number_or_name)]],
+        Option(
+            'The population of interest: "age = 65", or a subgroup, "prevention = Primary".',
+            accepts=Mapping[str, float | str],
+            parse=_population,
+        ),
     ] = Field(default_factory=dict)
     components: Annotated[
         str | None,

@@ -27,10 +27,17 @@ def labels_of(design: NetworkDesign, measure: str | None) -> dict[str, Label]:
             labels[design.name("predicted", one)] = effect(
                 f"{treatments[one]} vs {treatments[design.reference]}, in a new study", shown=False
             )
+    for treatment in treatments if design.specification.baseline_risk else ():
+        labels[f"risk[{treatment}]"] = Label(f"Risk on {treatment}", percent=True, shown=False)
     for name in design.parameters:
         family, _, inside = name.removesuffix("]").partition("[")
         if family == "component":
             labels[name] = effect(f"Adding {inside}")
+        elif family == "slope" and (subgroup := _subgroup_of(design, name)):
+            treatment = inside.removeprefix(design.covariate_of[name]).removeprefix(": ")
+            labels[name] = Label(
+                f"Difference in the {analysed}{f' of {treatment}' if treatment else ''}, {subgroup}"
+            )
         elif family == "slope":
             labels[name] = Label(
                 f"Change in the {analysed} for each unit of {inside or design.covariate_of[name]}"
@@ -42,3 +49,12 @@ def labels_of(design: NetworkDesign, measure: str | None) -> dict[str, Label]:
         study, comparison = name.removeprefix("study[")[:-1], f": {treatment} vs {comparator}"
         labels[name] = effect(study if pairwise or comparison in study else study + comparison, shown=False)
     return labels
+
+
+def _subgroup_of(design: NetworkDesign, slope: str) -> str | None:
+    """The two subgroups that a slope compares, if its covariate is text."""
+    for covariate, (usual, *others) in design.trials.levels.items():
+        for level in others:
+            if design.covariate_of[slope] == f"{covariate} = {level}":
+                return f"{covariate} = {level} against {usual}"
+    return None

@@ -29,7 +29,7 @@ _TRUST = (*RELIABLE, *NOTE)
 
 
 def _part(part: str) -> Columns:
-    """The summaries of one of a node-split's three estimates."""
+    """The summaries of one of several estimates in a row."""
     return tuple(
         replace(each, name=f"{part}_{each.name}", title=f"{each.title}, {part}")
         for each in summaries("effect")
@@ -135,6 +135,28 @@ LEAVE_ONE_OUT = Table(
     "Each study's true effect, as the other studies predict it",
     (*CASE, *keys(study="Study"), *QUANTITY),
     (*values("effect", observed="Its own estimate"), *interval("effect"), *_TEST, *_TRUST),
+)
+LEVERAGE = Table(
+    "leverage",
+    "How well each arm is fitted; or, with no treatment, a study's contrasts on average",
+    (*CASE, *keys(study="Study", treatment="Treatment")),
+    numbers(deviance="Residual deviance", residual="Its signed root", leverage="Leverage"),
+)
+SUBGROUPS = Table(
+    "subgroups",
+    "The effect in each subgroup, and its difference from that in the commonest",
+    (*CASE, *keys(covariate="Covariate", subgroup="Subgroup"), *_PAIR),
+    (*summaries("effect"), *_part("interaction"), *flags(identified="The data bound the effect"), *_TRUST),
+)
+THRESHOLDS = Table(
+    "thresholds",
+    "Where a study's result, or with no study all direct evidence on a pair, would change the best treatment",
+    (*CASE, *keys(study="Study"), *_PAIR, *texts(best="The treatment with the best posterior mean")),
+    values("effect", estimate="Large-sample estimate", lower="Lower limit", upper="Upper limit"),
+    values("effect", lower_threshold="Lower threshold", upper_threshold="Upper threshold"),
+    texts(lower_best="The best below it", upper_best="The best above it"),
+    numbers(distance="Standard errors to the nearer threshold"),
+    flags(flagged="A threshold lies within the interval"),
 )
 
 

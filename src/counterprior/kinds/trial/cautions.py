@@ -43,7 +43,7 @@ def caution(sweep: TrialSweep, findings: Findings) -> None:
 
 
 def _check_baseline_risk(reading: Reading, sweep: Sweep, findings: Findings) -> None:
-    if (baseline := sweep.question.baseline_risk) is None or not reading.ratio:
+    if (baseline := sweep.question.known_baseline_risk) is None or not reading.ratio:
         return
     if reading.measure == "ratio":
         findings.warn(

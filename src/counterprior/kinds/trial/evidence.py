@@ -54,7 +54,7 @@ class TrialEvidence(Evidence):
         )
         self.warnings.extend(reading.warnings)
         self._arms_have_priors = False
-        if self.question.baseline_risk is not None and reading.measure in ("MD", "SMD"):
+        if self.question.known_baseline_risk is not None and reading.measure in ("MD", "SMD"):
             raise InputError(f"baseline_risk is for an effect on events, not a {reading.name}.")
 
     @property
@@ -190,7 +190,7 @@ class TrialEvidence(Evidence):
         if likelihood.name == "student_t":
             observed = StudentEstimate(y, se, df=likelihood.settings.get("df", 4))
         return SummaryTrial(
-            observed, reading.measure, self.question.baseline_risk, exact=not reading.has_counts
+            observed, reading.measure, self.question.known_baseline_risk, exact=not reading.has_counts
         )
 
     def reported(self, fit: Fit) -> Sequence[str]:

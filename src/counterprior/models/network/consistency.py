@@ -111,7 +111,7 @@ def unrelated_means(model: NetworkModel, priors: Priors, *, correlated: bool = T
     posterior = _fit(model, variant, assumed, [*names, *model.design.parameters[basic:]])
     rows = np.eye(variant.size + 1)[[*range(len(pairs)), -1] if arms.random else slice(len(pairs))]
     return Unrelated(
-        list(pairs), posterior.linear(rows), deviance_of(posterior, trials.relative), posterior.accuracy
+        list(pairs), posterior.linear(rows), deviance_of(posterior, trials.as_contrasts), posterior.accuracy
     )
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from counterprior.errors import Ambiguous, InputError, suggestion
 from counterprior.inputs.controls import find_arm, plain_control, which_control
 from counterprior.models.network.problem import WithinArms
+from counterprior.models.network.risks import BaselineRisk
 from counterprior.models.network.structure import Arms, BaselineOn
 from counterprior.models.network.trials import Trials
 from counterprior.numerics.arrays import Array, floats
@@ -21,7 +22,7 @@ MOST_STUDIED = "the most studied"
 class Specification:
     """The model, apart from its priors and its likelihood.
 
-    `population` gives the covariate values at which effects are stated, and their priors apply.
+    `population` gives the covariate values, or subgroups, at which effects are stated, and their priors apply.
     `components` is the text that separates the parts of an additive treatment, such as "+".
     `reference` is the control that the evidence settled. Without one it is the arm named like a control, else
     the `comparator` of the table's layout, else the most studied treatment.
@@ -32,10 +33,11 @@ class Specification:
     random: bool = True
     baseline_on: BaselineOn = "centre"
     interactions: Literal["shared", "specific"] = "shared"
-    population: Mapping[str, float] = field(default_factory=dict)
+    population: Mapping[str, float | str] = field(default_factory=dict)
     components: str | None = None
     ratio: bool = False
     comparator: str | None = None
+    baseline_risk: BaselineRisk | None = None
 
 
 class NetworkDesign:
@@ -100,6 +102,33 @@ class NetworkDesign:
             found[name] = (one, other)
         return found
 
+    def subgroup(self, covariate: str, level: float | str) -> dict[str, float]:
+        """The values of a text covariate's 0/1 columns in one of its subgroups."""
+        levels, typed = self.trials.levels[covariate], level if isinstance(level, str) else f"{level:g}"
+        if (chosen := next((each for each in levels if each.casefold() == typed.casefold()), None)) is None:
+            raise InputError(f'"{covariate}" has no subgroup "{typed}". It has {", ".join(levels)}.')
+        return {f"{covariate} = {each}": float(each == chosen) for each in levels[1:]}
+
+    def effects_at(self, values: Mapping[str, float]) -> Array:
+        """As `effects`, in the population with some covariates set to other values."""
+        effects, basis = self.effects.copy(), self.effects[:, : len(self.basic)]
+        for covariate, value in values.items():
+            slopes = [
+                self.parameters.index(name)
+                for name, own in self.covariate_of.items()
+                if own == covariate and name.startswith("slope")
+            ]
+            effects[:, slopes] = self._modified(basis) * (value - self.population[covariate])
+        return effects
+
+    @property
+    def _shares_slopes(self) -> bool:
+        return self.specification.interactions == "shared" or self.specification.pairwise
+
+    def _modified(self, basis: Array) -> Array:
+        """How much of each of a covariate's slopes there is in every treatment."""
+        return floats(basis.any(axis=1))[:, None] if self._shares_slopes else basis
+
     def _family(self, family: str, members: Sequence[str]) -> list[str]:
         return [family] if self.specification.pairwise else [f"{family}[{member}]" for member in members]
 
@@ -152,26 +181,29 @@ class NetworkDesign:
 
     def _population(self) -> dict[str, float]:
         """As stated; otherwise the mean over studies, or zero for a study-level 0/1 covariate."""
-        covariates, stated = self.trials.covariates, self.specification.population
+        covariates = self.trials.covariates
+        stated: dict[str, float | str] = {}
+        for name, value in self.specification.population.items():
+            stated |= self.subgroup(name, value) if name in self.trials.levels else {name: value}
         for name in stated.keys() - covariates.keys():
             raise InputError(
-                f'population has "{name}", which is not a covariate. {suggestion(name, covariates)}'
+                f'population has "{name}", which is not a covariate. '
+                + suggestion(name, [*self.trials.levels, *covariates])
             )
+        for name, value in stated.items():
+            if isinstance(value, str):
+                raise InputError(f'population gives "{name}" as "{value}", but that covariate is a number.')
         means = {
             name: 0.0
             if np.isin(values, (0, 1)).all()
             else float(np.mean(self.arms.total(values) / self.arms.sizes))
             for name, values in covariates.items()
         }
-        return {**means, **stated}
+        return means | {name: float(value) for name, value in stated.items()}
 
     def _add_covariates(self, basis: Array) -> None:
         """Interactions with treatment. Patient-level trials also need each covariate's own, prognostic, slope."""
-        trials, shared = (
-            self.trials,
-            self.specification.interactions == "shared" or self.specification.pairwise,
-        )
-        modified = floats(basis.any(axis=1))[:, None] if shared else basis
+        trials, shared, modified = self.trials, self._shares_slopes, self._modified(basis)
         if trials.patients:
             modified = np.column_stack([modified, np.ones(len(modified))])
         for covariate in trials.covariates:

@@ -37,6 +37,9 @@ class Catalogue:
         main = [name for name, (family, _, _) in self._pairs.items() if family == "effect"]
         self.names = tuple(dict.fromkeys([*main, *self._rows, *self._pairs]))
         self._add_other_names(identity)
+        labels = design.trials.treatments if specification.baseline_risk else ()
+        self.risks = {f"risk[{label}]": f"effect[{label}]" for label in labels}
+        self.names += tuple(self.risks)
 
     def _add_other_names(self, identity: Array) -> None:
         design, labels = self.design, self.design.trials.treatments
@@ -54,13 +57,15 @@ class Catalogue:
             self.names += ("intercept",)
 
     def __contains__(self, name: object) -> bool:
-        return name in self._rows or name in self._pairs or name in self.design.study_effects
+        return any(
+            name in names for names in (self._rows, self._pairs, self.risks, self.design.study_effects)
+        )
 
     def row(self, name: str) -> Array:
-        """The coefficients of a linear quantity, or of the log of a ratio."""
+        """The coefficients of a linear quantity, of the log of a ratio, or of the effect that a risk rests on."""
         if name in self._rows:
             return floats(self._rows[name])
-        family, one, other = self._pairs[name]
+        family, one, other = self._pairs[self.risks.get(name, name)]
         return floats(self._tables[family][one] - self._tables[family][other])
 
     def is_ratio(self, name: str) -> bool:
@@ -75,26 +80,31 @@ class Deviance:
     points: int
     effective_parameters: float
     by_study: Array
+    by_arm: Array
+    leverage: Array  # each arm's share of `effective_parameters`
+    above: Array  # how far each arm's outcome is above its fitted value
 
     @property
     def dic(self) -> float:
         return self.residual + self.effective_parameters
 
 
-def deviance_of(posterior: NetworkPosterior, relative: bool) -> Deviance:
-    """The deviance of a fit. A study's contrasts have one point, and one unit of deviance, less than its arms."""
+def deviance_of(posterior: NetworkPosterior, relative: Array) -> Deviance:
+    """The deviance of a fit. A `relative` study has one point, and one unit of deviance, less than its arms."""
     network, fitted, within = posterior.network, posterior.fitted, posterior.network.within
     by_study = network.arms.total(fitted.deviance) - relative
-    at_mean = network.outcome.deviance(fitted.outcome).sum()
+    plugged_in = network.outcome.deviance(fitted.outcome)
+    at_mean = plugged_in.sum()
     if len(within.values):
         joint, weights = posterior.weighted
         residuals = within.values - joint.theta @ within.rows.T
         by_study += np.bincount(within.study, weights @ residuals**2, len(by_study))
         at_mean += np.sum((weights @ residuals) ** 2)
-    points = len(network.design) - relative * len(by_study) + len(within.values)
+    points = len(network.design) - int(relative.sum()) + len(within.values)
     if posterior.assumed.baseline.flat:
         points -= int(network.arms.sizes @ network.arms.empty(network.outcome.open_side))
-    return Deviance(float(by_study.sum()), points, float(by_study.sum() - at_mean), by_study)
+    by_arm = fitted.deviance, fitted.deviance - plugged_in, network.outcome.residual(fitted.outcome)
+    return Deviance(float(by_study.sum()), points, float(by_study.sum() - at_mean), by_study, *by_arm)
 
 
 class NetworkFit(Fit):
@@ -118,7 +128,9 @@ class NetworkFit(Fit):
     def marginal(self, name: str) -> Distribution:
         if arms := self.catalogue.design.study_effects.get(name):
             return self.posterior.between_arms(np.array(arms[0]), np.array(arms[1]))
-        row = self.catalogue.row(name)
+        row, baseline = self.catalogue.row(name), self.catalogue.design.specification.baseline_risk
+        if baseline and name in self.catalogue.risks:
+            return baseline.risk(self.posterior.linear(row)) if row.any() else baseline.distribution
         linear = self.posterior.linear(row) if row.any() else WeightedDraws(np.zeros(1))
         if self.catalogue.is_ratio(name) and isinstance(linear, WeightedDraws):
             return WeightedDraws(np.exp(np.minimum(linear.values, 700)), linear.weights)
@@ -129,12 +141,14 @@ class NetworkFit(Fit):
         if any(name not in self or catalogue.is_ratio(name) for name in names):
             return Stack([self[name] for name in names])
         own, parts = np.array([name in studies for name in names]), []
+        risks = np.array([name in catalogue.risks for name in names])
+        parts += [(np.array([place]), self[names[place]]) for place in np.flatnonzero(risks).tolist()]
         if own.any():
             arms = np.transpose([studies[name] for name in names if name in studies])
             parts.append((np.flatnonzero(own), self.posterior.between_arms(*arms)))
-        if not own.all():
-            rows = np.array([catalogue.row(name) for name in names if name not in studies])
-            parts.append((np.flatnonzero(~own), self.posterior.linear(rows)))
+        if len(linear := np.flatnonzero(~own & ~risks)):
+            rows = np.array([catalogue.row(names[place]) for place in linear.tolist()])
+            parts.append((linear, self.posterior.linear(rows)))
         return join(parts)
 
     def draws(self, n: int, rng: np.random.Generator) -> Draws:
@@ -155,7 +169,7 @@ class NetworkFit(Fit):
 
     @cached_property
     def deviance(self) -> Deviance:
-        return deviance_of(self.posterior, self.catalogue.design.trials.relative)
+        return deviance_of(self.posterior, self.catalogue.design.trials.as_contrasts)
 
     def rank_probabilities(self, lowest_first: bool) -> Array:
         """P(treatment i has rank j + 1)."""
@@ -175,6 +189,8 @@ class NetworkFit(Fit):
             if arms := catalogue.design.study_effects.get(name):
                 return floats(predictors()[:, arms[1]] - predictors()[:, arms[0]])
             values = joint.values(catalogue.row(name))
+            if name in catalogue.risks and (baseline := catalogue.design.specification.baseline_risk):
+                return baseline.moved(baseline.draws(len(values), np.random.default_rng(seed)), values)
             with np.errstate(over="ignore"):
                 return floats(np.exp(values)) if catalogue.is_ratio(name) else values
 

@@ -1,14 +1,16 @@
 """From the columns of a table of arms to a likelihood: exact, or the usual normal approximation."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from counterprior.errors import InputError
+from counterprior.errors import Ambiguous, InputError
 from counterprior.inputs.measures import NAMES
 from counterprior.inputs.table import Table
 from counterprior.models.network.outcomes import Cloglog, Logit, LogRisk, Means, Outcome, Poisson
+from counterprior.models.network.shared import shared_outcome
 from counterprior.models.network.structure import Arms
 from counterprior.numerics.arrays import Array
 from counterprior.numerics.contrasts import arm_estimate
@@ -21,6 +23,7 @@ _FORMS = {
     "summaries": (("mean", "sd", "n"), ("MD", "SMD")),
     "means": (("mean", "se"), ()),
 }
+USUAL_CORRELATION = 0.5  # of two contrasts in a study whose arms are equally precise
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,7 @@ class Observed:
     relative: bool
     observations: str | None
     description: str
+    by_arm: Sequence[int] = ()  # the studies that give their arms, where others give contrasts
 
 
 @dataclass(frozen=True)
@@ -43,8 +47,10 @@ class ArmTable:
 
     @cached_property
     def forms(self) -> list[str]:
-        """The complete forms of data that can give the measure."""
-        present = [form for form, (columns, _) in _FORMS.items() if self._complete(form, columns)]
+        """The complete forms of data that can give the measure; of a shared-parameter model, those of its arms."""
+        if self._parts:
+            return self._parts[0].forms
+        present = self._complete_forms
         usable = [form for form in present if self.stated in (None, *(_FORMS[form][1] or [self.stated]))]
         if not usable:
             columns, measures = _FORMS[present[0]]
@@ -58,6 +64,12 @@ class ArmTable:
     def measure(self) -> str | None:
         """As stated, or the one that counts or means plainly imply."""
         form = self.forms[0]
+        if self._parts and not self.stated and form == "risks":
+            raise Ambiguous(
+                f"{self.table.source}: some studies give counts, and others a difference. Of what is it the log?",
+                {f"a {NAMES[code]}": f"--measure {code}" for code in ("HR", "RR")}
+                | {"an odds ratio": "--measure OR"},
+            )
         if self.stated or form == "contrasts":
             return self.stated
         return "HR" if form == "risks" and self.table.has("time") else (_FORMS[form][1] or ["MD"])[0]
@@ -75,7 +87,21 @@ class ArmTable:
             return "a risk difference has no link that keeps every risk between 0 and 1"
         return None
 
-    def observed(self, likelihood: str) -> Observed:
+    @cached_property
+    def without_covariance(self) -> list[str]:
+        """The multi-arm studies whose contrasts are given without the standard error of their baseline arm."""
+        if self._parts:
+            return self._parts[1].without_covariance
+        if self.forms[0] != "contrasts":
+            return []
+        arms, names = self.arms, self.table.labels("study")
+        lacking = arms.total(np.isnan(self.table.numbers("se", allow_missing=True))) > 0
+        return [names[row] for row in arms.first[lacking & (arms.sizes > 2)]]
+
+    def observed(self, likelihood: str, correlation: float = USUAL_CORRELATION) -> Observed:
+        """`correlation` is that of two contrasts in a study `without_covariance`."""
+        if self._parts:
+            return self._shared(*self._parts, likelihood, correlation)
         form = {"binomial": "risks", "poisson": "rates", "normal": self.forms[0]}.get(likelihood)
         if form not in self.forms:
             offered = [
@@ -87,7 +113,10 @@ class ArmTable:
             return self._exact(likelihood)
         if form == "contrasts":
             return Observed(
-                self._contrasts(), True, "study effects", "normal likelihood of each study's estimates"
+                self._contrasts(correlation),
+                True,
+                "study effects",
+                "normal likelihood of each study's estimates",
             )
         if form in ("risks", "rates"):
             description = (
@@ -102,11 +131,43 @@ class ArmTable:
             Means(numbers("mean"), variance), False, "arm means", "normal likelihood of each arm's mean"
         )
 
-    def _complete(self, form: str, columns: tuple[str, ...]) -> bool:
-        if not all(map(self.table.has, columns)):
-            return False
+    def _gives(self, form: str) -> Array:
+        """Whether each study has the whole of one form of data."""
+        if not all(map(self.table.has, columns := _FORMS[form][0])):
+            return np.zeros(len(self.arms.sizes), dtype=bool)
         known = np.all([~np.isnan(self.table.numbers(name, allow_missing=True)) for name in columns], axis=0)
-        return bool((self.arms.total(1 - known) <= (form == "contrasts")).all())
+        return np.asarray(self.arms.total(1 - known) <= (form == "contrasts"))
+
+    @cached_property
+    def _complete_forms(self) -> list[str]:
+        return [form for form in _FORMS if self._gives(form).all()]
+
+    @cached_property
+    def _parts(self) -> tuple["ArmTable", "ArmTable"] | None:
+        """The studies that give only arms and those that give contrasts, if no one form serves them all."""
+        if self._complete_forms:
+            return None
+        contrasts = self._gives("contrasts")[self.arms.study]
+        return self._rows(~contrasts), self._rows(contrasts)
+
+    def _rows(self, kept: Array) -> "ArmTable":
+        study = np.unique(self.arms.study[kept], return_inverse=True)[1]
+        return replace(
+            self, table=self.table.select(np.flatnonzero(kept)), arms=Arms(study, np.zeros(len(study)))
+        )
+
+    def _shared(
+        self, arms: "ArmTable", contrasts: "ArmTable", likelihood: str, correlation: float
+    ) -> Observed:
+        own, estimates = arms.observed(likelihood), contrasts.observed("normal", correlation)
+        as_contrasts = self._gives("contrasts")
+        return Observed(
+            shared_outcome(own.outcome, estimates.outcome, as_contrasts[self.arms.study]),
+            True,
+            own.observations and f"{own.observations}, and study effects",
+            f"{own.description} where a study gives its arms, and a normal likelihood where it gives contrasts",
+            () if own.relative else np.flatnonzero(~as_contrasts).tolist(),
+        )
 
     def _study(self, row: int) -> str:
         return f'study "{self.table.labels("study")[row]}"'
@@ -161,28 +222,22 @@ class ArmTable:
         scaled = (mean - (arms.total(mean) / arms.sizes)[arms.study]) * factor[arms.study]
         return Means(scaled, 1 / n + scaled**2 / arms.total(n)[arms.study])
 
-    def _contrasts(self) -> Means:
+    def _contrasts(self, correlation: float) -> Means:
         """Contrasts of one study share the variance of its baseline arm, which is their covariance."""
         arms, table = self.arms, self.table
         y, variance = table.numbers("y", allow_missing=True), table.numbers("se", allow_missing=True) ** 2
         base = np.isnan(y)
         own = np.where(base, np.inf, variance)
-        shared = np.where(
-            arms.sizes == 2, np.minimum.reduceat(own, arms.first) / 2, arms.total(np.where(base, variance, 0))
-        )
-        for study in np.flatnonzero(np.isnan(shared)):
-            raise InputError(
-                f"{table.where(arms.first[study])}: {self._study(arms.first[study])} has "
-                f"{arms.sizes[study]} arms, so its contrasts are "
-                "correlated, but the standard error of its baseline arm is missing. Give it on the baseline row; "
-                "with arms of equal size it is about a contrast's standard error divided by 1.41."
-            )
+        least, stated = np.minimum.reduceat(own, arms.first), arms.total(np.where(base, variance, 0))
+        typical = np.exp(arms.total(np.log(np.where(base, 1, variance))) / (arms.sizes - 1))
+        # Every arm must keep some variance of its own.
+        assumed = np.clip(correlation * typical, 1e-6 * least, 0.99 * least)
+        shared = np.where(arms.sizes == 2, least / 2, np.where(np.isnan(stated), assumed, stated))
         for row in np.flatnonzero(own <= shared[arms.study]).tolist():
             raise InputError(
-                f"{table.where(row)}: the covariance of the contrasts in {self._study(row)} is "
-                "impossible. Its baseline arm's "
-                f"standard error, {shared[arms.study[row]] ** 0.5:g}, must be below that of "
-                "every contrast, but this one's is "
-                f"{own[row] ** 0.5:g}. Check that the baseline row has the arm's own standard error."
+                f"{table.where(row)}: in {self._study(row)} this contrast has the standard error "
+                f"{own[row] ** 0.5:g}, and the baseline arm alone has {shared[arms.study[row]] ** 0.5:g}. Between "
+                "independent arms, a difference is less precise than either. Check the baseline row's standard "
+                "error, or leave it empty to have a covariance assumed."
             )
         return Means(np.where(base, 0, y), np.where(base, shared[arms.study], variance - shared[arms.study]))

@@ -99,7 +99,7 @@ class NetworkModel:
         tau = powered("tau", self._tau_prior(priors)) if self.design.specification.random else None
         baseline = Flat() if self.trials.relative else powered("baseline", priors.get("baseline", Flat()))
         powers = floats([power_for(likelihood_power, f"study[{name}]") for name in self.trials.studies])
-        if "baseline" not in priors:
+        if "baseline" not in priors or self.trials.relative:
             powers[self.empty] = 0
         return Assumptions(tuple(effects), tau, self._baseline(baseline), tuple(powers.tolist()), tied)
 

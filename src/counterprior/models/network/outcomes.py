@@ -43,6 +43,9 @@ class Outcome(ABC):
     @abstractmethod
     def observed(self) -> Array: ...
 
+    def residual(self, fitted: Array) -> Array:
+        return floats(self.observed - fitted)
+
     @property
     def open_side(self) -> Array:
         """−1 where the data let η fall without limit (no events), +1 where they let it rise, else 0."""

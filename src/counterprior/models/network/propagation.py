@@ -35,6 +35,7 @@ class Approximation:
     conditional: Conditional
     log_marginal: Array
     prior_sites: dict[int, "PriorSite"]
+    pooled: Pooled  # the arms' own sites
 
 
 def propagate(network: Network, assumed: Assumptions, tau: Array, rounds: int = ROUNDS) -> Approximation:
@@ -69,7 +70,7 @@ def propagate(network: Network, assumed: Assumptions, tau: Array, rounds: int = 
         conditional = solved(powers)[1]
     for index, site in prior_sites.items():
         corrections = corrections + site.tilt(conditional.mean[:, index], conditional.variance[:, index])
-    return Approximation(conditional, conditional.log_marginal + corrections, prior_sites)
+    return Approximation(conditional, conditional.log_marginal + corrections, prior_sites, pooled)
 
 
 def _first_sites(network: Network, assumed: Assumptions, count: int) -> Means:

@@ -9,7 +9,7 @@ import numpy as np
 from counterprior import limits
 from counterprior.errors import InputError
 from counterprior.inputs.table import Table
-from counterprior.models.network.likelihoods import ArmTable
+from counterprior.models.network.likelihoods import USUAL_CORRELATION, ArmTable
 from counterprior.models.network.outcomes import Means
 from counterprior.models.network.structure import Arms
 from counterprior.models.network.trials import Patients, Trials
@@ -28,7 +28,11 @@ def arm_table(table: Table, measure: str | None) -> ArmTable:
 
 
 def read_trials(
-    data: ArmTable | None, likelihood: str, covariates: Sequence[str] = (), patients: Table | None = None
+    data: ArmTable | None,
+    likelihood: str,
+    covariates: Sequence[str] = (),
+    patients: Table | None = None,
+    correlation: float = USUAL_CORRELATION,
 ) -> Trials:
     tables = [table for table in (data.table if data else None, patients) if table is not None]
     columns = {
@@ -41,7 +45,7 @@ def read_trials(
         )
     else:
         observed, (treatments, treatment) = (
-            data.observed(likelihood),
+            data.observed(likelihood, correlation),
             numbered(data.table.labels("treatment")),
         )
         by_arm = {
@@ -57,6 +61,7 @@ def read_trials(
             observed.relative,
             observed.observations,
             by_arm,
+            by_arm=observed.by_arm,
         )
     if patients is not None:
         trials = _with_patients(trials, patients, {name: values[-1] for name, values in columns.items()})
@@ -67,7 +72,7 @@ def read_trials(
         raise InputError(
             f'{tables[0].source}: every arm has the treatment "{trials.treatments[0]}", so nothing is compared.'
         )
-    return trials
+    return replace(trials, levels={name: found for name in covariates if (found := _levels(tables, name))})
 
 
 def _one_arm(table: Table, row: int) -> InputError:
@@ -78,21 +83,27 @@ def _one_arm(table: Table, row: int) -> InputError:
     )
 
 
-def _covariate(tables: Sequence[Table], name: str) -> dict[str, list[Array]]:
-    """A covariate's values in each table. Text becomes a 0/1 column for each level but the commonest."""
+def _levels(tables: Sequence[Table], name: str) -> list[str]:
+    """The subgroups of a text covariate, the commonest first. A number has none."""
     if all(table.is_numeric(name) for table in tables):
-        return {name: [table.numbers(name, allow_missing=True) for table in tables]}
-    labels = [np.array(table.labels(name, allow_missing=True)) for table in tables]
-    counts = Counter(label for column in labels for label in column.tolist() if label)
+        return []
+    counts = Counter(label for table in tables for label in table.labels(name, allow_missing=True) if label)
     if not 2 <= len(counts) <= 12:
         raise InputError(
             f'{tables[0].source}: the covariate "{name}" is not all numbers, and has {len(counts)} different values. '
             "Give numbers, or from 2 to 12 categories."
         )
-    levels = sorted(counts, key=lambda level: (-counts[level], level))[1:]
+    return sorted(counts, key=lambda level: (-counts[level], level))
+
+
+def _covariate(tables: Sequence[Table], name: str) -> dict[str, list[Array]]:
+    """A covariate's values in each table. Text becomes a 0/1 column for each level but the commonest."""
+    if not (levels := _levels(tables, name)):
+        return {name: [table.numbers(name, allow_missing=True) for table in tables]}
+    labels = [np.array(table.labels(name, allow_missing=True)) for table in tables]
     return {
         f"{name} = {level}": [np.where(column == "", np.nan, column == level) for column in labels]
-        for level in levels
+        for level in levels[1:]
     }
 
 

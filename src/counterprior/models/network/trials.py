@@ -25,7 +25,9 @@ class Trials:
 
     Contrasts are held as arms too: a baseline arm at zero, with the variance that the contrasts share.
     `relative` marks such data, whose baselines mean nothing and take no prior. `observations` names the
-    data for comparing marginal likelihoods, and is None for an approximation.
+    data for comparing marginal likelihoods, and is None for an approximation. In a shared-parameter model, which
+    is `relative` too, `by_arm` marks the studies that give their arms. `levels` has the subgroups of each text
+    covariate; all but the first have a 0/1 column.
     """
 
     studies: Sequence[str]
@@ -37,6 +39,13 @@ class Trials:
     observations: str | None = None
     covariates: Mapping[str, Array] = field(default_factory=dict)
     patients: Sequence[Patients] = ()
+    by_arm: Sequence[int] = ()
+    levels: Mapping[str, Sequence[str]] = field(default_factory=dict)
+
+    @cached_property
+    def as_contrasts(self) -> Array:
+        """Whether each study gives only contrasts."""
+        return np.asarray(~np.isin(np.arange(len(self.studies)), self.by_arm) & self.relative)
 
     @cached_property
     def membership(self) -> Array:

@@ -35,6 +35,9 @@ def _absolute(findings: Findings, rows: list[Row], *by: str, **layout: Any) -> T
     setting = (
         "in the trial" if baseline is None else f"at a baseline risk of {wording.given(100 * baseline)}%"
     )
+    if (lower := rows[0].get("baseline_lower")) is not None:
+        risk = wording.estimate(baseline, lower, rows[0]["baseline_upper"], _POINTS)
+        setting = f"at an uncertain baseline risk of {risk} per cent"
     note = "“Fewer” is the number of patients treated for one fewer event, and “more” for one more."
     if any(row["lower"] < 0 < row["upper"] for row in rows):
         note += " An interval that includes no difference passes through infinity (∞)."

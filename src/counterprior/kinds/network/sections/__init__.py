@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from counterprior.findings import Findings
 from counterprior.findings.tables.core import FIT
+from counterprior.kinds.network.sections import appraisal
 from counterprior.kinds.network.sections.comparisons import dependence, diagram, forests, league, ranks
 from counterprior.kinds.network.sections.fit import deviance, heterogeneity, left_out, node_splits, unrelated
 from counterprior.report.document import Section
@@ -23,3 +24,4 @@ def sections(findings: Findings) -> Iterator[Section]:
     yield Section(
         "Consistency", [*node_splits(findings), *unrelated(findings), *left_out(findings)], "appendix"
     )
+    yield from appraisal.sections(findings, primary)

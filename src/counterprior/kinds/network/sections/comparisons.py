@@ -11,8 +11,8 @@ from counterprior.report.document import Block, Cell, Figure, Paragraph, Table
 from counterprior.report.format import grouped, level, marked, notes
 from counterprior.report.tabulate import tabulate
 
-_SQUARE_LEAGUE = 7  # treatments; past this a league table is a list
-_LISTED_LEAGUE = 16
+_SMALL_LEAGUE = 5  # treatments
+_LARGEST_LEAGUE = 16
 _RANKED_PRIORS = 5
 
 
@@ -62,26 +62,20 @@ def league(findings: Findings, primary: Row) -> Iterator[Block]:
     rows, measure = findings.rows(tables.LEAGUE, **primary), findings.label("effect").title
     under = f'under "{primary["prior"]}": posterior median and {level(findings)} credible interval'
     note = f"The Excel and JSON results hold the league table under every prior. {notes(rows)}".strip()
-    if len(labels) > _LISTED_LEAGUE:
+    if len(labels) > _LARGEST_LEAGUE:
         yield Paragraph(note, place="appendix")
-    elif len(labels) > _SQUARE_LEAGUE:
-        lines = [[row["comparator"], row["treatment"], effect_cell(findings, row)] for row in rows]
-        yield Table(
-            f"League table {under}.",
-            ["Against", "Treatment", measure],
-            lines,
-            note,
-            groups=1,
-            place="appendix",
-        )
     elif len(labels) > 2:
-        cells = {(row["treatment"], row["comparator"]): effect_cell(findings, row) for row in rows}
-        square = [[one, *(cells.get((one, other), "") for other in labels[:-1])] for one in labels[1:]]
+        cells: dict[tuple[str, str], Cell] = {}
+        for row in rows:
+            reverse = {"median": -row["median"], "lower": -row["upper"], "upper": -row["lower"]}
+            cells[row["treatment"], row["comparator"]] = effect_cell(findings, row)
+            cells[row["comparator"], row["treatment"]] = effect_cell(findings, row | reverse)
         yield Table(
             f"League table. {measure} of the row against the column, {under}.",
-            ["", *labels[:-1]],
-            square,
+            ["", *labels],
+            [[one, *(cells.get((one, other), "") for other in labels)] for one in labels],
             note,
+            place="appendix" if len(labels) > _SMALL_LEAGUE else None,
         )
 
 

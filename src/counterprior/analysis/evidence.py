@@ -87,6 +87,10 @@ class Evidence(ABC):
         """The few quantities that the summary and the curves show. Empty if the kind words its own."""
         return self.reported(fit)[:1]
 
+    def same_under_every_likelihood(self, quantity: str) -> bool:
+        """False for one that changes its meaning, as a coefficient does with the link."""
+        return True
+
     def labels(self) -> Mapping[str, Label]:
         """How quantities and parameters are shown, where their names alone will not do."""
         return {}

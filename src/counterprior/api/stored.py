@@ -86,7 +86,7 @@ def compare(stored: Findings, fresh: Findings, cause: str | None = None) -> None
         f"The analysis was repeated, and {len(differences):,} of {compared:,} "
         f"stored figures no longer agree, in the tables {tables}."
     )
-    fresh.say(f"{sentence} {cause}" if cause else sentence, Part.WARNING)
+    fresh.say(f"{sentence} {cause}" if cause else sentence, Part.WARNING, lead=True)
 
 
 def _paired(table: str, stored: list[Row], fresh: list[Row]) -> Iterator[Row]:

@@ -20,6 +20,7 @@ from counterprior.stages.prior_predictive import predict
 from counterprior.stages.sliders import explore
 from counterprior.stages.slips import require_reachable, say_misplaced_priors
 from counterprior.stages.tipping import tip
+from counterprior.stages.verdict.stage import give_verdict
 
 # Each adds to the findings, and returns at once if the analysis gives it nothing to do.
 STAGES = (
@@ -50,7 +51,7 @@ def analyse(document: dict[str, Any], files: Files, text: str | None = None) -> 
     findings = Findings(sweep.spec.title or evidence.title, evidence.kind, opening=evidence.opening())
     findings.add_labels(evidence.labels())
     evidence.describe(findings)
-    for stage in (*STAGES, *kind_named(evidence.kind).stages):
+    for stage in (*STAGES, *kind_named(evidence.kind).stages, give_verdict):
         stage(sweep, findings)
     findings.warnings[:] = dict.fromkeys([*evidence.warnings, *findings.warnings])
     findings.provenance |= provenance(

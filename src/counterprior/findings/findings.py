@@ -130,7 +130,7 @@ class Findings:
         self.add(QUANTITIES, ({"quantity": name, **vars(label)} for name, label in labels.items()))
 
     def defer(self, name: str, compute: Callable[[], Any]) -> None:
-        """Offer plot data, which is computed once, and only if a figure asks for it."""
+        """Offer data that is not stored, such as a plot's. It is computed once, and only if it is asked for."""
         self._series[name] = cache(compute)
 
     def has_series(self, name: str) -> bool:

@@ -18,6 +18,10 @@ class Part(IntEnum):
     DETAIL = 5  # never in the summary
 
 
+_FIRST_SERVED = (Part.WARNING, Part.SURVIVES, Part.FOUND)
+_MORE_WARNINGS = "See the details for further warnings."
+
+
 @dataclass(frozen=True)
 class Sentence:
     """`lead` puts it ahead of the others in its part."""
@@ -30,8 +34,8 @@ class Sentence:
 def arrange(opening: str, sentences: Sequence[Sentence]) -> tuple[list[str], list[str]]:
     """The summary, and the details: every sentence that is not in it, in the same order.
 
-    Each part has its first sentence before any has a second, except that every warning and the whole verdict
-    come before what the result hangs on.
+    Warnings, the verdict and the first finding have room before anything else. A warning that still does not fit
+    is pointed to.
     """
     ordered = sorted(dict.fromkeys(sentences), key=lambda sentence: (sentence.part, not sentence.lead))
     offered = [sentence for sentence in ordered if sentence.part != Part.DETAIL]
@@ -40,18 +44,29 @@ def arrange(opening: str, sentences: Sequence[Sentence]) -> tuple[list[str], lis
         for place, sentence in enumerate(offered)
     }
 
-    def urgency(sentence: Sentence) -> tuple[int, int]:
-        turn = turns[sentence]
-        if sentence.part <= Part.SURVIVES and turn == 0:
-            return 0, 0
-        return (1, 0) if sentence.part in (Part.WARNING, Part.SURVIVES) else (2, turn)
+    def urgency(sentence: Sentence) -> tuple[int, float]:
+        part, turn = sentence.part, turns[sentence]
+        if turn == 0 and part in _FIRST_SERVED:
+            return 0, _FIRST_SERVED.index(part)
+        if part in (Part.WARNING, Part.SURVIVES):
+            return 1, part
+        return 2, {Part.NEXT: -1, Part.FOUND: 0.4 * turn}.get(part, turn)
 
-    room, kept = MOST_WORDS - len(opening.split()), set()
-    for sentence in sorted(offered, key=urgency):
-        if (words := len(sentence.text.split())) <= room:
-            kept.add(sentence)
-            room -= words
+    def fitting(room: int) -> set[Sentence]:
+        kept = set()
+        for sentence in sorted(offered, key=urgency):
+            if (words := len(sentence.text.split())) <= room:
+                kept.add(sentence)
+                room -= words
+        return kept
+
+    room = MOST_WORDS - len(opening.split())
+    kept = fitting(room)
     summary = [sentence.text for sentence in ordered if sentence in kept]
+    if any(sentence.part == Part.WARNING and sentence not in kept for sentence in offered):
+        kept = fitting(room - len(_MORE_WARNINGS.split()))
+        summary = [sentence.text for sentence in ordered if sentence in kept]
+        summary.insert(sum(sentence.part == Part.WARNING for sentence in kept), _MORE_WARNINGS)
     if opening:
         summary[:1] = [" ".join([opening, *summary[:1]])]
     return summary, [sentence.text for sentence in ordered if sentence not in kept]

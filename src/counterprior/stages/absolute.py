@@ -9,7 +9,7 @@ from counterprior.analysis.case import Case
 from counterprior.analysis.sweep import Sweep
 from counterprior.distributions import Distribution
 from counterprior.distributions.links import MEASURE_LINKS
-from counterprior.findings import Findings, Part, Row, wording
+from counterprior.findings import Findings, Row, wording
 from counterprior.findings.tables.absolute import ABSOLUTE
 from counterprior.models.trial.summary import risk_difference
 
@@ -105,7 +105,7 @@ def _say_change(setting: str, row: Row, findings: Findings) -> None:
         change = change and f", a change of {change}"
         findings.say(f"{setting}, the risk on {row['treatment']} is {_risk(row)}{change}.")
     elif change:
-        findings.say(f"{setting} the risk changes by {change}.", Part.DETAIL)
+        findings.say(f"{setting} the risk changes by {change}.")
 
 
 def _say_risks(setting: str, rows: list[Row], findings: Findings) -> None:

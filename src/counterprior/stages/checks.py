@@ -1,4 +1,4 @@
-"""The stage that runs every check on every case: tables `checks`, `power_scaling`, `conflict`, `verdicts`."""
+"""The stage that runs every check on every case: tables `checks`, `power_scaling`, `conflict`."""
 
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -21,15 +21,15 @@ from counterprior.checks.verdict import Verdict, power_scaling_only, verdicts
 from counterprior.distributions import Distribution, Stack, WeightedDraws
 from counterprior.errors import NotAvailable
 from counterprior.findings import Findings, Row
-from counterprior.findings.tables.checks import CHECKS, CONFLICT, POWER_SCALING, VERDICTS
+from counterprior.findings.tables.checks import CHECKS, CONFLICT, POWER_SCALING
 from counterprior.formulas import Formula
 from counterprior.models.base import CountPredictive, Fit, Priors
 from counterprior.models.observed import Binomial
 from counterprior.numerics.arrays import Array
 from counterprior.stages.power_paths import offer_power_paths
-from counterprior.stages.verdicts import repeats_another, say_verdicts
 
 OVERALL = "all parameters"
+_READINGS = "check_readings"
 
 # Each term alone costs two refits, and a table of thousands of quantities by terms serves no reader.
 _MOST_ALONE = 40
@@ -77,10 +77,24 @@ def check(sweep: Sweep, findings: Findings) -> None:
         offer_power_paths(sweep, findings, main[:1])
     if not settings.run:
         return
-    for case in progress.track(sweep.cases, "Checking"):
-        _CaseChecks(sweep, case, settings.distance).add_to(findings)
-    say_verdicts(sweep, findings)
+    readings = [
+        row
+        for case in progress.track(sweep.cases, "Checking")
+        for row in _CaseChecks(sweep, case, settings.distance).add_to(findings)
+    ]
+    findings.defer(_READINGS, lambda: readings)
     findings.describe_method(_METHOD.format(DISTANCE_NAMES[settings.distance]), *REFERENCES)
+
+
+def check_readings(findings: Findings) -> list[Row]:
+    """The rows of `verdicts` as each case's own checks would have them, before any two cases are compared."""
+    return findings.series(_READINGS) if findings.has_series(_READINGS) else []
+
+
+def repeats_another(sweep: Sweep, name: str) -> bool:
+    """A function of one quantity has that quantity's verdict, and need not be named beside it."""
+    formula = sweep.quantities.get(name)
+    return formula is not None and len(set(formula.names) - set(sweep.dials)) < 2
 
 
 class _CaseChecks:
@@ -159,7 +173,9 @@ class _CaseChecks:
             null[0] = next(iter(self.sweep.evidence.marks().values()), 0)
         return Subject(self.refits, read, null, names)
 
-    def add_to(self, findings: Findings) -> None:
+    def add_to(self, findings: Findings) -> list[Row]:
+        """Add the tables, and return what the checks make of each quantity."""
+        readings: list[Row] = []
         tag, shapes = self.case.tag, self._weight_shapes()
         overall, box = attempt_both(lambda: conflict.overall(self.refits, self.surprises))
         # A parameter that is integrated out, such as a baseline, answers for the conflict that it causes.
@@ -184,12 +200,11 @@ class _CaseChecks:
             found = np.broadcast_to(verdicts(basis, unexplained, count), len(names)).tolist()
             thin = np.broadcast_to(power_scaling_only(basis), len(names)).tolist()
             known = self._knows_prior(sources[0])
-            rows = [
+            readings += [
                 {**tag, "quantity": name, "verdict": verdict.value, "power_scaling_only": alone}
                 | ({} if known else {"prior_known": False})
                 for name, verdict, alone in zip(names, self._earned(sources, found), thin, strict=True)
             ]
-            findings.adopt(VERDICTS, rows)
             values = np.broadcast_to(np.nan_to_num(checks["prior_sensitivity"].value), len(names))
             leaning |= zip(names, values.tolist(), strict=True)
         findings.add(CHECKS, self._rows([OVERALL], {"overall_conflict_p": overall, "box_p": box}, {}))
@@ -201,6 +216,7 @@ class _CaseChecks:
             findings.add(VERDICTS, [tag | row])
         chosen = {self.names[0], *sorted(leaning, key=lambda name: -leaning[name])[: _MOST_ALONE - 1]}
         findings.add(POWER_SCALING, self._each_alone([name for name in self.names if name in chosen]))
+        return readings
 
     def _checks(self, names: Sequence[str], subject: Subject) -> Checks:
         checks = run_checks(subject, self.distance, self.surprises)

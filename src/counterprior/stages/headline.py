@@ -1,14 +1,13 @@
-"""The main finding, in plain sentences."""
+"""What was found under the primary analysis, in plain sentences."""
 
-from counterprior.analysis.question import EQUIVALENCE, HARM, NON_INFERIORITY, TARGET
+from counterprior.analysis.question import EQUIVALENCE, NON_INFERIORITY, TARGET
 from counterprior.analysis.sweep import Sweep
-from counterprior.findings import Findings, Part, Row, Table, monte_carlo, wording
+from counterprior.findings import Findings, Row, Table, monte_carlo, wording
 from counterprior.findings.tables.core import POSTERIOR, PROBABILITY
 from counterprior.priors.language import parsed
 
 _MOST_STATEMENTS = 4
 _MOST_DERIVED = 3
-_NEGLIGIBLE_SPREAD = 0.005  # of the credible interval
 
 
 def say_headline(sweep: Sweep, findings: Findings) -> None:
@@ -17,9 +16,6 @@ def say_headline(sweep: Sweep, findings: Findings) -> None:
     for name in (*asked, *sweep.evidence.headline(sweep.primary.fit)):
         _say_estimate(sweep, findings, name)
     _say_probabilities(sweep, findings)
-    if sweep.conclusion:
-        _say_conclusion(sweep, findings, sweep.conclusion.text)
-        _say_harm(sweep, findings, sweep.conclusion.text)
     for name in list(sweep.quantities)[:_MOST_DERIVED]:
         _say_derived(sweep, findings, name)
 
@@ -43,20 +39,10 @@ def _say_estimate(sweep: Sweep, findings: Findings, name: str) -> None:
     subject = name if label.title == name else f"the {in_sentence(label.title)}"
     middle, _, limits = monte_carlo.estimate(first, label).partition(" (")
     prior = f'the {"primary " if len(sweep.community) > 1 else ""}prior, "{first["prior"]}"'
-    sentence = (
+    findings.say(
         f"Under {prior}, {subject} is {middle} ({wording.given(100 * sweep.question.level)}% "
         f"credible interval {limits}."
     )
-    if len(rows) > 1:
-        medians = [row["median"] for row in rows]
-        lowest, _, highest = wording.interval(min(medians), max(medians), label).partition(" to ")
-        narrowest = min(row["upper"] - row["lower"] for row in rows)
-        steady = max(medians) - min(medians) < _NEGLIGIBLE_SPREAD * narrowest
-        ends = (extreme(rows, key=lambda row: row["median"]).get("median_error") for extreme in (min, max))
-        low, high = map(monte_carlo.with_error, (lowest, highest), ends)
-        spread = "hardly moves" if steady or lowest == highest else f"runs from {low} to {high}"
-        sentence += f" Across {len(rows)} priors the estimate {spread}."
-    findings.say(sentence)
 
 
 def _say_probabilities(sweep: Sweep, findings: Findings) -> None:
@@ -79,71 +65,16 @@ def _say_probabilities(sweep: Sweep, findings: Findings) -> None:
         named = f"of {in_sentence(first['title'])}" if first["title"] else f"that {first['statement']}"
         if first["title"] == NON_INFERIORITY:
             named += f" ({first['statement']})"
-        spread = (
-            "" if lowest == highest else f" ({lowest} to {highest}{'' if clauses else ' across the priors'})"
-        )
+        spread = "" if lowest == highest or clauses else f" ({lowest} to {highest} across the priors)"
         clauses.append(f"{named} is {primary}{spread}")
     if clauses:
         findings.say(f"The probability {wording.listing(clauses[:_MOST_STATEMENTS])}.")
 
 
-def _say_conclusion(sweep: Sweep, findings: Findings, statement: str) -> None:
-    rows = [
-        row
-        for row in findings.rows(PROBABILITY, statement=statement, reliable=True)
-        if row["probability"] is not None
-    ]
-    if not rows:
-        return
-    certainty = sweep.question.certainty
-    subject = in_sentence(rows[0]["title"]) if rows[0]["title"] else statement
-    claim = f"the probability of {subject}" if rows[0]["title"] else f"the probability that {subject}"
-    bar = f"the {wording.given(100 * certainty)}% needed to conclude it"
-    for varied, held in ("prior", "likelihood"), ("likelihood", "prior"):
-        compared = [row for row in rows if row[held] == sweep.primary.tag[held]]
-        close = [row for row in compared if monte_carlo.too_close(row, certainty)]
-        compared = [row for row in compared if row not in close]
-        if close and varied == "prior":
-            under = wording.listing(
-                [f'"{row["prior"]}" ({monte_carlo.chance(row, certainty)})' for row in close]
-            )
-            findings.say(
-                f"It is too close to call under {under}: {claim} is within Monte Carlo error of {bar}."
-            )
-        holds = [f'"{row[varied]}"' for row in compared if row["probability"] >= certainty]
-        fails = [f'"{row[varied]}"' for row in compared if row["probability"] < certainty]
-        verb = "reaches" if holds else "falls short of"
-        if holds and fails:
-            findings.say(
-                f"The conclusion depends on the {varied}: {claim} reaches {bar} under {wording.listing(holds)}, "
-                f"but not under {wording.listing(fails, joiner='or')}."
-            )
-        elif close and compared:
-            findings.say(f"Under {wording.listing(holds or fails)}, {claim} {verb} {bar}.")
-        elif len(compared) > 1:
-            findings.say(f"The {len(compared)} {varied}s agree: under each, {claim} {verb} {bar}.")
-        elif compared and varied == "prior":
-            findings.say(f"T{claim[1:]} {verb} {bar}.")
-
-
-def _say_harm(sweep: Sweep, findings: Findings, conclusion: str) -> None:
-    """Priors that agree in finding no benefit may yet differ on whether the treatment does harm."""
-    rows = _across_priors(sweep, findings, PROBABILITY, "probability", title=HARM)
-    clear = [row for row in rows if not monte_carlo.too_close(row, sweep.question.certainty)]
-    harmed = [f'"{row["prior"]}"' for row in clear if row["probability"] >= sweep.question.certainty]
-    if not harmed or len(rows) == 1 or rows[0]["statement"] == conclusion:
-        return
-    others = [name for row in clear if (name := f'"{row["prior"]}"') not in harmed]
-    under = " under every prior" if clear == rows else f" under {wording.listing(harmed)}"
-    if others:
-        under = f" under {wording.listing(harmed)}, but not under {wording.listing(others, joiner='or')}"
-    findings.say(f"Harm is at least {wording.given(100 * sweep.question.certainty)}% probable{under}.")
-
-
 def _say_derived(sweep: Sweep, findings: Findings, name: str) -> None:
     if rows := _across_priors(sweep, findings, POSTERIOR, "mean", quantity=name):
         values = [f'{_expected(row)} under "{row["prior"]}"' for row in rows]
-        findings.say(f"The expected value of {name} is {wording.listing(values, most=4)}.", Part.DETAIL)
+        findings.say(f"The expected value of {name} is {wording.listing(values, most=4)}.")
 
 
 def _expected(row: Row) -> str:

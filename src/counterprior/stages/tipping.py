@@ -57,7 +57,9 @@ def _tip_conclusion(sweep: Sweep, findings: Findings, conclusion: Formula) -> No
             rows = tipping_rows(case, conclusion.text, dial, found, ("holds", "does not hold"))
             findings.add(TIPPING, (row | _precision(sweep, case, conclusion, row, findings) for row in rows))
             if not curves[dial].scans and sum(bool(each.scans) for each in curves.values()) < _MOST_SAID:
-                findings.say(_sentence(sweep, case, dial, found, rows), Part.HANGS_ON)
+                findings.say(
+                    _sentence(sweep, case, dial, found, rows), Part.HANGS_ON, lead=bool(found.crossings)
+                )
             curves[dial].scans[
                 " / ".join(case.tag.values()) if len(sweep.likelihoods) > 1 else case.prior
             ] = found

@@ -13,7 +13,7 @@ from counterprior.commands.prior.tables import HETEROGENEITY, SCALES, TAILS
 from counterprior.distributions import Distribution, Jeffreys, StudentT, restrict
 from counterprior.distributions.links import LOGIT
 from counterprior.errors import InputError
-from counterprior.findings import Findings, Label, Row, wording
+from counterprior.findings import Findings, Label, Part, Row, wording
 from counterprior.findings.tables.core import PRIORS
 from counterprior.models.observed import Binomial, Poisson
 from counterprior.numerics.roots import find_root
@@ -111,7 +111,7 @@ def _say_claim(row: Row, prior: Distribution, subject: Subject, level: float, fi
     )
     if isinstance(prior, StudentT):
         findings.say(
-            f"Its scale, {wording.number(float(prior.scale))}, is not "
+            f"The scale of {name}, {wording.number(float(prior.scale))}, is not "
             f"its SD, which is {wording.number(float(prior.sd))}."
         )
     if (
@@ -119,7 +119,8 @@ def _say_claim(row: Row, prior: Distribution, subject: Subject, level: float, fi
         and (extreme := float(1 - np.diff(prior.cdf(LOGIT([0.05, 0.95])))[0])) > 0.2
     ):
         findings.say(
-            f"It is far from flat as a probability: {wording.percent(extreme)} of it lies below 5% or above 95%."
+            f"{name} is far from flat as a probability: {wording.percent(extreme)} of it lies below 5% or above 95%.",
+            Part.HANGS_ON,
         )
 
 

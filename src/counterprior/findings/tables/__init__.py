@@ -5,9 +5,9 @@ from counterprior.findings.table import Table, declared_in
 
 
 def shared_tables() -> list[Table]:
-    from counterprior.findings.tables import absolute, borrowing, checks, core, decision, design, missing
+    from counterprior.findings.tables import absolute, borrowing, checks, core, decision, design, missing, verdict
 
-    return declared_in(core, checks, missing, absolute, decision, borrowing, design)
+    return declared_in(core, verdict, checks, missing, absolute, decision, borrowing, design)
 
 
 def tables_of(kind: str) -> dict[str, Table]:

@@ -1,14 +1,12 @@
 """Each arm against the control, and against all the others."""
 
 from collections.abc import Iterator
-from typing import Final
 
 import numpy as np
 
 from counterprior.analysis.case import Case
 from counterprior.decision import Problem
 from counterprior.findings import Findings, Label, Part, Row, wording
-from counterprior.findings.tables.core import PROBABILITY
 from counterprior.findings.tables.decision import DECISION, WINNERS
 from counterprior.kinds.arms.evidence import ArmsSweep
 from counterprior.kinds.arms.tables import DIFFERENCES, EXTREMES
@@ -16,7 +14,6 @@ from counterprior.models.arms.observations import Observations
 from counterprior.numerics.arrays import Array, floats
 
 _MOST_SAID = 6
-_FIRST: Final = Part.WARNING  # ahead of any word of a best arm
 
 
 def compare_arms(sweep: ArmsSweep, findings: Findings) -> None:
@@ -24,6 +21,8 @@ def compare_arms(sweep: ArmsSweep, findings: Findings) -> None:
     data, control, margin = sweep.evidence.data, sweep.evidence.control, sweep.evidence.margin
     if control is not None:
         findings.add(DIFFERENCES, (row for case in sweep.cases for row in _differences(sweep, case, control)))
+    if data.sameness:
+        findings.withhold(None, data.sameness)
     if margin is not None:
         _say_non_inferiority(sweep, findings, margin)
         return
@@ -32,7 +31,7 @@ def compare_arms(sweep: ArmsSweep, findings: Findings) -> None:
     if data.sameness:
         findings.say(
             f"The data show no winner, since {data.sameness}; the prior decides any ranking of the arms.",
-            _FIRST,
+            Part.WARNING,
         )
     elif decided:
         _say_effect(sweep, findings)
@@ -51,33 +50,18 @@ def _say_non_inferiority(sweep: ArmsSweep, findings: Findings, margin: float) ->
         else wording.given(abs(margin))
     )
     rows = findings.rows(DIFFERENCES, **case.tag)
-    for place, row in enumerate(rows[:_MOST_SAID]):
+    for row in rows[:_MOST_SAID]:
         chance, control = row["p_non_inferior"], row["control"]
         findings.say(
             f'Non-inferiority of "{row["arm"]}" to "{control}" is {"shown" if chance >= certainty else "not shown"} '
             f'under the prior "{case.prior}": the probability that its {label.title.lower()} is not '
             f"{'higher' if margin > 0 else 'lower'} by more than {size} is {wording.percent(chance, certainty)}, and "
-            f"{wording.given(100 * certainty)}% is needed. "
-            f"{_difference_in_words(sweep, label, row['arm'], control)}"
-            f"{'' if place else ' The margin is on that difference, and not on a ratio.'}",
-            _FIRST,
+            f"{wording.given(100 * certainty)}% is needed.",
+            lead=True,
         )
-    if len(rows) > 1:
-        _say_agreement(sweep, findings)
-
-
-def _say_agreement(sweep: ArmsSweep, findings: Findings) -> None:
-    """Among several arms no one statement is the conclusion, so say which of them the assumptions change."""
-    changing = []
-    for title in sweep.evidence.statements():
-        rows = findings.rows(PROBABILITY, title=title, reliable=True)
-        if len({row["probability"] >= sweep.question.certainty for row in rows}) > 1:
-            changing.append(f'"{title.partition(" of ")[2]}"')
-    if changing:
-        findings.say(
-            f"Whether non-inferiority is shown depends on the prior or the likelihood for {wording.listing(changing)}.",
-            _FIRST,
-        )
+    for row in rows[:_MOST_SAID]:
+        findings.say(_difference_in_words(sweep, label, row["arm"], row["control"]))
+    findings.say("The margin is on the difference between arms, and not on a ratio.", Part.HANGS_ON)
 
 
 def _say_effect(sweep: ArmsSweep, findings: Findings) -> None:
@@ -145,5 +129,6 @@ def _say_extremes(sweep: ArmsSweep, findings: Findings) -> None:
             )
     findings.say(
         f"No arm is called best, since it was not said whether a higher or a lower {noun} is better. "
-        "For a decision, give --better (in a file, better under [question])."
+        "For a decision, give --better (in a file, better under [question]).",
+        lead=True,
     )

@@ -7,7 +7,7 @@ import numpy as np
 
 from counterprior.analysis.case import Case
 from counterprior.checks.predictive import predictive_checks, residual_envelope
-from counterprior.findings import Findings, wording
+from counterprior.findings import Findings, Part, wording
 from counterprior.kinds.arms.evidence import ArmsSweep
 from counterprior.kinds.arms.tables import PREDICTIVE
 from counterprior.models.arms.features import TITLES, features
@@ -90,12 +90,8 @@ def _say_faults(findings: Findings, cases: list[Case[ArmsModel]], data: Observat
     if not clauses:
         return
     passing = [f'"{name}"' for name, found in faults.items() if not found]
-    rest = (
-        f"No such fault shows in {wording.listing(passing)}."
-        if passing
-        else "No likelihood that was tried describes these data well, so look at the residuals."
-    )
-    findings.say(f"The likelihood {'; '.join(clauses)}. {rest}")
+    rest = f" No such fault shows in {wording.listing(passing)}." if passing else ""
+    findings.say(f"The likelihood {'; '.join(clauses)}.{rest}", Part.HANGS_ON)
 
 
 def _residuals(case: Case[ArmsModel], seed: int) -> dict[str, Any]:

@@ -44,7 +44,7 @@ def add_influence(sweep: ArmsSweep, findings: Findings) -> None:
                 f'Under "{case.likelihood}", leaving out {wording.counted(overturning["count"], data.unit_name)} '
                 f'({overturning["left_out"]}) would make "{overturning["winner"]}" the best action. That shows how '
                 f"much rests on {them}, and is no reason to leave {them} out.",
-                Part.DETAIL,
+                Part.HANGS_ON,
             )
 
 

@@ -46,8 +46,8 @@ def add_interims(sweep: ArmsSweep, findings: Findings) -> None:
     else:
         told = " ".join(f"Under {wording.listing(names)}, {story}." for story, names in stories.items())
         sentence = f"The likelihoods take the trial down different paths. {told}"
-    findings.say(sentence, lead=True)
-    findings.say(_CAUTION, Part.DETAIL)
+    findings.say(sentence)
+    findings.say(_CAUTION, Part.HANGS_ON)
     findings.describe_method(
         f"At each stage the model was fitted to all data so far, under the primary prior. {_in_words(stated)}"
     )

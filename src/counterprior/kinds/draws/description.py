@@ -40,6 +40,7 @@ def describe_draws(model: DrawsModel, findings: Findings) -> None:
     findings.add(TERMS, terms)
     _add_convergence(model, findings)
     if saved.approximation:
+        findings.withhold(None, "the draws are only an approximation")
         findings.say(
             "These figures are for an approximation to the posterior. Confirm them with MCMC.", Part.WARNING
         )

@@ -57,7 +57,7 @@ def add_scaling(sweep: DrawsSweep, findings: Findings) -> None:
     )
     findings.add(SCALED, _scaled_rows(sweep, leading))
     if sweep.primary.fit.accuracy.reliable:
-        say_sensitivity(sensitivities, ranked, findings)
+        say_sensitivity(sensitivities, ranked, findings, alone=len(sweep.community) == 1)
         say_probabilities(findings, [*sweep.quantities, *chosen] or leading)
         say_powers(findings)
         _offer_series(sweep, leading, findings)

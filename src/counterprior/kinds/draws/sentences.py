@@ -4,9 +4,11 @@ from collections.abc import Mapping, Sequence
 
 from counterprior.checks.power_scaling import SENSITIVE, Diagnosis, diagnosis_of
 from counterprior.findings import Findings, Part, Row, wording
+from counterprior.findings.findings import Offered
 from counterprior.findings.monte_carlo import with_error
-from counterprior.findings.tables.checks import CHECKS, VERDICTS
+from counterprior.findings.tables.checks import CHECKS
 from counterprior.kinds.draws.tables import SCALED, TRUSTED_POWERS
+from counterprior.stages.checks import check_readings
 from counterprior.stages.power_paths import SHOWN_POWERS
 
 _MOST_NAMED = 3
@@ -17,16 +19,28 @@ _PLAIN = {
 }
 
 
-def say_sensitivity(rows: Mapping[str, Mapping[str, Row]], ranked: Sequence[str], findings: Findings) -> None:
-    """`rows` holds each component's rows of the `checks` table, by quantity."""
+def say_sensitivity(
+    rows: Mapping[str, Mapping[str, Row]], ranked: Sequence[str], findings: Findings, *, alone: bool
+) -> None:
+    """`rows` holds each component's rows of the `checks` table, by quantity.
+
+    Power-scaling is the finding if the prior is `alone`. Beside other priors, which say more, it is a detail.
+    """
+    part: Offered = Part.FOUND if alone else Part.DETAIL
     for component, own in rows.items():
         if not any(row["value"] is not None for row in own.values()):
             reason = next(iter(own.values()))["note"].removeprefix("Not available: ")
-            findings.say(f"Sensitivity to the {component} is not available. {reason[:1].upper()}{reason[1:]}")
+            findings.say(
+                f"Sensitivity to the {component} is not available. {reason[:1].upper()}{reason[1:]}", part
+            )
     prior = [row for name in ranked if (row := rows["prior"].get(name)) and row["value"] is not None]
     if not prior:
         return
-    unknown = {row["quantity"] for row in findings.rows(VERDICTS, prior=prior[0]["prior"], prior_known=False)}
+    unknown = {
+        row["quantity"]
+        for row in check_readings(findings)
+        if row["prior"] == prior[0]["prior"] and row.get("prior_known") is False
+    }
     if unjudged := [row["quantity"] for row in prior if row["quantity"] in unknown]:
         findings.say(
             f"There is no verdict on {wording.listing(unjudged, _MOST_NAMED)}, whose own prior is not known. State a "
@@ -44,7 +58,8 @@ def say_sensitivity(rows: Mapping[str, Mapping[str, Row]], ranked: Sequence[str]
     if not diagnoses:
         findings.say(
             f"Power-scaling finds no sensitivity to the prior in {checked}: the largest is that of "
-            f"{_named(prior[:1])}, below the threshold of {SENSITIVE}."
+            f"{_named(prior[:1])}, below the threshold of {SENSITIVE}.",
+            part,
         )
         return
     flagged = [row for row in prior if row["flagged"]]
@@ -57,10 +72,11 @@ def say_sensitivity(rows: Mapping[str, Mapping[str, Row]], ranked: Sequence[str]
     )
     if located or list(diagnoses) == [Diagnosis.SENSITIVE]:
         link = ", most for" if len(flagged) > 1 else ", namely" if share else " for"
-        findings.say(f"{extent}{link} {_named(flagged)}.")
+        findings.say(f"{extent}{link} {_named(flagged)}.", part)
     else:
         findings.say(
-            f"{extent}: {'; '.join(f'{_PLAIN[each]} for {_named(own)}' for each, own in diagnoses.items())}."
+            f"{extent}: {'; '.join(f'{_PLAIN[each]} for {_named(own)}' for each, own in diagnoses.items())}.",
+            part,
         )
 
 
@@ -86,7 +102,7 @@ def say_probabilities(findings: Findings, names: Sequence[str]) -> None:
             f"The probability of {name} = 1 goes from {first} to "
             f"{last} as the prior's power goes from {weaker['power']} to "
             f"{stronger['power']}.",
-            Part.DETAIL,
+            Part.HANGS_ON,
         )
 
 

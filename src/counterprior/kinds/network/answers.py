@@ -113,23 +113,17 @@ def _say_non_inferiority(sweep: NetworkSweep, findings: Findings, titles: dict[s
     )
     verdicts: dict[str, list[str]] = {}
     for name, title in titles.items():
-        rows = findings.rows(PROBABILITY, title=title, likelihood=sweep.primary.likelihood, reliable=True)
-        holds = [f'"{row["prior"]}"' for row in rows if row["probability"] >= certainty]
+        rows = findings.rows(PROBABILITY, title=title, **sweep.primary.tag, reliable=True)
         if name in loose or not rows:
             verdicts.setdefault("cannot be judged", []).append(name)
             continue
-        if len(holds) == len(sweep.community):
-            verdict = "is shown under every prior" if len(holds) > 1 else "is shown"
-        elif holds:
-            verdict = f"depends on the prior (shown only under {wording.listing(holds)})"
-        else:
-            verdict = "is not shown"
-        chances = sorted(row["probability"] for row in rows)
-        ends = dict.fromkeys(wording.percent(chance, certainty) for chance in (chances[0], chances[-1]))
-        verdicts.setdefault(verdict, []).append(f"{name} ({' to '.join(ends)})")
-    clauses = [f"{verdict} for {wording.listing(names, most=12)}" for verdict, names in verdicts.items()]
+        chance = rows[0]["probability"]
+        verdict = "is shown" if chance >= certainty else "is not shown"
+        verdicts.setdefault(verdict, []).append(f"{name} ({wording.percent(chance, certainty)})")
+    clauses = [f"{verdict} for {wording.listing(names, most=5)}" for verdict, names in verdicts.items()]
     findings.say(
-        f"At {wording.given(100 * certainty)}% certainty and a margin of {evidence.comparison.margin:g}, "
+        f'Under the prior "{sweep.primary.prior}", '
+        f"at {wording.given(100 * certainty)}% certainty and a margin of {evidence.comparison.margin:g}, "
         f"non-inferiority to {evidence.main.trials.treatments[evidence.design.reference]} "
         f"{'; it '.join(clauses)}."
     )

@@ -92,7 +92,7 @@ def _describe_population(population: Mapping[str, float], keys: NetworkKeys, fin
         ]
     )
     how = "as you chose" if keys.population.keys() == population.keys() else "set population to change this"
-    findings.say(f"Effects are for a population in which {values} ({how}).")
+    findings.say(f"Effects are for a population in which {values} ({how}).", Part.HANGS_ON, lead=True)
     shared = "was shared by all treatments against the reference"
     findings.describe_method(
         f"Effects were adjusted to a population in which {values}. Each interaction "
@@ -180,8 +180,8 @@ def _cautions(model: NetworkModel, bounds: dict[int, Bound], counts: Array) -> I
     if open_ended:
         yield (
             f"The data do not bound the effect of {wording.listing(open_ended)} against "
-            f"{reference}, because of arms in which no patient (or every patient) had an event. "
-            f"The prior decides how large it is{', and so decides the ranks' if len(labels) > 2 else ''}."
+            f"{reference}: in some arms nobody (or everybody) had an event. "
+            f"The prior decides its size{', and the ranks' if len(labels) > 2 else ''}."
         )
     identity = np.eye(len(design.parameters))
     others = [

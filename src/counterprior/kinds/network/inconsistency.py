@@ -150,10 +150,9 @@ def _say_consistency(findings: Findings) -> None:
         most=3,
     )
     if strong:
-        sentence = (
-            f"Direct and indirect evidence are inconsistent for {named}. Look for a difference between "
-            "those studies before relying on the network."
-        )
+        sentence = f"Direct and indirect evidence are inconsistent for {named}."
+        advice = "Next, look for a difference between those studies before relying on the network."
+        findings.withhold(None, "the network is inconsistent", advice)
     elif flagged:
         sentence = (
             f"Direct and indirect evidence may be inconsistent for {named}, which chance "
@@ -171,7 +170,7 @@ def _say_consistency(findings: Findings) -> None:
         sentence += (
             f" A model that does not assume consistency fits better, by {dics[0] - dics[1]:.0f} in DIC."
         )
-    findings.say(sentence, Part.HANGS_ON)
+    findings.say(sentence, Part.WARNING if strong else Part.HANGS_ON)
 
 
 def _say_outliers(findings: Findings) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from counterprior import progress
 from counterprior.distributions import Distribution, Normal
-from counterprior.findings import Findings, Part, Row, wording
+from counterprior.findings import Findings, Label, Part, Row, wording
 from counterprior.findings.tables.core import POSTERIOR
 from counterprior.inference.accuracy import Accuracy
 from counterprior.kinds.network import tables
@@ -21,8 +21,10 @@ from counterprior.numerics.arrays import Array
 from counterprior.stages.curves import density, plotting_grid
 from counterprior.stages.estimates import SUMMARIES, summarise
 from counterprior.stages.headline import in_sentence
+from counterprior.stages.verdict.doubts import deviance_too_high
 
 _NAMED_TREATMENTS = 3
+_LIKELY = 0.5
 
 
 def trust(accuracy: Accuracy) -> Row:
@@ -98,57 +100,85 @@ def _say_effects(sweep: NetworkSweep, findings: Findings) -> None:
     loose = tables.unbounded_treatments(findings)
     ranking = findings.rows(tables.RANKING, **tag)
     shown = [against[row["treatment"]] for row in ranking if row["treatment"] in against.keys() - set(loose)]
-    few = shown if len(shown) <= _NAMED_TREATMENTS + 1 else shown[:_NAMED_TREATMENTS]
-    if few:
-        parts = [
-            f"{wording.estimate(row['median'], row['lower'], row['upper'], label)} for {row['treatment']}"
-            for row in few
-        ]
-        end = "best" if evidence.direction else "lowest"
-        rest = "" if few is shown else f", the {end} ranked of {len(shown)} treatments"
+    if shown:
         findings.say(
             f'Under the {"primary " if len(sweep.community) > 1 else ""}prior, "{sweep.primary.prior}", the '
             f"{in_sentence(label.title)} against {reference} "
-            f"(with its {wording.given(100 * sweep.question.level)}% credible interval) is "
-            f"{'; '.join(parts)}{rest}."
+            f"({wording.given(100 * sweep.question.level)}% credible interval) {_sides(sweep, shown, label)}."
         )
     if evidence.direction and not loose:
         first = max(ranking, key=lambda row: row["p_first"])
-        findings.say(
-            f"{first['treatment'][:1].upper()}{first['treatment'][1:]} is likeliest to be the most "
-            f"effective on this outcome ({wording.percent(first['p_first'])})."
-        )
+        name, chance = first["treatment"], wording.percent(first["p_first"])
+        if first["p_first"] > _LIKELY:
+            findings.say(
+                f"{name[:1].upper()}{name[1:]} is likeliest to be the most effective on this outcome ({chance})."
+            )
+        else:
+            findings.say(f"No treatment has more than a {chance} chance of being the most effective.")
+
+
+def _sides(sweep: NetworkSweep, rows: list[Row], label: Label) -> str:
+    """The treatments that clearly differ from the reference, either way, and then the rest. `rows` are by rank."""
+    certainty, direction = sweep.question.certainty, sweep.evidence.direction
+    lower = [row for row in rows if row["p_below"] >= certainty]
+    higher = [row for row in rows if row["p_below"] <= 1 - certainty]
+    unclear = [row for row in rows if 1 - certainty < row["p_below"] < certainty]
+    ahead, behind = (higher, lower) if direction == "higher" else (lower, higher)
+    words = ("benefit", "harm") if direction else ("a decrease", "an increase")
+    with_figures = _NAMED_TREATMENTS - bool(ahead and behind)
+
+    def listed(own: list[Row], figures: int) -> str:
+        named = [
+            f"{row['treatment']}, {wording.estimate(row['median'], row['lower'], row['upper'], label)}"
+            for row in own[:figures]
+        ]
+        rest = [row["treatment"] for row in own[figures:]]
+        if len(rest) > _NAMED_TREATMENTS:
+            rest = [f"{len(rest):,} {'others' if named else 'treatments'}"]
+        if not named:
+            return wording.listing(rest)
+        *first, last = *named, *rest
+        return f"{', '.join(first)}, and {last}" if first else last
+
+    clauses = [
+        f"{word} for {listed(own, with_figures)}"
+        for word, own in zip(words, (ahead, behind[::-1]), strict=True)
+        if own
+    ]
+    if unclear:
+        few = len(rows) <= _NAMED_TREATMENTS + (not clauses)
+        clauses.append(f"no clear difference for {listed(unclear, len(unclear) if few else 0)}")
+    return f"shows {'; '.join(clauses)}"
 
 
 def _say_heterogeneity(sweep: NetworkSweep, findings: Findings) -> None:
     rows = findings.rows(POSTERIOR, quantity="tau", likelihood=sweep.primary.likelihood, reliable=True)
     first, medians = rows[0], [row["median"] for row in rows]
-    sentence = (
-        f"The between-study SD, τ, is {wording.estimate(first['median'], first['lower'], first['upper'])}"
+    spread = (
+        f", and from {wording.number(min(medians), 2)} to {wording.number(max(medians), 2)} across the priors"
     )
-    sentence += (
-        f", and from {wording.number(min(medians), 2)} to {wording.number(max(medians), 2)} across the priors."
-        if rows[1:]
-        else "."
+    findings.say(
+        f"The between-study SD, τ, is {wording.estimate(first['median'], first['lower'], first['upper'])}"
+        f"{spread if rows[1:] else ''}.",
+        Part.DETAIL,
     )
     for row in findings.rows(POSTERIOR, quantity="predicted", **sweep.primary.tag):
         label = findings.label("effect")
-        sentence += (
-            f" The {in_sentence(label.title)} in a new study could be anywhere from "
-            f"{wording.interval(row['lower'], row['upper'], label)}."
+        findings.say(
+            f"The {in_sentence(label.title)} in a new study could be anywhere from "
+            f"{wording.interval(row['lower'], row['upper'], label)}.",
+            Part.HANGS_ON,
         )
-    findings.say(sentence)
 
 
 def _say_misfit(case: NetworkCase, findings: Findings) -> None:
-    """The residual deviance is about the number of data points, give or take √(2 × points)."""
     deviance = fit_of(case).deviance
-    if deviance.residual > deviance.points + 3 * np.sqrt(2 * deviance.points):
+    if deviance_too_high(deviance.residual, deviance.points):
         advice = " The studies differ more than a common effect allows, so its intervals are too narrow."
         findings.say(
             f"The model fits poorly: its residual deviance is {deviance.residual:,.0f} on "
             f"{deviance.points:,} data points.{'' if 'tau' in case.fit else advice}",
-            Part.HANGS_ON,
+            Part.WARNING,
         )
 
 

@@ -12,9 +12,8 @@ from counterprior.kinds.network import tables
 from counterprior.kinds.network.evidence import NetworkCase, NetworkSweep, fit_of
 from counterprior.models.base import family_of
 from counterprior.priors.heterogeneity import SOURCES
+from counterprior.stages.verdict.movement import MOVED
 
-MOVED = 0.25  # posterior SDs by which a median must move to count
-WIDENED = 1.25  # the ratio of two intervals' widths that counts
 _MOVED_RANK = 0.5
 _CLEAR_RANK_GAP = 0.1  # in mean rank: below it, two treatments are tied
 
@@ -102,24 +101,6 @@ def _compare_comparisons(sweep: NetworkSweep, cases: list[NetworkCase], findings
         rows.append(row)
     findings.add(tables.PRIOR_DEPENDENCE, rows)
 
-    def listed(chosen: list[Row]) -> str:
-        titles = wording.listing([findings.label(row["quantity"]).title for row in chosen], most=3)
-        return f"{len(chosen):,} of {wording.counted(len(rows), 'comparison')} ({titles})"
-
-    level = f"{wording.given(100 * certainty)}% certainty"
-    changed = [row for row in rows if row["conclusion_changes"]]
-    moved = sorted(
-        (row for row in rows if row["shift"] > MOVED or row["width_ratio"] > WIDENED),
-        key=lambda row: -row["width_ratio"] - row["shift"],
-    )
-    if changed:
-        sentence = f"The priors differ on {listed(changed)}: a difference is shown at {level} under some but not all."
-    else:
-        sentence = f"The {len(cases)} priors agree on which treatments differ, at {level}."
-    if moved:
-        sentence += f" The estimate or its interval changes noticeably for {listed(moved)}."
-    findings.say(sentence)
-
 
 def _compare_ranks(cases: list[NetworkCase], findings: Findings) -> None:
     """Two treatments change places only if the priors put them clearly in opposite orders."""
@@ -134,10 +115,16 @@ def _compare_ranks(cases: list[NetworkCase], findings: Findings) -> None:
     if not swaps.any():
         most = int(np.ptp(ranks, axis=0).argmax())
         if np.ptp(ranks[:, most]) < _MOVED_RANK:
-            findings.say("The order of the treatments is the same under every prior, apart from near ties.")
+            findings.say(
+                "The order of the treatments is the same under every prior, apart from near ties.",
+                Part.DETAIL,
+            )
         else:
             span = f"{ranks[:, most].min():.1f} to {ranks[:, most].max():.1f}"
-            findings.say(f"The ranks depend on the prior: the mean rank of {labels[most]} runs from {span}.")
+            findings.say(
+                f"The ranks depend on the prior: the mean rank of {labels[most]} runs from {span}.",
+                Part.HANGS_ON,
+            )
         return
     leaders = list(dict.fromkeys(ranks.argmin(axis=1).tolist()))
     first = (
@@ -146,7 +133,9 @@ def _compare_ranks(cases: list[NetworkCase], findings: Findings) -> None:
         else f"{labels[leaders[0]]} is always first"
     )
     movers = [labels[index] for index in np.argsort(ranks[0]) if swaps[index].any()]
-    findings.say(f"The ranks of {wording.listing(movers, most=4)} change with the prior; {first}.")
+    findings.say(
+        f"The ranks of {wording.listing(movers, most=4)} change with the prior; {first}.", Part.HANGS_ON
+    )
 
 
 def _other_references(case: NetworkCase) -> Iterator[Row]:

@@ -24,7 +24,7 @@ def caution(sweep: TrialSweep, findings: Findings) -> None:
     if evidence.direction is None:
         findings.say(
             'To call one direction a benefit, set "better", or "meaningful" for the smallest effect that matters.',
-            Part.DETAIL,
+            Part.HANGS_ON,
         )
     if not (spec.priors or "Flat" in sweep.community or evidence.reading.bounded):
         findings.warn(

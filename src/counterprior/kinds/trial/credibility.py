@@ -19,6 +19,7 @@ from counterprior.kinds.trial.reading import Reading
 from counterprior.kinds.trial.tables import CREDIBILITY, PRIOR_MAP
 from counterprior.models.observed import NormalEstimate
 from counterprior.numerics.arrays import Array
+from counterprior.stages.headline import in_sentence
 from counterprior.stages.slips import plain_threshold
 
 _CLOSED_FORM, _APPROXIMATE, _SOLVED = "closed form", "normal approximation", "solved"
@@ -71,13 +72,17 @@ def challenge(sweep: TrialSweep, findings: Findings) -> None:
             continue
         row = shared | _critical_prior(reading, found, boundary)
         findings.add(CREDIBILITY, [row])
-        sentence = _sentence(sweep, findings.label("effect"), row, boundary, harm=harm, own=own)
+        # Near the threshold, or with no effect in sight, the critical prior is too extreme to be worth a figure.
+        extreme = abs(row["limit"]) >= (
+            np.log(1000) if reading.ratio else 1 if reading.measure == "RD" else np.inf
+        )
+        sentence = _sentence(
+            sweep, findings.label("effect"), row, boundary, harm=harm, own=own, extreme=extreme
+        )
         dial = _LIMITS[found.challenge] + (f" ({method})" if method == _APPROXIMATE else "")
         tipped = {"prior": None, "likelihood": case.likelihood, "statement": statement, "dial": dial}
         findings.add(TIPPING, [{**tipped, "value": row["limit"], "note": sentence}])
-        # Near the threshold, or with no effect in sight, the critical prior is too extreme to be worth a sentence.
-        extreme = np.log(1000) if reading.ratio else 1 if reading.measure == "RD" else np.inf
-        if claim and method != _APPROXIMATE and abs(found.limit + boundary) < extreme:
+        if claim and method != _APPROXIMATE and not extreme:
             findings.say(sentence, Part.DETAIL)
         findings.describe_method(
             "The prior that would change the result was found by Matthews' analysis of credibility.",
@@ -112,22 +117,29 @@ def _critical_prior(reading: Reading, found: Credibility, boundary: float) -> Ro
     return row
 
 
-def _sentence(sweep: Sweep, label: Label, row: Row, boundary: float, *, harm: bool, own: bool) -> str:
+def _sentence(
+    sweep: Sweep, label: Label, row: Row, boundary: float, *, harm: bool, own: bool, extreme: bool
+) -> str:
     good, bad = ("non-inferiority", "inferiority") if boundary else ("a benefit", "harm")
     result = f"finding of {bad}" if harm else "result"
     if own:
         good, result = row["statement"], f"finding that {row['statement']}"
-    sure = f"who is {wording.given(100 * (2 * sweep.question.certainty - 1))}% sure of an effect from"
-    name = f"Matthews' {_LIMITS[row['challenge']]}"
+    name, noun = "(Matthews' analysis of credibility)", in_sentence(label.title)
     if row["challenge"] == "sceptical":
+        if extreme:
+            return f"Even the mildest sceptic would not accept the trial's own {result} {name}."
+        level = wording.given(100 * (2 * sweep.question.certainty - 1))
         return (
-            f"To overturn the trial's own {result} takes a sceptic {sure} "
-            f"{wording.interval(row['lower'], row['upper'], label)}, or of a narrower range ({name})."
+            f"A sceptic would not accept the trial's own {result} if, beforehand, they were {level}% sure that "
+            f"the {noun} lay within {wording.interval(row['lower'], row['upper'], label)} {name}."
         )
-    null, limit = wording.amount(boundary, label), wording.amount(row["limit"], label)
+    span = wording.interval(min(boundary, row["mean"]), max(boundary, row["mean"]), label).replace(
+        " to ", " and "
+    )
     return (
-        f"The trial alone does not establish {good if sweep.evidence.direction else row['statement']}. To "
-        f"rescue it takes an enthusiast {sure} {null} to {limit}, or from {null} to some nearer value ({name})."
+        f"The trial alone does not establish {good if sweep.evidence.direction else row['statement']}. It would "
+        "together with earlier evidence that just did so by itself, "
+        f"{'unless that evidence was very imprecise' if extreme else f'and put the {noun} between {span}'} {name}."
     )
 
 

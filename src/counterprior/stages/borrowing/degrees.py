@@ -147,7 +147,7 @@ def _add_tipping(borrower: Borrower, statement: str, findings: Findings) -> None
         findings.add(TIPPING, tipping_rows(case, statement, DIAL, scans[1.0], _ANSWERS))
         findings.add_labels({DIAL: Label("Weight of the vague part")})
     if sentence := _sentence(borrower, statement, scans, has_own_dial):
-        findings.say(sentence, Part.HANGS_ON)
+        findings.say(sentence, Part.HANGS_ON, lead=not has_own_dial and bool(scans[1.0].crossings))
 
     def chart() -> Chart:
         weights, widths = np.linspace(0, 1, 101), np.geomspace(_WIDTHS[0], _WIDTHS[-1], 17)

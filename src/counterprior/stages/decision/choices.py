@@ -1,4 +1,6 @@
-"""The tables `decision`, `winners`, `robustness` and `decision_verdict`."""
+"""The tables `decision`, `winners` and `robustness`."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,12 +12,11 @@ from counterprior.findings import Findings, Row
 from counterprior.findings.tables.decision import (
     DECISION,
     DECISION_INPUTS,
-    DECISION_VERDICT,
     ROBUSTNESS,
     WINNERS,
 )
 from counterprior.stages.decision.section import Decision
-from counterprior.stages.decision.sentences import say_verdict
+from counterprior.stages.decision.sentences import say_choice
 
 # The choice under each case that has one which can be trusted.
 Choices = dict[Case, Choice]
@@ -23,7 +24,17 @@ Choices = dict[Case, Choice]
 _SHARED = ("margin", "p_best_error", "evpi_error", "margin_error", "method")
 
 
-def add_choices(decision: Decision, findings: Findings) -> Choices:
+@dataclass(frozen=True)
+class Decided:
+    """What the verdict stage judges. `row` is that of `decision_verdict`, if nothing else is in doubt."""
+
+    decision: Decision
+    computed: list[tuple[str, str]]
+    comparison: Comparison | None
+    row: Row
+
+
+def add_choices(decision: Decision, findings: Findings) -> tuple[Choices, Decided]:
     sweep = decision.sweep
     problem = decision.problem(sweep.dials)
     choices: Choices = {}
@@ -46,15 +57,17 @@ def add_choices(decision: Decision, findings: Findings) -> Choices:
         row = blank | {"prior": prior, "likelihood": likelihood, "reliable": False, "note": note}
         findings.add(DECISION, (row | {"action": action} for action in actions or [None]))
 
-    comparison = None
+    comparison, verdict = None, {}
     if sweep.primary in choices:
         comparison = Comparison([_scenario(*each) for each in choices.items()], decision.negligible)
         average_action = _add_comparison(comparison, findings)
-        findings.add(DECISION_VERDICT, [_verdict(decision, comparison, average_action, complete=not doubts)])
+        verdict = _verdict(decision, comparison, average_action)
     if not decision.baseless or sweep.spec.priors:
-        say_verdict(decision, comparison, doubts, findings)
+        say_choice(decision, comparison, doubts, findings)
     _describe(decision, choices, findings)
-    return choices
+    return choices, Decided(
+        decision, [(case.prior, case.likelihood) for case in choices], comparison, verdict
+    )
 
 
 def _scenario(case: Case, choice: Choice) -> Scenario:
@@ -101,11 +114,8 @@ def _add_comparison(comparison: Comparison, findings: Findings) -> str | None:
     return None if note else actions[int(np.argmax(average))]
 
 
-def _verdict(decision: Decision, comparison: Comparison, average: str | None, *, complete: bool) -> Row:
+def _verdict(decision: Decision, comparison: Comparison, average: str | None) -> Row:
     primary, several = comparison.primary.choice, len(comparison.scenarios) > 1
-    notes = [] if several else ["There is only one analysis, so nothing was compared."]
-    if not complete:
-        notes.append("Analyses that could not be trusted were left out, and might have changed it.")
     row: Row = {
         "winner": primary.winner,
         "verdict": comparison.verdict.value if several else None,
@@ -115,12 +125,10 @@ def _verdict(decision: Decision, comparison: Comparison, average: str | None, *,
         "negligible_stated": comparison.stated_negligible is not None,
         "minimax_action": comparison.minimax_action,
         "model_average_action": average,
-        "note": " ".join(notes) or None,
+        "note": None if several else "There is only one analysis, so nothing was compared.",
     }
-    if decision.baseless:
-        row |= {"verdict": "not established", "cause": "prior", "note": "The data show no winner."}
-        if not decision.sweep.spec.priors:
-            row |= dict.fromkeys(("winner", "minimax_action", "model_average_action"))
+    if decision.baseless and not decision.sweep.spec.priors:
+        row |= dict.fromkeys(("winner", "minimax_action", "model_average_action"))
     return row
 
 

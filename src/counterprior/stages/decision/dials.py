@@ -51,7 +51,10 @@ def add_tipping(decision: Decision, choices: Choices, findings: Findings) -> Non
             where = assumptions(sweep, case.prior, case.likelihood)
             curves[dial] = {"title": title, "where": where, "now": float(sweep.dials[dial])}
             curves[dial] |= {"x": found.values, "utilities": dict(zip(actions, found.scores, strict=True))}
-            findings.say(_sentence(title, where, rows, found, decision.best), Part.DETAIL)
+            sentence = _sentence(title, where, rows, found, decision.best)
+            findings.say(
+                sentence, Part.HANGS_ON if found.crossings else Part.DETAIL, lead=bool(found.crossings)
+            )
     if curves:
         findings.defer("decision_dials", lambda: curves)
     _add_maps(sweep, used, choices, utilities, findings)

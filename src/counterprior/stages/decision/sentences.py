@@ -1,21 +1,13 @@
-"""The decision and its verdict, in plain sentences."""
+"""The best action, and what bears on it, in plain sentences."""
 
 import math
 from collections.abc import Mapping
 from dataclasses import replace
 
 from counterprior.analysis.sweep import Sweep
-from counterprior.decision import Cause, Comparison, Scenario, Verdict
+from counterprior.decision import Comparison, Scenario, Verdict
 from counterprior.findings import Findings, Part, wording
 from counterprior.stages.decision.section import Decision
-
-_FAIRLY_SURE = 0.8
-_CAUSES = {
-    Cause.PRIOR: "The prior causes this",
-    Cause.LIKELIHOOD: "The likelihood causes this",
-    Cause.EITHER: "The prior and the likelihood can each cause this alone",
-    Cause.TOGETHER: "It takes a change of both prior and likelihood to cause this",
-}
 
 
 def assumptions(sweep: Sweep, prior: str, likelihood: str) -> str:
@@ -26,7 +18,7 @@ def assumptions(sweep: Sweep, prior: str, likelihood: str) -> str:
     return f'the prior "{prior}" and {named}' if len(sweep.community) > 1 else named
 
 
-def say_verdict(
+def say_choice(
     decision: Decision,
     comparison: Comparison | None,
     doubts: Mapping[tuple[str, str], str],
@@ -38,16 +30,14 @@ def say_verdict(
         findings.say(f"No best action can be given under the primary analysis: {reason}.", Part.WARNING)
         return
     findings.say(_best(decision, comparison) + _through_cost(decision, comparison), lead=True)
+    findings.say(_lead(decision, comparison), Part.DETAIL)
     if decision.baseless:
         return
-    sentences = [_verdict(comparison, decision.best), _aside(sweep, comparison)]
-    if doubts:
-        sentences.append(
-            f"That leaves out {wording.counted(len(doubts), 'analysis', 'analyses')} with no reliable result "
-            f"(under {assumptions(sweep, *next(iter(doubts)))}{', and others' if len(doubts) > 1 else ''}), "
-            "where the decision is not known."
-        )
-    findings.say(" ".join(filter(None, sentences)), lead=True)
+    if comparison.culprits and (evidence := _evidence(comparison, _plainest(comparison))):
+        findings.say(evidence, Part.HANGS_ON, lead=True)
+    if comparison.verdict in (Verdict.NEAR_TIE, Verdict.FLIP):
+        stated = comparison.stated_negligible is not None
+        findings.say(_threshold(decision, comparison), Part.DETAIL if stated else Part.HANGS_ON)
     if comparison.verdict == Verdict.FLIP and (minimax := _minimax(comparison)):
         findings.say(minimax, Part.DETAIL)
     for scenario in comparison.scenarios:
@@ -59,16 +49,20 @@ def say_verdict(
 
 
 def _best(decision: Decision, comparison: Comparison) -> str:
-    sweep, primary, choice = decision.sweep, comparison.primary, comparison.primary.choice
-    rival = choice.actions[choice.second]
-    lead = f'it leads "{rival}" by {wording.number(choice.margin)}'
-    if choice.margin == 0:
-        lead = f'it is tied with "{rival}"'
-    caveat = ", but not under every analysis" if comparison.verdict == Verdict.FLIP else ""
+    primary, choice = comparison.primary, comparison.primary.choice
+    tied = f', tied with "{choice.actions[choice.second]}",' if choice.margin == 0 else ""
     return (
-        f'The {decision.best} action is "{choice.winner}" under {assumptions(sweep, primary.prior, primary.likelihood)}'
-        f"{caveat}. Its chance of being "
-        f"{decision.best} is {wording.percent(choice.p_best[choice.best])}, and {lead} in expected {decision.payoff}."
+        f'The {decision.best} action is "{choice.winner}"{tied} under '
+        f"{assumptions(decision.sweep, primary.prior, primary.likelihood)}, with a chance of "
+        f"{wording.percent(choice.p_best[choice.best])}."
+    )
+
+
+def _lead(decision: Decision, comparison: Comparison) -> str:
+    choice = comparison.primary.choice
+    return (
+        f'Under the primary analysis, "{choice.winner}" leads "{choice.actions[choice.second]}" by '
+        f"{wording.number(choice.margin)} in expected {decision.payoff}."
     )
 
 
@@ -84,42 +78,6 @@ def _through_cost(decision: Decision, comparison: Comparison) -> str:
     return f' It wins only because of costs: without them, "{leader}" would be best.'
 
 
-def _verdict(comparison: Comparison, best: str) -> str:
-    winner, count = comparison.primary.choice.winner, len(comparison.compared)
-    if count == 1:
-        return "With one prior and one likelihood, this does not show whether the decision survives others."
-    every = "both analyses" if count == 2 else f"all {count} analyses"
-    if comparison.verdict == Verdict.STABLE:
-        chances = [comparison.confidence(each) for each in comparison.compared]
-        spread = " to ".join(dict.fromkeys(wording.percent(each) for each in (min(chances), max(chances))))
-        unsure = ", though far from sure" if chances[0] < _FAIRLY_SURE else ""
-        return f'The decision is stable{unsure}: "{winner}" is {best} in {every}, with a chance of {spread}.'
-    worst = _plainest(comparison)
-    where = _changed(comparison, worst)
-    if comparison.verdict == Verdict.LESS_SURE:
-        finding = (
-            f'"{winner}" stays {best} in {every}, but is much less sure: under {where}, its chance falls to '
-            f"{wording.percent(comparison.confidence(worst))}."
-        )
-    else:
-        regret, most = map(comparison.regret_of_primary, (worst, comparison.culprits[0]))
-        loss = wording.number(regret) + (
-            f", and at worst {wording.number(most)}" if most > 1.1 * regret else ""
-        )
-        opening = "and it matters" if comparison.verdict == Verdict.FLIP else "but only between near-ties"
-        finding = (
-            f'The decision changes, {opening}: under {where}, "{worst.choice.winner}" is {best}, and choosing '
-            f'"{winner}" would lose {loss} ({_threshold(comparison)}).'
-        )
-    assert comparison.cause is not None
-    other = {Cause.PRIOR: "likelihood", Cause.LIKELIHOOD: "prior"}.get(comparison.cause)
-    varied = other and len({getattr(each, other) for each in comparison.compared}) > 1
-    return (
-        f"{finding} {_CAUSES[comparison.cause]}"
-        f"{f', and not the {other}' if varied else ''}.{_evidence(comparison, worst)}"
-    )
-
-
 def _plainest(comparison: Comparison) -> Scenario:
     """The worst of the analyses that earn the verdict by changing one thing, if any does."""
     primary = comparison.primary
@@ -129,18 +87,13 @@ def _plainest(comparison: Comparison) -> Scenario:
     )
 
 
-def _changed(comparison: Comparison, scenario: Scenario) -> str:
-    primary = comparison.primary
-    changes = (key for key in ("prior", "likelihood") if getattr(scenario, key) != getattr(primary, key))
-    return " with ".join(f'the {key} "{getattr(scenario, key)}"' for key in changes)
-
-
-def _threshold(comparison: Comparison) -> str:
+def _threshold(decision: Decision, comparison: Comparison) -> str:
+    loss = f"in expected {decision.payoff}"
     if comparison.stated_negligible is not None:
-        return f"up to {wording.given(comparison.negligible)} is negligible"
+        return f"A loss of up to {wording.given(comparison.negligible)} {loss} was stated to be negligible."
     return (
-        f'by default up to {wording.number(comparison.negligible, 2)} is negligible; set "negligible" to '
-        "your own limit"
+        f"By default a loss of up to {wording.number(comparison.negligible, 2)} {loss} is negligible; set "
+        '"negligible" to your own limit.'
     )
 
 
@@ -156,24 +109,14 @@ def _evidence(comparison: Comparison, worst: Scenario) -> str:
     better, worse = (rival, primary) if rival.log_marginal > primary.log_marginal else (primary, rival)
     gap = abs(rival.log_marginal - primary.log_marginal)
     if gap < math.log(3):
-        return " The data hardly tell the two likelihoods apart."
-    return f' The data favour "{better.likelihood}" over "{worse.likelihood}" by {odds(gap)}.'
+        return f'The data hardly tell "{better.likelihood}" and "{worse.likelihood}" apart.'
+    return f'The data favour "{better.likelihood}" over "{worse.likelihood}" by {odds(gap)}.'
 
 
 def odds(log_odds: float) -> str:
     return (
         "over a million to 1" if log_odds > math.log(1e6) else f"{wording.number(math.exp(log_odds), 2)} to 1"
     )
-
-
-def _aside(sweep: Sweep, comparison: Comparison) -> str:
-    """An approximation is not part of the verdict, but its dissent should be heard."""
-    winners = {each.choice.winner for each in comparison.compared}
-    for each in comparison.scenarios:
-        if each.choice.winner not in winners:
-            where = assumptions(sweep, each.prior, each.likelihood)
-            return f'An approximation, which the verdict leaves out, favours "{each.choice.winner}": {where}.'
-    return ""
 
 
 def _minimax(comparison: Comparison) -> str | None:

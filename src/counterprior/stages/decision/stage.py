@@ -4,6 +4,8 @@ from counterprior.analysis.sweep import Sweep
 from counterprior.findings import Findings
 from counterprior.stages.decision.protocols import default_decision
 
+DECIDED = "decided"  # the name under which the verdict stage finds the comparison
+
 
 def has_decision(sweep: Sweep) -> bool:
     """Whether there is a `[decision]`, or else a default one and a direction to take it in.
@@ -22,7 +24,8 @@ def decide(sweep: Sweep, findings: Findings) -> None:
     from counterprior.stages.decision.section import Decision
 
     decision = Decision(sweep)
-    choices = add_choices(decision, findings)
+    choices, decided = add_choices(decision, findings)
+    findings.defer(DECIDED, lambda: decided)
     if decision.table.effect is not None:
         from counterprior.stages.decision.economics import add_economics
 

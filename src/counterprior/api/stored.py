@@ -77,7 +77,9 @@ def compare(stored: Findings, fresh: Findings, cause: str | None = None) -> None
     fresh.provenance["agrees"] = not differences
     if not differences:
         fresh.say(
-            f"The analysis was repeated, and all {compared:,} stored figures still agree.", Part.WARNING
+            f"The analysis was repeated, and all {compared:,} stored figures still agree.",
+            Part.WARNING,
+            lead=True,
         )
         return
     fresh.add(AGREEMENT, differences[:_MOST_DIFFERENCES])

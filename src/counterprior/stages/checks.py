@@ -213,7 +213,7 @@ class _CaseChecks:
             exact = Check(np.asarray(p_value), np.asarray(True))
             findings.add(CHECKS, self._rows([name], {"conflict_p": exact}, {}))
             row = {"quantity": name, "verdict": Verdict.CONFLICT.value, "power_scaling_only": False}
-            findings.add(VERDICTS, [tag | row])
+            readings.append(tag | row)
         chosen = {self.names[0], *sorted(leaning, key=lambda name: -leaning[name])[: _MOST_ALONE - 1]}
         findings.add(POWER_SCALING, self._each_alone([name for name in self.names if name in chosen]))
         return readings

@@ -107,7 +107,7 @@ def add_missing(sweep: Sweep, findings: Findings, lost: MissingOutcomes) -> None
         findings.withhold(
             None,
             f"{claim.subject} changes if the missing {lost.noun} differ from the rest by at most {within}",
-            "Find out why the outcomes are missing, and report the map of missing outcomes.",
+            "Next, find out why the outcomes are missing, and report the map of missing outcomes.",
         )
     findings.describe_method(
         f"In a pattern-mixture analysis, each arm's missing {lost.noun} were shifted from the rest of it, by "

@@ -14,10 +14,11 @@ from counterprior.checks.verdict import Verdict
 from counterprior.distributions import Beta, Distribution, Gamma, HalfNormal, Normal, Uniform
 from counterprior.errors import NotAvailable
 from counterprior.findings import Findings, Label
-from counterprior.findings.tables.checks import POWER_SCALING, VERDICTS
+from counterprior.findings.tables.checks import POWER_SCALING
 from counterprior.findings.tables.decision import ECONOMICS
 from counterprior.models.base import Batches, family_of
 from counterprior.numerics.arrays import Array, floats
+from counterprior.stages.checks import check_readings
 from counterprior.stages.curves import plotting_grid
 from counterprior.stages.slider_grid import Grid, Panel, Slider, prior_on
 
@@ -73,8 +74,8 @@ def _parameters(sweep: Sweep, findings: Findings, name: str) -> list[str]:
 
     blamed = {
         row["quantity"]
-        for row in findings.rows(VERDICTS, **primary.tag)
-        if row["verdict"] in (Verdict.PRIOR, Verdict.CONFLICT)
+        for row in check_readings(findings)
+        if primary.tag.items() <= row.items() and row["verdict"] in (Verdict.PRIOR, Verdict.CONFLICT)
     }
 
     def pull(term: str) -> float:

@@ -36,6 +36,7 @@ from counterprior.stages.design.characteristics import (
 )
 from counterprior.stages.design.planned import PlannedTrial, plan_trial
 from counterprior.stages.design.summary import summarise_design
+from counterprior.stages.verdict.design import give_design_verdict
 
 _LEVEL = 0.95
 
@@ -67,6 +68,7 @@ def assess_design(document: dict[str, Any], files: Files, text: str | None = Non
         scenarios = replace(scenarios, design_priors=_design_priors(spec, trial, findings))
     add_characteristics(designs, trial, scenarios, findings)
     summarise_design(findings)
+    give_design_verdict(findings)
     return record_run(findings, document, files, text, level=_LEVEL, warnings=trial.warnings)
 
 

@@ -5,7 +5,16 @@ from counterprior.findings.table import Table, declared_in
 
 
 def shared_tables() -> list[Table]:
-    from counterprior.findings.tables import absolute, borrowing, checks, core, decision, design, missing, verdict
+    from counterprior.findings.tables import (
+        absolute,
+        borrowing,
+        checks,
+        core,
+        decision,
+        design,
+        missing,
+        verdict,
+    )
 
     return declared_in(core, verdict, checks, missing, absolute, decision, borrowing, design)
 

@@ -21,9 +21,9 @@ def compare_arms(sweep: ArmsSweep, findings: Findings) -> None:
     data, control, margin = sweep.evidence.data, sweep.evidence.control, sweep.evidence.margin
     if control is not None:
         findings.add(DIFFERENCES, (row for case in sweep.cases for row in _differences(sweep, case, control)))
-    if data.sameness:
-        findings.withhold(None, data.sameness)
     if margin is not None:
+        if data.sameness:
+            findings.withhold(None, data.sameness)
         _say_non_inferiority(sweep, findings, margin)
         return
     if not (decided := findings.rows(DECISION)):

@@ -57,7 +57,8 @@ def say_sensitivity(
             diagnoses.setdefault(diagnosis_of(rows["likelihood"].get(row["quantity"])), []).append(row)
     if not diagnoses:
         findings.say(
-            f"Power-scaling finds no sensitivity to the prior in {checked}: the largest is that of "
+            f"Power-scaling finds no sensitivity to {'the' if alone else 'small changes of the primary'} prior in "
+            f"{checked}: the largest is that of "
             f"{_named(prior[:1])}, below the threshold of {SENSITIVE}.",
             part,
         )

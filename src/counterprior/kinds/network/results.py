@@ -129,16 +129,13 @@ def _sides(sweep: NetworkSweep, rows: list[Row], label: Label) -> str:
 
     def listed(own: list[Row], figures: int) -> str:
         named = [
-            f"{row['treatment']}, {wording.estimate(row['median'], row['lower'], row['upper'], label)}"
+            f"{row['treatment']} at {wording.estimate(row['median'], row['lower'], row['upper'], label)}"
             for row in own[:figures]
         ]
         rest = [row["treatment"] for row in own[figures:]]
         if len(rest) > _NAMED_TREATMENTS:
             rest = [f"{len(rest):,} {'others' if named else 'treatments'}"]
-        if not named:
-            return wording.listing(rest)
-        *first, last = *named, *rest
-        return f"{', '.join(first)}, and {last}" if first else last
+        return wording.listing([*named, *rest])
 
     clauses = [
         f"{word} for {listed(own, with_figures)}"

@@ -137,9 +137,9 @@ def _sentence(
         " to ", " and "
     )
     return (
-        f"The trial alone does not establish {good if sweep.evidence.direction else row['statement']}. It would "
-        "together with earlier evidence that just did so by itself, "
-        f"{'unless that evidence was very imprecise' if extreme else f'and put the {noun} between {span}'} {name}."
+        f"The trial alone does not establish {good if sweep.evidence.direction else row['statement']}. It would do "
+        "so if pooled with earlier evidence that was just conclusive by itself"
+        f"{', unless that evidence was very imprecise' if extreme else f' and put the {noun} between {span}'} {name}."
     )
 
 

@@ -146,8 +146,15 @@ def _add_tipping(borrower: Borrower, statement: str, findings: Findings) -> None
     if borrower.stated and not has_own_dial:
         findings.add(TIPPING, tipping_rows(case, statement, DIAL, scans[1.0], _ANSWERS))
         findings.add_labels({DIAL: Label("Weight of the vague part")})
-    if sentence := _sentence(borrower, statement, scans, has_own_dial):
-        findings.say(sentence, Part.HANGS_ON, lead=not has_own_dial and bool(scans[1.0].crossings))
+    if not has_own_dial:
+        findings.say(_sentence(borrower, statement, scans), Part.HANGS_ON, lead=bool(scans[1.0].crossings))
+    # A dial's own sentence says where it tips, and only a stated vague part has a width to doubt.
+    if (
+        scans[1.0].crossings
+        and (borrower.stated or not has_own_dial)
+        and not any(each.unknown for each in scans.values())
+    ):
+        findings.say(_widths_sentence(scans), Part.HANGS_ON)
 
     def chart() -> Chart:
         weights, widths = np.linspace(0, 1, 101), np.geomspace(_WIDTHS[0], _WIDTHS[-1], 17)
@@ -163,32 +170,26 @@ def _add_tipping(borrower: Borrower, statement: str, findings: Findings) -> None
     findings.defer("borrowing_map", chart)
 
 
-def _sentence(borrower: Borrower, statement: str, scans: dict[float, Scan], has_own_dial: bool) -> str | None:
-    usual = scans[1.0]
+def _widths_sentence(scans: dict[float, Scan]) -> str:
     values = [1 - each.value for found in scans.values() for each in found.crossings]
-    known = not any(found.unknown for found in scans.values())
-    ends = dict.fromkeys(wording.number(end(values), 2) for end in (min, max)) if values else ()
-    spread = " to ".join(ends) + (", or it does not tip at all" if len(values) < len(scans) else "")
-    widths = "a vague part from a quarter to four times as wide"
-    if has_own_dial:
-        # The dial's own sentence has said where it tips. A second kind of weight beside it would only confuse.
-        adds = borrower.stated and known and usual.crossings
-        return (
-            f"With {widths}, the conclusion tips at a weight on the earlier evidence of {spread}."
-            if adds
-            else None
-        )
+    spread = " to ".join(dict.fromkeys(wording.number(end(values), 2) for end in (min, max)))
+    return (
+        "With a vague part from a quarter to four times as wide, the conclusion tips at a weight on the earlier "
+        f"evidence of {spread}{', or it does not tip at all' if len(values) < len(scans) else ''}."
+    )
+
+
+def _sentence(borrower: Borrower, statement: str, scans: dict[float, Scan]) -> str:
+    usual = scans[1.0]
     where = f'Under "{borrower.case.prior}"' + ("" if borrower.stated else " mixed with a vague prior")
     start = f"{where}, the conclusion {statement}"
-    if not known:
+    if any(found.unknown for found in scans.values()):
         return f"{start} could not be followed over every degree of borrowing."
     if not usual.crossings:
         answer = "holds" if usual.answers[0] == 0 else "is not reached"
-        caveat = ", though another width of the vague part can change that" if values else ""
+        tips = any(found.crossings for found in scans.values())
+        caveat = ", though another width of the vague part can change that" if tips else ""
         return f"{start} {answer} with any weight on the earlier evidence, from none to all{caveat}."
     crossing = usual.crossings[0]
     side = "at least" if crossing.below == 0 else "at most"
-    return (
-        f"{start} needs a weight of {side} {wording.number(1 - crossing.value)} on the earlier evidence. "
-        f"With {widths}, that becomes {spread}."
-    )
+    return f"{start} needs a weight of {side} {wording.number(1 - crossing.value)} on the earlier evidence."

@@ -8,19 +8,18 @@ from counterprior.analysis.ladder import vague_part
 from counterprior.analysis.sweep import Sweep
 from counterprior.distributions import Distribution, Mixture
 from counterprior.errors import InputError, NotAvailable
-from counterprior.findings import Findings, Part, Row, Status, wording
+from counterprior.findings import Findings, Part, Row, Status
 from counterprior.findings.tables.borrowing import BORROWING, DISCOUNT, PRIOR_ALONE
 from counterprior.findings.tables.core import MIXTURE_WEIGHTS
 from counterprior.findings.tables.design import DESIGN_UNAVAILABLE
 from counterprior.priors.approximation import stand_in_error
-from counterprior.priors.context import LIKE_TRIALS
 from counterprior.priors.robustness import PowerPrior, RobustPrior
 from counterprior.stages.borrowing.as_designed import add_as_designed
 from counterprior.stages.borrowing.degrees import Borrower, add_degrees, posterior_weights
 from counterprior.stages.borrowing.observed import observed_on
 from counterprior.stages.borrowing.sources import describe_sources
 from counterprior.stages.borrowing.weights import add_weights
-from counterprior.stages.borrowing.worth import add_worth
+from counterprior.stages.borrowing.worth import add_worth, worth_sentence
 from counterprior.stages.estimates import SUMMARIES, summary_columns
 
 _LARGEST_STAND_IN_ERROR = 0.02
@@ -40,7 +39,7 @@ def justify(sweep: Sweep, borrowing: Sequence[tuple[Case, str]], findings: Findi
         if isinstance(prior, PowerPrior | RobustPrior):
             _add_weights(_borrower(sweep, case, parameter), prior, findings)
     case, parameter = next((each for each in borrowing if each[0].priors[each[1]].proper), borrowing[0])
-    findings.say(_worth_sentence(findings.rows(BORROWING, **case.tag, parameter=parameter)[0]), Part.HANGS_ON)
+    findings.say(worth_sentence(findings.rows(BORROWING, **case.tag, parameter=parameter)[0]), Part.HANGS_ON)
     if not case.priors[parameter].proper:
         return
     borrower = _borrower(sweep, case, parameter)
@@ -107,35 +106,3 @@ def _add_weights(borrower: Borrower, prior: Mixture, findings: Findings) -> None
         )
     else:
         add_weights(case, borrower.parameter, prior, after, findings)
-
-
-def _worth_sentence(row: Row) -> str:
-    start = f'The prior "{row["prior"]}" on {row["parameter"]}'
-    if row["ess_unit"] is None:
-        return f"{start} borrows earlier evidence."
-    # Where a trial's patients are not known, the unit is the trial itself.
-    relative = row["ess_unit"] == LIKE_TRIALS
-    unit, borrowed = "times as much as the trial" if relative else row["ess_unit"], row["borrowed"]
-    known = [value for value in (row["ess_moment"], row["ess_elir"]) if value is not None]
-    if not known:
-        worth = "has no effective sample size"
-    elif len(known) == 2 and abs(known[0] - known[1]) > 0.1 * max(known):
-        worth = (
-            f"is worth {wording.number(known[0], 2)} {unit} by its moments and {wording.number(known[1], 2)} by "
-            "ELIR"
-        )
-    else:
-        worth = f"is worth {wording.number(known[0], 2)} {unit}"
-    sentence = f"{start} {worth}" + (
-        f", beside the {row['size_of']}'s {wording.number(row['size'], 2)}."
-        if row["size"] and not relative
-        else "."
-    )
-    if borrowed is None or row["borrowed_max"] - borrowed < 0.01 * abs(borrowed) > abs(
-        borrowed - row["borrowed_mean"]
-    ):
-        return sentence
-    most = f"at most {wording.number(row['borrowed_max'], 2)} with any result"
-    if borrowed <= 0:
-        return f"{sentence} With these data it in effect lent nothing ({most})."
-    return f"{sentence} With these data it in effect lent {wording.number(borrowed, 2)} ({most})."

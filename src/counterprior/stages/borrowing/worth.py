@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from counterprior.distributions import Distribution
-from counterprior.findings import Findings, Row
+from counterprior.findings import Findings, Row, wording
 from counterprior.findings.tables.borrowing import BORROWED_BY_OUTCOME, BORROWING
 from counterprior.inference.conjugate import update
 from counterprior.models.base import family_of
@@ -19,7 +19,7 @@ from counterprior.models.observed import Binomial, NormalEstimate, Observed, Poi
 from counterprior.models.predictive import predictive_counts, predictive_estimate
 from counterprior.numerics.arrays import Array, floats
 from counterprior.numerics.quadrature import normal_scores
-from counterprior.priors.context import Context
+from counterprior.priors.context import LIKE_TRIALS, Context
 from counterprior.priors.ess import METHODS, effective_sample_size, size_by_moments
 
 _MOST_OUTCOMES = 101
@@ -77,6 +77,36 @@ def add_worth(
         "information ratio (ELIR). What was in effect borrowed is the posterior's moment size less the data's.",
         *_REFERENCES,
     )
+
+
+def worth_sentence(row: Row) -> str:
+    start = f'The prior "{row["prior"]}" on {row["parameter"]}'
+    if row["ess_unit"] is None:
+        return f"{start} borrows earlier evidence."
+    # Where a trial's patients are not known, the unit is the trial itself.
+    relative = row["ess_unit"] == LIKE_TRIALS
+    unit, borrowed = "times as much as the trial" if relative else row["ess_unit"], row["borrowed"]
+    known = [value for value in (row["ess_moment"], row["ess_elir"]) if value is not None]
+    if not known:
+        worth = "has no effective sample size"
+    elif len(known) == 2 and abs(known[0] - known[1]) > 0.1 * max(known):
+        low, high = (wording.number(value, 2) for value in sorted(known))
+        worth = f"is worth {low} to {high} {unit}, depending on the method"
+    else:
+        worth = f"is worth {wording.number(known[0], 2)} {unit}"
+    sentence = f"{start} {worth}" + (
+        f", beside the {row['size_of']}'s {wording.number(row['size'], 2)}."
+        if row["size"] and not relative
+        else "."
+    )
+    if borrowed is None or row["borrowed_max"] - borrowed < 0.01 * abs(borrowed) > abs(
+        borrowed - row["borrowed_mean"]
+    ):
+        return sentence
+    most = f"at most {wording.number(row['borrowed_max'], 2)} with any result"
+    if borrowed <= 0:
+        return f"{sentence} With these data it in effect lent nothing ({most})."
+    return f"{sentence} With these data it in effect lent {wording.number(borrowed, 2)} ({most})."
 
 
 def _too_large(observed: Observed) -> bool:

@@ -1,8 +1,12 @@
 """What a design's operating characteristics come to, in sentences."""
 
+import numpy as np
+
 from counterprior.analysis.ladder import NO_BORROWING
 from counterprior.findings import Findings, Label, Part, Row, wording
+from counterprior.findings.tables.borrowing import BORROWING
 from counterprior.findings.tables.design import BOUNDARY, DESIGN, DESIGN_SCENARIOS, OPERATING_CHARACTERISTICS
+from counterprior.stages.borrowing.worth import worth_sentence
 
 
 def error_rate(chance: float | None) -> str:
@@ -19,7 +23,11 @@ def null_label(scenario: Row, findings: Findings) -> Label:
 
 def type1_sentence(scenario: Row, findings: Findings) -> str:
     """The type I error of the first design that borrows, at the centre and at its highest."""
-    first, plain = _compared(findings)
+    return f"{_type1_at_centre(scenario, findings)} {highest_type1(findings)}".strip()
+
+
+def _type1_at_centre(scenario: Row, findings: Findings) -> str:
+    first, plain = compared_designs(findings)
     label = findings.label("truth")
     subject = f'Under "{first["prior"]}", the type I error is {error_rate(first["type1_error"])}'
     subject += f" ({error_rate(plain['type1_error'])} without borrowing)" if plain else ""
@@ -29,22 +37,52 @@ def type1_sentence(scenario: Row, findings: Findings) -> str:
         effect = null_label(scenario, findings)
         subject += f" at a true {effect.title.lower()} of {wording.amount(scenario['null'], effect)}"
         subject += " or at the other margin," if scenario["nulls"] > 1 else ","
-    sentence = f"{subject} if the {label.title.lower()} is {wording.amount(scenario['centre'], label)}."
-    if first["max_type1_error"] is None:
-        return sentence
-    truths = [row["truth"] for row in findings.rows(OPERATING_CHARACTERISTICS, prior=first["prior"])]
-    at_end = first["max_type1_error_at"] in (min(truths), max(truths)) and len(truths) > 1
+    return f"{subject} if the {label.title.lower()} is {wording.amount(scenario['centre'], label)}."
+
+
+def _truths(findings: Findings, design: Row) -> list[float]:
+    return [row["truth"] for row in findings.rows(OPERATING_CHARACTERISTICS, prior=design["prior"])]
+
+
+def rises_at_the_end(findings: Findings) -> bool:
+    """Whether the type I error is highest at an end of the true values that were tried."""
+    first, _ = compared_designs(findings)
+    truths = _truths(findings, first)
+    return len(truths) > 1 and first.get("max_type1_error_at") in (min(truths), max(truths))
+
+
+def highest_type1(findings: Findings) -> str:
+    """Empty for a design with no drift."""
+    first, plain = compared_designs(findings)
+    if first.get("max_type1_error") is None:
+        return ""
+    label, truths = findings.label("truth"), _truths(findings, first)
     return (
-        f"{sentence} Over true values from {wording.interval(min(truths), max(truths), label)}, it is highest at "
-        f"{wording.amount(first['max_type1_error_at'], label)}, where it reaches "
+        f"Over true values from {wording.interval(min(truths), max(truths), label)}, the type I error is highest "
+        f"at {wording.amount(first['max_type1_error_at'], label)}, where it reaches "
         f"{error_rate(first['max_type1_error'])}"
-        + (" and may still be rising" if at_end else "")
+        + (" and may still be rising" if rises_at_the_end(findings) else "")
         + (f" (without borrowing, at most {error_rate(plain['max_type1_error'])})." if plain else ".")
     )
 
 
+def _stated_effect(design: Row, centre: float, findings: Findings) -> str:
+    """The true values at which power is taken, where the treatment arm's were stated one by one."""
+    rows = [
+        row
+        for row in findings.rows(OPERATING_CHARACTERISTICS, prior=design["prior"])
+        if row["treatment"] is not None
+    ]
+    truths, treatments = zip(*sorted((row["truth"], row["treatment"]) for row in rows), strict=True)
+    treatment, control = (
+        wording.amount(value, findings.label("truth"))
+        for value in (float(np.interp(centre, truths, treatments)), centre)
+    )
+    return f"true values of {treatment} on treatment and {control} on control"
+
+
 def summarise_design(findings: Findings) -> None:
-    first, plain = _compared(findings)
+    first, plain = compared_designs(findings)
     scenario = findings.rows(DESIGN_SCENARIOS)[0]
 
     def beside(column: str) -> str:
@@ -53,11 +91,11 @@ def summarise_design(findings: Findings) -> None:
 
     if all(row["lowest"] is None for row in findings.rows(BOUNDARY, prior=first["prior"])):
         findings.say("No possible result meets all of the success criteria.", Part.WARNING)
-    findings.say(scenario["finding"])
+    findings.say(_type1_at_centre(scenario, findings))
     if first["power"] is not None:
         label, target = findings.label("design_effect"), scenario["target"]
         effect = (
-            "the stated treatment values"
+            _stated_effect(first, scenario["centre"], findings)
             if target is None
             else f"a true {label.title.lower()} of {wording.amount(target, label)}"
         )
@@ -67,13 +105,15 @@ def summarise_design(findings: Findings) -> None:
             f"Power is {beside('power')} for {effect}"
             + (f"; with drift it falls as low as {error_rate(lowest)}." if falls else ".")
         )
+    for row in findings.rows(BORROWING, prior=first["prior"]):
+        findings.say(worth_sentence(row), Part.HANGS_ON)
     if first["probability_of_success"] is not None:
         findings.say(
             f"Averaged over the design priors, the probability of success is {beside('probability_of_success')}."
         )
 
 
-def _compared(findings: Findings) -> tuple[Row, Row | None]:
+def compared_designs(findings: Findings) -> tuple[Row, Row | None]:
     """The first design that borrows, and the one that does not."""
     rows = findings.rows(DESIGN)
     first = next((row for row in rows if row["prior"] != NO_BORROWING), rows[0])

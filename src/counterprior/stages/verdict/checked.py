@@ -20,14 +20,16 @@ def say_conflicts(sweep: Sweep, findings: Findings, main: Sequence[str], total: 
         if not row["power_scaling_only"] and not repeats_another(sweep, row["quantity"]):
             by_prior.setdefault(row["prior"], []).append(row["quantity"])
     for prior, own in by_prior.items():
-        under = f' under "{prior}"' if len(sweep.community) > 1 else ""
-        tag = {**sweep.primary.tag, "prior": prior}
+        tag, subject = {**sweep.primary.tag, "prior": prior}, names.quantities(findings, own, total)
         figures = _figures(findings, Verdict.CONFLICT, own[0], tag) if len(own) == 1 else ""
-        sentence = f"For {names.quantities(findings, own, total)}{under}, {Verdict.CONFLICT}{figures}."
+        aside = set(own).isdisjoint(main)
         if prior == sweep.primary.prior:
-            findings.say(sentence, Part.HANGS_ON if set(own).isdisjoint(main) else Part.WARNING)
+            under = f' under "{prior}"' if len(sweep.community) > 1 else ""
+            sentence = f"For {subject}{under}, {Verdict.CONFLICT}{figures}."
+            findings.say(sentence, Part.HANGS_ON if aside else Part.WARNING)
         else:
-            findings.say(sentence, Part.DETAIL if set(own).isdisjoint(main) else Part.HANGS_ON)
+            sentence = f'The prior "{prior}" and the data disagree about {subject}{figures}.'
+            findings.say(sentence, Part.DETAIL if aside else Part.HANGS_ON)
     return not set(by_prior.get(sweep.primary.prior, ())).isdisjoint(main)
 
 

@@ -68,7 +68,8 @@ def _stays(sweep: Sweep, decided: Decided, comparison: Comparison) -> str:
     lowest = min(map(comparison.confidence, comparison.culprits))
     return (
         f'"{winner}" stays {best} in {every}, but is much less sure under '
-        f"{names.analyses(sweep, _analyses(comparison.culprits))}: its chance falls as low as {wording.percent(lowest)}."
+        f"{names.analyses(sweep, _analyses(comparison.culprits))}: "
+        f"its chance falls as low as {wording.percent(lowest)}."
     )
 
 

@@ -41,6 +41,12 @@ def deviance_too_high(residual: float, points: float) -> bool:
 
 def misfit(sweep: Sweep, findings: Findings) -> list[Reservation]:
     """A reservation if some likelihoods were checked against the data, and every one of them failed."""
+    failed = fits_poorly(sweep, findings)
+    return [_MISFIT] if failed and all(failed.values()) else []
+
+
+def fits_poorly(sweep: Sweep, findings: Findings) -> dict[str, bool]:
+    """For each likelihood that was checked against the data, whether it failed."""
     failed: dict[str, bool] = {}
 
     def record(row: Row, fails: bool) -> None:
@@ -51,7 +57,7 @@ def misfit(sweep: Sweep, findings: Findings) -> list[Reservation]:
     for row in findings.rows(FIT, prior=sweep.primary.prior, reliable=True):
         if row.get("residual_deviance") is not None and row.get("data_points"):
             record(row, deviance_too_high(row["residual_deviance"], row["data_points"]))
-    return [_MISFIT] if failed and all(failed.values()) else []
+    return failed
 
 
 def withheld(sweep: Sweep, findings: Findings, names: Iterable[str]) -> list[Reservation]:

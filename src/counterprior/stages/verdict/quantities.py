@@ -88,7 +88,8 @@ class Quantities:
                 verdict, note = unearned(name) or (verdict, None)
             rows.append(reading | {"verdict": verdict.value})
             if (reading["prior"], reading["likelihood"]) == (sweep.primary.prior, sweep.primary.likelihood):
-                self.rows[name] |= {"verdict": verdict.value, "note": note}
+                if name in self.rows:
+                    self.rows[name] |= {"verdict": verdict.value, "note": note}
                 # Power-scaling alone cannot tell the verdicts apart; an analysis of draws words it for itself.
                 if verdict == Verdict.SILENT or not (
                     reading["power_scaling_only"] or verdict == Verdict.UNKNOWN
@@ -135,7 +136,8 @@ class Quantities:
         own: dict[Case, list[float]] = {case: estimates.summaries[case][2:, place].tolist() for case in cases}
         medians = [median for median, _, _ in own.values()]
         if movement.shift[place] > MOVED:
-            span = wording.interval(min(medians), max(medians), label)
+            span = wording.span(medians, label)
+            span = span if " to " in span else wording.interval(min(medians), max(medians), label)
             return (
                 f"across {len(cases)} {by} the estimate runs from {span}"
                 if min(medians) < max(medians)

@@ -14,7 +14,7 @@ from counterprior.stages.checks import check_readings, repeats_another
 from counterprior.stages.decision.stage import DECIDED
 from counterprior.stages.verdict import checked, names
 from counterprior.stages.verdict.claims import Claim, conclusions
-from counterprior.stages.verdict.doubts import misfit, not_computed, withheld
+from counterprior.stages.verdict.doubts import fits_poorly, misfit, not_computed, withheld
 from counterprior.stages.verdict.quantities import Quantities, main_quantities
 
 _SUBJECTS = {"decision": "the decision", "conclusion": "the conclusion"}
@@ -92,6 +92,11 @@ class _Verdict:
         self.stated = len(sweep.community) * len(sweep.likelihoods)
         self.major = [claim for claim in claims if claim.dissent or not claim.minor]
         self.doubts = list(dict.fromkeys(doubt for claim in self.major for doubt in claim.doubts))
+        failed = fits_poorly(sweep, findings)
+        # Dissent from a likelihood that fits poorly weighs less, if the primary one is known to fit.
+        self.poor = [
+            name for name in failed if failed[name] and not failed.get(sweep.primary.likelihood, True)
+        ]
         self.unvaried = self._unvaried()
         self.influential = [name for name in self.unvaried if self._may_matter(name)]
 
@@ -185,6 +190,14 @@ class _Verdict:
                     sentence = f"Whether {subject} survives is not established, because {reasons}."
                 sentence = f"{claim.alone} {sentence}".strip()
                 explained += claim.doubts[:2] if claim in self.major else []
+            elif self._only_misfits_dissent(claim):
+                poor = list(dict.fromkeys(likelihood for _, likelihood in claim.dissent))
+                sentence += f" But {names.quoted(poor)} fit{'' if poor[1:] else 's'} the data poorly"
+                sentence += (
+                    ", and the priors otherwise agree."
+                    if len(self.sweep.community) > 1 and not claim.doubts
+                    else "."
+                )
             if claim in self.major:
                 self._conclude(sentence + caveat, Part.SURVIVES)
                 caveat = ""
@@ -193,6 +206,9 @@ class _Verdict:
         for doubt in self.doubts:
             if doubt not in explained:
                 self.findings.say(f"{names.capitalised(doubt.reason)}.", Part.HANGS_ON, lead=True)
+
+    def _only_misfits_dissent(self, claim: Claim) -> bool:
+        return bool(claim.dissent) and all(likelihood in self.poor for _, likelihood in claim.dissent)
 
     def _say_who_decides(self) -> None:
         """The gravest verdict on the main quantities is for the summary, and the rest are details."""
@@ -216,7 +232,9 @@ class _Verdict:
         ]:
             findings.say(quantities.what_moves("priors", moved), Part.HANGS_ON, lead=True)
         if by_likelihood:
-            findings.say(quantities.what_moves("likelihoods", by_likelihood), Part.HANGS_ON, lead=True)
+            fitting = len(sweep.likelihoods) - len(self.poor) > 1
+            sentence = quantities.what_moves("likelihoods", by_likelihood)
+            findings.say(sentence, Part.HANGS_ON if fitting else Part.DETAIL, lead=fitting)
         rest = [
             name for name, row in quantities.rows.items() if not (row["main"] or repeats_another(sweep, name))
         ]
@@ -239,6 +257,8 @@ class _Verdict:
         for claim in (claim for claim in self.major if claim.dissent):
             if claim.advice:
                 yield claim.advice
+            if self._only_misfits_dissent(claim):
+                yield "Next, report the primary result, with the fit of each likelihood beside it."
             if all(likelihood != sweep.primary.likelihood for _, likelihood in claim.dissent):
                 yield "Next, judge which likelihood describes the data best, and report the result under each."
             yield "Next, judge which prior outside evidence supports, and report the result under each."

@@ -73,16 +73,16 @@ def test_a_true_prior_on_a_risk_is_accused_in_under_a_tenth_of_summaries():
 @pytest.mark.parametrize(
     ("observed", "prior", "verdict", "advice"),
     [
-        (1, "normal(0, 20)", "the data decide", "check the likelihood"),
+        (1, "normal(0, 20)", "the data decide", "other plausible priors"),
         (0.5, "normal(0, 0.3)", "the prior decides", "outside evidence"),
         (6, "normal(0, 1)", "prior and data disagree", "with and without"),
-        (1, "student_t(4, 0, 1.5)", "prior and data both count", "more than one prior"),
+        (1, "student_t(4, 0, 1.5)", "prior and data both count", "other plausible priors"),
     ],
 )
 def test_the_summary_tells_the_verdicts_apart(observed, prior, verdict, advice):
     summary = counterprior.linear(["a"], [[1]], [observed], [1], priors=prior).summary
     (sentence,) = [each for each in summary if any(option in each for option in Verdict)]
-    assert verdict in sentence and advice in sentence
+    assert verdict in sentence and advice in summary[-1]
 
 
 def test_the_summary_names_what_the_data_say_nothing_about():

@@ -327,12 +327,12 @@ def test_the_critical_prior_follows_the_conclusion(conclusion):
     low, high = (math.log(0.82 / 0.9) + sign * ndtri(0.975) * se for sign in (-1, 1))
     limit = math.log(0.9) - (high + low) * (high - low) ** 2 / (2 * high * low)
     assert result.tables["credibility"][0]["limit"] == pytest.approx(limit)
-    assert "does not establish ratio < 0.9" in str(result.summary)
+    assert "does not establish ratio < 0.9" in str(result.details)
 
 
 def test_the_critical_prior_is_not_said_of_another_kind_of_conclusion():
     result = counterprior.trial("HR 0.82 (95% CI 0.66-1.02)", better="lower", conclusion="0.7 < ratio < 1.1")
-    assert "Matthews" not in str(result.summary)
+    assert "Matthews" not in str(result.details)
 
 
 def test_the_control_may_be_named():

@@ -34,6 +34,6 @@ def say_flat_prior_pull(sweep: Sweep, findings: Findings, arms: Mapping[str, Obs
                     "rare an event: it adds one event, and pulls the mean "
                     f"{label.title.lower()} up from the observed {wording.amount(float(observed.estimate), label)} to "
                     f"{wording.amount(mean, label)}.{lopsided}",
-                    Part.HANGS_ON,
+                    Part.WARNING if lopsided else Part.HANGS_ON,
                 )
                 return

@@ -158,7 +158,10 @@ def test_the_interim_example():
         "Normal": "High",
         "Student-t": "Medium",
     }
-    assert any("optimistic" in each and "not an evaluation of the design" in each for each in result.summary)
+    assert any(
+        "optimistic" in each and "not an evaluation of the design" in each
+        for each in result.summary + result.details
+    )
     for name in ("decision", "decision-dials", "stages", "residuals"):
         assert name in figure_names(result.findings) and result.plot(name).axes
 

@@ -147,7 +147,7 @@ def test_predictive_checks_find_the_fault_that_was_built_in(name, rejected, kept
         kept: False,
     }
     if name != "counts":
-        assert any(f'only because "{rejected}", which the data reject' in each for each in findings.summary)
+        assert any(f'only because "{rejected}", which the data reject' in each for each in findings.details)
 
 
 def test_sound_data_pass_the_predictive_checks():

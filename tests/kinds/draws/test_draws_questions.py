@@ -185,8 +185,8 @@ def test_a_conclusion_within_its_error_neither_holds_nor_fails(tmp_path):
         certainty=round(truth, 3),
     )
     summary = " ".join(result.findings.summary)
-    assert 'too close to call under "S"' in summary
-    assert 'Under "As fitted", the probability that b < 0 reaches' in summary
+    assert 'too close to call under the prior "S"' in summary
+    assert "Under the primary analysis, the probability that b < 0 reaches" in summary
     assert not any(words in summary for words in ("priors agree", "depends on the prior"))
     row = chances(result, "S")["b < 0"]
     result.save(tmp_path / "r.html")

@@ -406,10 +406,10 @@ def test_each_treatment_of_a_network_has_its_probability_of_non_inferiority():
     chances = [row["probability"] for row in rows(result, "probability", prior="Flat")]
     assert chances == pytest.approx(ndtr((math.log(1.3) - np.array(data["y"])) / data["se"]), abs=1e-6)
     assert (
-        "non-inferiority to A is shown under every prior for B (>99.9%); it depends on the prior (shown only "
-        """under "Near") for Crohn's diet (87% to 99.6%); it is not shown for D (<0.1% to 30%)."""
+        "non-inferiority to A is shown for B (>99.9%); it is not shown for Crohn's diet (87%) and D"
         in said(result)
     )
+    assert """the answer for Crohn's diet changes under the prior "Near".""" in said(result)
     assert sum("non-inferiority" in sentence for sentence in result.findings.summary) == 1
     with pytest.raises(InputError, match="risk difference"):
         counterprior.network(data, measure="RD", better="lower", margin=5)

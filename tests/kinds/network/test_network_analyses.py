@@ -38,13 +38,13 @@ def test_a_network_gives_every_table_under_every_prior(command_json):
     assert checked == {row["quantity"] for row in tables["league"]} | {"tau"}
     assert len(tables["node_splits"]) == 4 and len(tables["consistency"]) == 2
     assert [row["row"] for row in tables["evidence"]] == list(range(2, 17))
-    assert "Placebo (the reference: named like a control)" in result["summary"][-1]
+    assert "Placebo (the reference: named like a control)" in " ".join(result["details"])
 
 
 def test_the_liver_example_says_that_the_prior_decides():
     result = counterprior.example("liver")
     assert "do not bound the effect of Antithrombin III and Solvent detergent plasma" in result.summary[0]
-    assert any("reference treatment matters" in sentence for sentence in result.summary)
+    assert any("reference treatment matters" in sentence for sentence in result.summary + result.details)
     assert not any("order of the treatments is the same" in sentence for sentence in result.summary)
     changed = result.table("prior_dependence").query("conclusion_changes").quantity
     assert "effect[Antithrombin III]" in set(changed) and "effect[EACA]" not in set(changed)

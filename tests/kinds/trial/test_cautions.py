@@ -43,7 +43,10 @@ def test_an_interval_that_cannot_be_matched_is_refused():
 
 def test_priors_that_agree_on_no_benefit_may_differ_on_harm():
     summary = " ".join(counterprior.trial("RR 1.5 (95% CI 1.2-1.9)", better="lower", meaningful=0.9).summary)
-    assert 'Harm is at least 97.5% probable under "Vague", "Flat" and "Empirical", but not' in summary
+    assert (
+        "Whether harm is shown depends on the prior" in summary
+        and 'not under the prior "Sceptical"' in summary
+    )
 
 
 def test_a_stated_uniform_control_risk_is_said_to_tilt_a_rare_events_ratio():

@@ -108,7 +108,7 @@ def test_draws_are_used_as_they_are_and_a_prior_that_needs_a_refit_gives_no_numb
         0.5 / 1.16 - 0.3, abs=4 * rows["Mild"]["margin_error"]
     )
     assert (rows["Far"]["reliable"], rows["Far"]["expected_utility"]) == (False, None)
-    assert any("the decision is not known" in sentence for sentence in result.summary)
+    assert any("Whether the decision survives is not established" in sentence for sentence in result.summary)
 
 
 def test_the_reference_of_a_network_is_an_action_too():

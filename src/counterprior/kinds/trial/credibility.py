@@ -73,7 +73,7 @@ def challenge(sweep: TrialSweep, findings: Findings) -> None:
         row = shared | _critical_prior(reading, found, boundary)
         findings.add(CREDIBILITY, [row])
         # Near the threshold, or with no effect in sight, the critical prior is too extreme to be worth a figure.
-        extreme = abs(row["limit"]) >= (
+        extreme = abs(found.limit + boundary) >= (
             np.log(1000) if reading.ratio else 1 if reading.measure == "RD" else np.inf
         )
         sentence = _sentence(

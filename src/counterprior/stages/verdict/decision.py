@@ -45,7 +45,8 @@ def judge_decision(
     if priors_differ({(each.prior, each.likelihood): each.choice.winner for each in comparison.compared}):
         claim.overturned = main
     row = dict(decided.row)
-    if not shown:
+    # A lone analysis has no verdict to withdraw.
+    if not shown and (decision.baseless or len(sweep.community) * len(sweep.likelihoods) > 1):
         note = f"{names.capitalised(wording.listing([each.reason for each in doubts]))}."
         row |= {"verdict": Outcome.NOT_ESTABLISHED.value, "note": note}
         row["cause"] = "prior" if decision.baseless else None

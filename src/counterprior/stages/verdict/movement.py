@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtri
 
 from counterprior.analysis.case import Case
 from counterprior.analysis.sweep import Sweep
 from counterprior.findings import Findings
 from counterprior.findings.tables.core import POSTERIOR
 from counterprior.numerics.arrays import Array
+from counterprior.numerics.normal import scores_at
 from counterprior.stages.estimates import SUMMARIES, summarise
 
 MOVED = 0.25  # posterior SDs by which a median must move to count
@@ -71,7 +71,7 @@ class Estimates:
         binary = (np.isin(lower, (0, 1)) & np.isin(upper, (0, 1))).all(axis=0)
         centres, widths = np.where(binary, mean, median), np.where(binary, 1.0, upper - lower)
         # Heavy tails inflate an SD, and would hide a move.
-        normal_sd = widths[0] / (2 * ndtri((1 + self.sweep.question.level) / 2))
+        normal_sd = widths[0] / (2 * scores_at([(1 + self.sweep.question.level) / 2])[0])
         spread = np.where(binary, 0.5, np.fmin(sd[0], normal_sd))
         with np.errstate(all="ignore"):
             shift = (np.fmax.reduce(centres) - np.fmin.reduce(centres)) / spread

@@ -246,14 +246,14 @@ class _Verdict:
 
     def _is_scale(self, name: str) -> bool:
         evidence = self.sweep.evidence
-        return name in evidence.parameters and evidence.context(name).support[0] >= 0
+        return name in evidence.parameters and bool(evidence.context(name).support[0] >= 0)
 
     def _advice(self, conflict: bool) -> Iterator[str]:
         """The most pressing first. None may advise changing a prior until a warning stops."""
         sweep, quantities = self.sweep, self.quantities
         yield from (doubt.advice for doubt in self.doubts if doubt.advice)
         if conflict:
-            yield "Next, look for the reason for the conflict, such as another population, outcome or scale."
+            yield "Next, look for the cause of the conflict, and report the result with and without that prior."
         for claim in (claim for claim in self.major if claim.dissent):
             if claim.advice:
                 yield claim.advice

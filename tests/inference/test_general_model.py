@@ -17,6 +17,7 @@ from counterprior.distributions import (
     Uniform,
 )
 from counterprior.errors import InputError
+from counterprior.inference import nuts
 from counterprior.models.general import GeneralModel, Parameter, columns
 
 SCHOOLS, ERRORS = (
@@ -170,3 +171,19 @@ def test_the_checks_agree_with_those_of_the_closed_form():
     exact = check(Linear(["x"], design=[[1]], observed=[1], covariance=[[0.25]]), priors, ["x"])
     for name in "contraction", "hellinger2", "prior_sensitivity", "refit_shift", "miss_risk", "conflict_p":
         assert ours[name].value == pytest.approx(exact[name].value, rel=0.1, abs=0.002), name
+
+
+def bent():
+    """x and each y follow a sharp parabola, which no normal resembles. x is standard normal, and y has the mean 1."""
+    names = [f"y[{j}]" for j in range(3)]
+    return GeneralModel(
+        [Parameter("x"), *map(Parameter, names)],
+        lambda d: -((columns(d, names) - d["x"][:, None] ** 2) ** 2).sum(axis=1) / (2 * 0.3**2),
+    )
+
+
+def test_what_cannot_be_reached_is_unreliable_and_says_what_to_install(monkeypatch):
+    monkeypatch.setattr(nuts, "installed", lambda: False)
+    accuracy = bent().fit({"x": Normal(0, 1), "y": Normal(0, 1000)}).accuracy
+    assert not accuracy.reliable
+    assert "counterprior[nutpie]" in accuracy.note

@@ -1,12 +1,16 @@
 """The reference regressions as models, for tests and benchmarks. The data are described beside their files."""
 
 import csv
+from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 
-from counterprior.distributions import Exponential, HalfNormal, Normal, Uniform
+from counterprior.distributions import Exponential, HalfNormal, LogNormal, Normal, Uniform
+from counterprior.models.general.values import Rows
 from counterprior.models.regression import families
 from counterprior.models.regression.data import Groups, Patients
+from counterprior.models.regression.model import RegressionModel
 
 PRIORS = {"intercept": Normal(0, 10), "effect": Normal(0, 1), "b": Normal(0, 2.5), "sd": HalfNormal(1)}
 SLEEP = {
@@ -65,3 +69,50 @@ def case(name, folder):
         d["reaction"], {"b[days]": days}, groups=Groups("subject", _codes(d["subject"]), "days", days)
     )
     return data, families.Normal(), SLEEP | {"b": Normal(0, 20 if name.endswith("weak") else 1)}
+
+
+FAMILIES = {
+    "normal": families.Normal(),
+    "student_t": families.StudentT(4),
+    "gamma": families.Gamma(),
+    "log_normal": families.LogNormal(),
+    "binomial": families.Binomial(),
+    "binomial, probit": families.Binomial("probit"),
+    "binomial, cloglog": families.Binomial("cloglog"),
+    "poisson": families.Poisson(),
+    "negative_binomial": families.NegativeBinomial(),
+    "ordinal": families.Ordinal(range(4)),
+    "ordinal, probit": families.Ordinal(range(4), "probit"),
+    "ordinal, cloglog": families.Ordinal(range(4), "cloglog"),
+}
+CALIBRATION_PRIORS = {
+    **dict.fromkeys(["intercept", "cutpoints", "effect", "b"], Normal(0, 0.7)),
+    **dict.fromkeys(["sigma", "gap"], LogNormal(-0.3, 0.4)),
+    "k": LogNormal(1, 0.7),
+    "sd": HalfNormal(0.7),
+    "cor": Uniform(-1, 1),
+}
+
+
+def calibration_ranks(family, effects, replicates, rng):
+    """Simulation-based calibration (Talts et al. 2018): each true value's rank in its posterior, by name.
+
+    `effects` is 0 for no groups, 1 for their intercepts and 2 for slopes too. "unreliable" is 1 for such a fit.
+    """
+    x = rng.normal(size=30)
+    groups = Groups("g", np.arange(30) // 6, *(("x", x) if effects == 2 else ())) if effects else None
+    blank = patients(np.ones(30), {"effect": np.arange(30) % 2, "b[x]": x}, groups=groups)
+    model, ranks = RegressionModel(blank, family), defaultdict(list)
+    prior = model.prior_fit(CALIBRATION_PRIORS).values
+    for place in rng.choice(prior.count, replicates, replace=False):
+        truth = Rows(prior, [place])
+        eta = model.predictor(truth, rng)
+        fit = RegressionModel(replace(blank, y=family.sample(eta, blank.sizes, truth, rng)[0]), family).fit(
+            CALIBRATION_PRIORS
+        )
+        true = {each.name: truth[each.name][0] for each in model.parameters}
+        treated = eta + truth["effect"] * (1 - np.arange(30) % 2)
+        for name, value in (true | {"arm[treated]": family.mean(treated, truth).mean()}).items():
+            ranks[name].append(float(fit[name].cdf(value)))
+        ranks["unreliable"].append(not fit.accuracy.reliable)
+    return dict(ranks)

@@ -8,7 +8,7 @@ is left. All of it decides only the precision: the weights use the exact density
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.special import ndtri
@@ -112,6 +112,13 @@ class Approximation:
     axes: list[_Table]
     shift: Array
     mixing: Array
+
+    @cached_property
+    def root(self) -> Array:
+        """Of a rough covariance of all the coordinates, in which each scale has an SD of one."""
+        root, count = np.eye(len(self.centre)), len(self.scales)
+        root[count:, count:] = self.peak.root
+        return root
 
     def __call__(self, points: Array) -> tuple[Array, Array]:
         """The draws, and the log of the Jacobian."""

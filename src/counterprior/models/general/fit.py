@@ -24,6 +24,10 @@ class _ImportanceDraws(WeightedDraws):
 class GeneralFit(Fit):
     """`values` are draws of every parameter and quantity by name, and `weights` add up to one."""
 
+    source: object = (
+        None  # what the model needs to refit from these draws, which it keeps while this fit lives
+    )
+
     def __init__(self, values: Values, weights: Array, accuracy: Accuracy, shared: Sorted) -> None:
         self.values, self.weights, self.accuracy, self._shared = values, weights, accuracy, shared
 

@@ -3,19 +3,20 @@
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from weakref import WeakValueDictionary
 
 import numpy as np
 
 from counterprior.errors import InputError, NotAvailable
+from counterprior.inference import nuts
 from counterprior.inference.accuracy import Accuracy
 from counterprior.inference.importance import Proposal, Target, Weighted, importance_sample, reweight
-from counterprior.inference.laplace import Approximation, approximate, piloted
-from counterprior.inference.mode import LogDensity
+from counterprior.inference.laplace import approximate, piloted
 from counterprior.inference.weights import FEWEST_TRUSTED
 from counterprior.models.base import Draws, Fit, Power, Priors, power_for
 from counterprior.models.general.fit import GeneralFit, PriorFit, Sorted
+from counterprior.models.general.geometry import require_proper, unfolding
 from counterprior.models.general.parameters import (
-    FARTHEST,
     LEVELS,
     SINGLE_PEAKED,
     Coordinates,
@@ -27,7 +28,7 @@ from counterprior.numerics.arrays import Array, floats, log_sum_exp
 from counterprior.numerics.pareto import effective_draws
 
 _PRIOR_DRAWS = 4096
-_KEPT_SAMPLES, _KEPT_FITS = 8, 64
+_KEPT_SAMPLES = 8
 # How far the log of a new prior over the old may rise, away from the draws, before a peak could hide there.
 _SAFE_RISE = 4.5
 
@@ -59,7 +60,7 @@ class _Assumed:
 
     @property
     def priors_key(self) -> Hashable:
-        return tuple(self.prior.stated.items()), tuple(self.beliefs.items())
+        return tuple(self.prior.given), tuple(self.beliefs.items())
 
     def log_belief(self, values: Draws) -> Array:
         terms = (
@@ -127,7 +128,7 @@ class GeneralModel:
         self._log_likelihood, self._width, self._doubt = log_likelihood, width, doubt
         self.observations = observations
         self._samples: list[tuple[_Assumed, Weighted[_Points]]] = []
-        self._fits: dict[Hashable, Weighted[_Points]] = {}
+        self._fits: WeakValueDictionary[Hashable, Weighted[_Points]] = WeakValueDictionary()
 
     @np.errstate(all="ignore")
     def fit(self, priors: Priors, *, prior_power: Power = 1, likelihood_power: Power = 1) -> GeneralFit:
@@ -138,6 +139,7 @@ class GeneralModel:
         if accuracy.reliable:
             accuracy = accuracy.doubted(self._doubt(points.values, weighted.weights))
         fit = GeneralFit(points.values, weighted.weights, accuracy, points.shared)
+        fit.source = weighted
         if weighted.log_marginal is not None and (constant := self._log_constant(assumed)) is not None:
             fit.log_marginal, fit.observations = floats(weighted.log_marginal + constant), self.observations
         return fit
@@ -153,10 +155,6 @@ class GeneralModel:
         exact = {name: each for name, each in assumed.prior.stated.items() if name not in ordered}
         accuracy = Accuracy("Sobol draws", effective_draws(weights) ** -0.5)
         return PriorFit(values, weights, accuracy, {} if assumed.beliefs else exact)
-
-    def forget(self) -> None:
-        """Drop the draws that refits would reuse, as when the likelihood has changed."""
-        self._samples, self._fits = [], {}
 
     def _assumed(self, priors: Priors, prior_power: Power, likelihood_power: Power) -> _Assumed:
         prior = JointPrior(self.parameters, priors)
@@ -187,34 +185,28 @@ class GeneralModel:
         return float(assumed.prior.log_constant - total + np.log(len(log_weights)))
 
     def _weighted(self, assumed: _Assumed) -> Weighted[_Points]:
-        target = Target(assumed.log_density, lambda points: points.monitored)
-        if assumed.prior_powers or set(assumed.likelihood_powers) != {1}:
-            # A check reads the difference that a power makes, so the draws must be those of the plain fit.
-            plain = replace(
-                assumed, prior_powers={}, likelihood_powers=(1.0,) * len(assumed.likelihood_powers)
-            )
-            known = self._fits.get(plain.priors_key)
-            powers = [*assumed.prior_powers.values(), *assumed.likelihood_powers]
-            if known and min(powers) > 0 and (found := reweight(known, target)):
-                slight = max(abs(power - 1) for power in powers) < 0.05
-                if slight:
-                    return replace(found, accuracy=known.accuracy)
-                if found.accuracy.reliable and known.accuracy.reliable:
-                    return found
+        target = Target(assumed.log_density, lambda points: points.monitored, nuts.HOW_TO_INSTALL)
+        powers = floats([*assumed.prior_powers.values(), *assumed.likelihood_powers])
+        known = self._fits.get(assumed.priors_key)
+        if (powers != 1).any():
+            found = _reweight(known, target) if known and powers.min() > 0 else None
+            # A check reads the difference that a slight power makes, so the draws must be those of the plain fit.
+            if known and found and np.abs(powers - 1).max() < 0.05:
+                return replace(found, accuracy=known.accuracy)
+            if known and found and known.accuracy.reliable and found.accuracy.reliable:
+                return found
             return self._sample(assumed, target)
-        weighted = self._fits.pop(assumed.priors_key, None) or self._reweighted(assumed, target)
+        weighted = known or self._reweighted(assumed, target)
         if weighted is None:
             weighted = self._sample(assumed, target)
             if weighted.accuracy.reliable:
                 self._samples = [(assumed, weighted), *self._samples[: _KEPT_SAMPLES - 1]]
         self._fits[assumed.priors_key] = weighted
-        if len(self._fits) > _KEPT_FITS:
-            del self._fits[next(iter(self._fits))]
         return weighted
 
     def _reweighted(self, assumed: _Assumed, target: Target[_Points]) -> Weighted[_Points] | None:
         for old, known in self._samples:
-            found = reweight(known, target) if _covers(old, known, assumed) else None
+            found = _reweight(known, target) if _covers(old, known, assumed) else None
             if found and found.accuracy.reliable and found.shortfall <= 2:
                 return found
         return None
@@ -237,14 +229,26 @@ class GeneralModel:
             log_density, start, coordinates.units, coordinates.scales, coordinates.landmarks()
         )
         if not assumed.prior.proper:
-            _require_proper(found, start, log_density, coordinates, assumed.prior)
+            require_proper(found, log_density, coordinates, assumed.prior)
         found = piloted(found, log_density)
 
         def transform(points: Array, _: Array) -> tuple[_Points, Array]:
             line, log_jacobian = found(points)
             return self._points(line, coordinates, assumed), log_jacobian
 
-        return importance_sample(Proposal(transform, len(start), entries=self._width), target)
+        weighted = importance_sample(Proposal(transform, len(start), entries=self._width), target)
+        if weighted.accuracy.reliable or not nuts.installed():
+            return weighted
+        unfolded = unfolding(found, coordinates)
+
+        def folded_density(points: Array) -> Array:
+            line, log_jacobian = unfolded(points)
+            return floats(log_density(line) + log_jacobian)
+
+        points, accuracy = nuts.sample(folded_density, len(start))
+        draws = self._points(unfolded(points)[0], coordinates, assumed)
+        sample = replace(weighted.sample, points=points, draws=draws, log_density=assumed.log_density(draws))
+        return Weighted(sample, np.full(len(points), 1 / len(points)), None, accuracy)
 
     def _points(self, line: Array, coordinates: Coordinates, assumed: _Assumed) -> _Points:
         parameters, log_jacobian = coordinates.values(line)
@@ -269,6 +273,16 @@ def _single(power: Power, term: str) -> float:
     return float(found)
 
 
+def _reweight(known: Weighted[_Points], target: Target[_Points]) -> Weighted[_Points] | None:
+    found = reweight(known, target)
+    if found is None or known.log_marginal is not None:
+        return found
+    # A sampler's draws have no normalising constant, and are worth less than their weights say.
+    error = (known.accuracy.error or 0) * np.sqrt(known.effective_size / found.effective_size)
+    accuracy = replace(found.accuracy, method=nuts.METHOD, error=max(error, found.accuracy.error or 0))
+    return replace(found, log_marginal=None, accuracy=accuracy)
+
+
 def _covers(old: _Assumed, known: Weighted[_Points], new: _Assumed) -> bool:
     """Whether the new posterior can have no part that the old draws never came near, unseen by their weights."""
     values = known.sample.draws.values
@@ -291,31 +305,3 @@ def _covers(old: _Assumed, known: Weighted[_Points], new: _Assumed) -> bool:
         elif not isinstance(after, SINGLE_PEAKED):
             return False
     return True
-
-
-def _require_proper(
-    found: Approximation, start: Array, log_density: LogDensity, coordinates: Coordinates, prior: JointPrior
-) -> None:
-    """Refuse a posterior that is still high very far from its peak."""
-    size, centre = len(start), found.centre
-    root = np.eye(size)
-    root[coordinates.scales :, coordinates.scales :] = found.peak.root
-    steps = np.concatenate([root.T, np.linalg.svd(root)[2] @ root.T, np.diag(coordinates.units)])
-    steps = np.concatenate([steps, -steps, [centre - start]])
-    far = centre + 1e4 * steps[np.abs(steps).max(axis=1) > 0]
-    far[:, coordinates.bounded] = np.clip(far[:, coordinates.bounded], -FARTHEST / 2, FARTHEST / 2)
-    heights = log_density(far)
-    sds = np.linalg.norm(root, axis=1)
-    # Along a level ridge the search widens until rounding stops it.
-    ridge = np.linalg.cond(root / sds[:, None]) > 1e7
-    if ridge or heights.max() > found.peak.height - 8:
-        moved = (sds if ridge else np.abs(far[np.argmax(heights)] - centre)) / coordinates.units
-        loose = {
-            each.name: distance
-            for each, distance in zip(coordinates.order, moved, strict=True)
-            if each.name in prior.stated and not prior.stated[each.name].proper
-        }
-        raise InputError(
-            f'the posterior is improper: neither its prior nor the data bound "{max(loose, key=loose.__getitem__)}". '
-            "Give it a proper prior."
-        )

@@ -80,11 +80,13 @@ class JointPrior:
     def __init__(self, parameters: Sequence[Parameter], priors: Priors) -> None:
         self.parameters = parameters
         self.stated: dict[str, Distribution] = {}
+        self.given: list[Distribution] = []
         self.bounds = {each.name: (each.lower, each.upper) for each in parameters}
         for each in (each for each in parameters if each.sd is None):
             prior = prior_for(
                 {family_of(each.name): each.default, **priors} if each.default else priors, each.name
             )
+            self.given.append(prior)
             with located(f'the prior for "{each.name}"'):
                 prior = self.stated[each.name] = _on_support(prior, each.lower, each.upper)
             lower, upper = map(float, prior.support)

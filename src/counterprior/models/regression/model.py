@@ -1,6 +1,6 @@
 """A generalised linear model of patients, with at most one grouping factor."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from functools import cached_property, partial
 from hashlib import sha256
 
@@ -16,6 +16,7 @@ from counterprior.models.regression.groups import NODES, blocks_of, effects_from
 from counterprior.numerics.arrays import Array, floats
 
 _PROBES = 48  # draws at which the rule for the groups is checked against a finer one
+_TOLERATED = 1.5
 _ROUGH_GROUPS = (
     "The groups' own effects could not be integrated out accurately. Try a narrower prior on their SD, or "
     "leave out their slopes."
@@ -48,7 +49,8 @@ class RegressionModel(GeneralModel):
             raise InputError(
                 f"under {family.name}() each outcome must be {demand}, but one is {patients.y[~possible][0]:g}."
             )
-        self.patients, self.family = patients, family
+        self.patients, self.family, self._further = patients, family, quantities
+        self._needs_finer: dict[Hashable, bool] = {}
         self._rows, self._counts = patients.distinct()
         self._blocks, self._effort = blocks_of(family, self._rows, self._counts), 0
         digest = sha256(family.outcome.encode() + floats([patients.y, patients.sizes]).tobytes()).hexdigest()
@@ -59,20 +61,31 @@ class RegressionModel(GeneralModel):
             width=len(self._counts),
             prior_quantities={"_after_data": lambda draws: np.zeros(len(draws[self.parameters[0].name]))},
             observations=digest,
-            doubt=lambda draws, weights: _ROUGH_GROUPS if self._too_rough(draws, weights) else None,
+            doubt=lambda draws, weights: (
+                _ROUGH_GROUPS if self._roughness(draws, weights) > _TOLERATED else None
+            ),
         )
 
     def fit(self, priors: Priors, *, prior_power: Power = 1, likelihood_power: Power = 1) -> GeneralFit:
-        fit = super().fit(priors, prior_power=prior_power, likelihood_power=likelihood_power)
-        # The last rule only checks the one before it.
-        while (
-            self._too_rough(fit.values, fit.weights)
-            and self._effort < len(NODES[self._blocks[0].dimensions]) - 2
-        ):
-            self._effort += 1
-            self.forget()
+        key = tuple(priors.items())
+        # A power keeps the rule of its plain fit, and new priors start with that of the first ones.
+        if not self._needs_finer.get(key, next(iter(self._needs_finer.values()), False)):
             fit = super().fit(priors, prior_power=prior_power, likelihood_power=likelihood_power)
-        return fit
+            # The last rule only checks the one before it.
+            last = not self._blocks or self._effort == len(NODES[self._blocks[0].dimensions]) - 2
+            allowed = _TOLERATED if key in self._needs_finer else 1
+            rough = not last and self._roughness(fit.values, fit.weights) > allowed
+            self._needs_finer.setdefault(key, rough)
+            if not rough:
+                return fit
+        return self._finer.fit(priors, prior_power=prior_power, likelihood_power=likelihood_power)
+
+    @cached_property
+    def _finer(self) -> "RegressionModel":
+        """The same model with more nodes for each group."""
+        model = RegressionModel(self.patients, self.family, self._further)
+        model._effort = self._effort + 1
+        return model
 
     def only(self, rows: Array) -> "RegressionModel":
         """The same model for some of the rows, without the further quantities."""
@@ -236,10 +249,11 @@ class RegressionModel(GeneralModel):
 
         return in_chunks(gap, Rows(draws, slice(_PROBES)), len(self._counts))
 
-    def _too_rough(self, draws: Draws, weights: Array) -> bool:
-        """Whether a finer rule would move the posterior by 0.015 SD, or the log marginal likelihood by 0.1."""
+    def _roughness(self, draws: Draws, weights: Array) -> float:
+        """1 where a finer rule would move the posterior by 0.015 SD, or the log marginal likelihood by 0.1."""
         if not self._blocks or self.family.gaussian:
-            return False
+            return 0.0
         shares = (weights[:_PROBES] + 1e-300) / (weights[:_PROBES] + 1e-300).sum()
         gaps = np.where(shares > 1e-9, draws["_rule_error"], 0)
-        return not (abs(shares @ gaps) < 0.1 and shares @ (gaps - shares @ gaps) ** 2 < 0.015**2)
+        found = max(np.sqrt(shares @ (gaps - shares @ gaps) ** 2) / 0.015, abs(shares @ gaps) / 0.1)
+        return float(np.nan_to_num(found, nan=np.inf))

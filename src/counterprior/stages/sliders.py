@@ -5,7 +5,6 @@ from contextlib import suppress
 from functools import partial
 
 import numpy as np
-from scipy.special import ndtr
 
 from counterprior.analysis.case import Case
 from counterprior.analysis.refitting import with_priors
@@ -18,6 +17,7 @@ from counterprior.findings.tables.checks import POWER_SCALING
 from counterprior.findings.tables.decision import ECONOMICS
 from counterprior.models.base import Batches, family_of
 from counterprior.numerics.arrays import Array, floats
+from counterprior.numerics.normal import probabilities_below
 from counterprior.stages.checks import check_readings
 from counterprior.stages.curves import plotting_grid
 from counterprior.stages.slider_grid import Grid, Panel, Slider, prior_on
@@ -184,7 +184,7 @@ def _rounded(values: Array) -> Array:
 
 def _bulk(distribution: Distribution) -> tuple[float, float]:
     """The median and half the width of the central 68%, which for a normal are its mean and SD."""
-    lower, centre, upper = distribution.quantiles(ndtr([-1.0, 0, 1]))
+    lower, centre, upper = distribution.quantiles(probabilities_below([-1.0, 0, 1]))
     if float(upper - lower) ** 2 == 0:
         raise NotAvailable("The posterior is piled against its bound, so it gives the sliders no scale.")
     return float(centre), float(upper - lower) / 2

@@ -46,6 +46,7 @@ VERDICTS = Table(
     QUANTITY,
     texts(verdict="Verdict"),
     flags(power_scaling_only="Only power-scaling could be run", prior_known="Its own prior is known"),
+    flags(withdrawn="Its own checks found nothing, but the other analyses do not bear that out"),
 )
 POWER_SCALING = Table(
     "power_scaling",

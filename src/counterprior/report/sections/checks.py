@@ -193,9 +193,11 @@ def _table(
     note = f"{key} Not available: {notes(missing)}".strip() if missing else key
     shown: list[str | Derived] = ["quantity", *case_columns(cases), *leading, *columns]
     table = tabulate(findings, VERDICTS, *shown, rows=rows, caption=caption, note=note, groups=1)
-    return _collapsed(
-        table, {place for place, row in enumerate(rows) if leading and row["verdict"] != Verdict.DATA}
-    )
+    return _collapsed(table, {place for place, row in enumerate(rows) if leading and not _found_nothing(row)})
+
+
+def _found_nothing(verdict: Row) -> bool:
+    return bool(verdict["verdict"] == Verdict.DATA or verdict.get("withdrawn"))
 
 
 def _collapsed(table: Table, notable: Container[int] = ()) -> Table | Paragraph:
@@ -220,8 +222,8 @@ def _found(
     findings: Findings, entries: Sequence[Entry], cases: Sequence[str], verdicts: Sequence[Row]
 ) -> Iterator[Block]:
     """For the body: the gravest results, and one line for those that found nothing."""
-    clear = sum(row["verdict"] == Verdict.DATA for row in verdicts)
-    notable = [entry for entry in entries if entry[0]["verdict"] != Verdict.DATA]
+    clear = sum(map(_found_nothing, verdicts))
+    notable = [entry for entry in entries if not _found_nothing(entry[0])]
     line = (
         f"The checks found no undue influence and no conflict in {clear:,} of {wording.counted(len(verdicts), 'case')}."
         if clear

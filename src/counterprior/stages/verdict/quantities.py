@@ -86,7 +86,7 @@ class Quantities:
             name, verdict, note = reading["quantity"], Verdict(reading["verdict"]), None
             if verdict == Verdict.DATA:
                 verdict, note = unearned(name) or (verdict, None)
-            rows.append(reading | {"verdict": verdict.value})
+            rows.append(reading | {"verdict": verdict.value, "withdrawn": note is not None})
             if (reading["prior"], reading["likelihood"]) == (sweep.primary.prior, sweep.primary.likelihood):
                 if name in self.rows:
                     self.rows[name] |= {"verdict": verdict.value, "note": note}

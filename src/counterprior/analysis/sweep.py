@@ -20,6 +20,7 @@ from counterprior.models import derived
 from counterprior.models.base import Fit, Likelihood
 from counterprior.numerics.arrays import Array, floats
 from counterprior.priors.context import Context
+from counterprior.priors.drawn import with_distributions
 from counterprior.priors.language import PriorLike, parsed, resolve, text_of
 
 AnyEvidence = TypeVar("AnyEvidence", bound=Evidence, default=Evidence, covariant=True)
@@ -39,7 +40,7 @@ class Sweep(Generic[AnyEvidence, AnyModel]):
         self.quantities: dict[str, Formula] = {}
         for name, text in self.spec.quantities.items():
             with located(f'quantity "{name}"'):
-                self.quantities[name] = self.formula(text)
+                self.quantities[name] = with_distributions(name, text).substitute(self.quantities)
         self._models: dict[str, tuple[Likelihood, Any]] = {}
         self._resolved: dict[tuple[str, str], Distribution] = {}
         self.cases: list[Case[AnyModel]] = []

@@ -14,6 +14,7 @@ from counterprior.analysis.sweep import Sweep
 from counterprior.errors import InputError
 from counterprior.findings import Findings
 from counterprior.numerics.arrays import Array
+from counterprior.priors.drawn import Drawn
 from counterprior.report.files import check_file, check_outputs, explained, write_files
 from counterprior.report.format import printable
 from counterprior.report.spreadsheets import Sheet, csv_bytes, xlsx_bytes
@@ -89,9 +90,9 @@ def _columns(sweep: Sweep, case: Case, count: int) -> Columns:
     draws, order = fit.draws(count, rng), rng.permutation(count)
     columns = {name: draws[name] for name in fit.names}
     for name, formula in sweep.quantities.items():
-        columns[name] = formula.numbers(
-            {**{used: draws[used] for used in formula.names if used in fit}, **case.dials}
-        )
+        values = {used: draws[used] for used in formula.names if used in fit}
+        drawn = {str(used): used.draws(count) for used in formula.names if isinstance(used, Drawn)}
+        columns[name] = formula.numbers({**values, **drawn, **case.dials})
     return {name: np.broadcast_to(values, count)[order] for name, values in columns.items()}
 
 

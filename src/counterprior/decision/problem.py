@@ -10,6 +10,7 @@ from counterprior import limits
 from counterprior.decision.choice import Choice, choose_from_draws
 from counterprior.decision.linear import IndependentArms, LinearUtility, linear_utility
 from counterprior.decision.sample import Sample, Values, joint_sample
+from counterprior.distributions.joint import Joint
 from counterprior.errors import InputError, located
 from counterprior.formulas import Formula
 from counterprior.models.base import Fit, Priors
@@ -27,7 +28,8 @@ class Problem:
     """Utility is `worth` × `benefit` − `cost` for each action, and more of it is better.
 
     With `benefit` alone, that is the utility. For net monetary benefit, `benefit` is the health effect and
-    `worth` the willingness to pay. `inputs` are uncertain, and independent of the fit and of each other.
+    `worth` the willingness to pay. `inputs` are uncertain, and independent of the fit and of each other;
+    `joint` holds further inputs that are drawn together.
     `known` holds constants, and formulas that define further quantities. `dropped` actions are not open.
 
     >>> from counterprior.distributions import Normal
@@ -45,6 +47,7 @@ class Problem:
     known: Mapping[str, Any] = field(default_factory=dict)
     seed: int = 0
     dropped: frozenset[str] = frozenset()
+    joint: tuple[Joint, ...] = ()
 
     def choose(self, fit: Fit) -> Choice:
         """By quadrature where each action's utility is linear in one arm of a trial, and otherwise from draws."""
@@ -67,7 +70,7 @@ class Problem:
 
     def consequences(self, fit: Fit) -> "Consequences":
         """Joint draws of each action's benefit and cost."""
-        found = self.evaluate(joint_sample(fit, self.inputs, self.seed))
+        found = self.evaluate(joint_sample(fit, self.inputs, self.seed, self.joint))
         for action, finite in zip(found.actions, np.isfinite(found.utilities(1)), strict=True):
             if not finite.all():
                 raise InputError(
@@ -91,7 +94,7 @@ class Problem:
         )
 
     def _linear(self, fit: Fit) -> LinearUtility | None:
-        if self.inputs or not isinstance(fit, IndependentArms):
+        if self.inputs or self.joint or not isinstance(fit, IndependentArms):
             return None
 
         def utilities(draws: Mapping[str, Array], count: int) -> tuple[Sequence[str], Array]:

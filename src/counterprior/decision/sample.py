@@ -3,27 +3,18 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
 import numpy as np
-from scipy.special import ndtr
 
 from counterprior.decision.choice import BLOCKS
 from counterprior.distributions import Distribution
+from counterprior.distributions.joint import Joint, at_scores
 from counterprior.errors import InputError, suggestion
 from counterprior.formulas import Formula
-from counterprior.models.base import DERIVED_DRAWS, Draws, Fit, Priors
+from counterprior.models.base import DERIVED_DRAWS, Draws, Fit, HasWeightedDraws, Priors
 from counterprior.numerics.arrays import Array
 from counterprior.numerics.sobol import sobol_normal
-
-_SCORES = np.linspace(-6.5, 6.5, 1301)
-
-
-@runtime_checkable
-class HasWeightedDraws(Protocol):
-    """A fit that is itself a weighted sample, which resampling would only blur."""
-
-    def weighted_draws(self) -> tuple[Draws, Array]: ...
 
 
 class UnknownName(InputError, KeyError):
@@ -74,33 +65,36 @@ class Sample:
     weights: Array
 
 
-def joint_sample(fit: Fit, inputs: Priors, seed: int) -> Sample:
+def joint_sample(
+    fit: Fit, inputs: Priors, seed: int, joint: tuple[Joint, ...] = (), count: int = DERIVED_DRAWS
+) -> Sample:
     """Every fit meets the same draws of the inputs, so that differences between fits are not noise."""
     if isinstance(fit, HasWeightedDraws):
         draws, weights = fit.weighted_draws()
     else:
-        draws, weights = fit.shared_draws, np.ones(DERIVED_DRAWS)
-    if inputs and (copies := DERIVED_DRAWS // weights.size) > 1:
+        draws = fit.shared_draws if count == DERIVED_DRAWS else fit.draws(count, np.random.default_rng(0))
+        weights = np.ones(count)
+    if (inputs or joint) and (copies := count // weights.size) > 1:
         draws, weights = _Repeated(draws, copies), np.repeat(weights, copies)
-    return Sample(draws, _input_draws(tuple(inputs.items()), weights.size, seed), weights / weights.sum())
+    found = _input_draws(tuple(inputs.items()), joint, weights.size, seed)
+    return Sample(draws, found, weights / weights.sum())
 
 
-@lru_cache(maxsize=1)
-def _input_draws(inputs: tuple[tuple[str, Distribution], ...], count: int, seed: int) -> Draws:
-    if not inputs:
+@lru_cache(maxsize=2)
+def _input_draws(
+    inputs: tuple[tuple[str, Distribution], ...], joint: tuple[Joint, ...], count: int, seed: int
+) -> Draws:
+    if not (inputs or joint):
         return {}
     rng = np.random.default_rng([seed, 1])
     # The fit's draws may be Sobol points too, and would march in step with these if they were not shuffled.
     order = np.concatenate([rng.permutation(block) for block in np.array_split(np.arange(count), BLOCKS)])
-    scores = sobol_normal(count, len(inputs), rng).T[:, order]
-    return {name: _at_scores(each, row) for (name, each), row in zip(inputs, scores, strict=True)}
-
-
-def _at_scores(distribution: Distribution, scores: Array) -> Array:
-    """Quantiles by interpolation, since those of a beta or gamma are slow."""
-    place = np.clip((scores - _SCORES[0]) / (_SCORES[1] - _SCORES[0]), 0, _SCORES.size - 1.5)
-    below, quantiles = place.astype(int), distribution.quantiles(ndtr(_SCORES))
-    return np.asarray(quantiles[below] + (place - below) * np.diff(quantiles)[below])
+    ends = np.cumsum([len(inputs), *(each.dimensions for each in joint)])
+    alone, *together = np.split(sobol_normal(count, int(ends[-1]), rng).T[:, order], ends[:-1])
+    found = {name: at_scores(each, row) for (name, each), row in zip(inputs, alone, strict=True)}
+    for each, scores in zip(joint, together, strict=True):
+        found |= each.draws(scores)
+    return found
 
 
 class _Repeated(Mapping[str, Array]):

@@ -177,6 +177,13 @@ class IndependentFit(Fit):
         }
 
 
+@runtime_checkable
+class HasWeightedDraws(Protocol):
+    """A fit that is itself a weighted sample, which resampling would only blur."""
+
+    def weighted_draws(self) -> tuple[Draws, Array]: ...
+
+
 class Model(Protocol):
     """Evidence and a likelihood."""
 

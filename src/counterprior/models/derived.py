@@ -1,7 +1,7 @@
 """Formulas over a fit: the distribution of a derived quantity, and the probability of a statement."""
 
 import ast
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,8 +9,9 @@ import numpy as np
 from counterprior.distributions import Distribution, WeightedDraws
 from counterprior.errors import InputError, suggestion
 from counterprior.formulas import Formula
-from counterprior.models.base import Draws, Fit
-from counterprior.numerics.arrays import Array, floats
+from counterprior.models.base import Draws, Fit, HasWeightedDraws
+from counterprior.numerics.arrays import Array, floats, leading
+from counterprior.priors.drawn import Drawn
 
 Constants = Mapping[str, Any]
 
@@ -21,12 +22,14 @@ def quantity(fit: Fit, formula: Formula | str, constants: Constants | None = Non
     fixed = constants or {}
     names = [name for name in formula.names if name not in fixed]
     for name in names:
-        if name not in fit:
+        if name not in fit and not isinstance(name, Drawn):
             raise InputError(
                 f'"{name}" in "{formula.text}" is not a known quantity. {suggestion(name, [*fit.names, *fixed])}'
             )
     if not names:
         return WeightedDraws(formula.numbers(fixed)[None])
+    if any(isinstance(name, Drawn) for name in names):
+        return _with_drawn(fit, formula, names, fixed)
     if formula.bare_name:
         return fit[formula.bare_name]
 
@@ -34,6 +37,17 @@ def quantity(fit: Fit, formula: Formula | str, constants: Constants | None = Non
         return formula.numbers({**fixed, **values})
 
     return fit.derive(function, names)
+
+
+def _with_drawn(fit: Fit, formula: Formula, names: Sequence[str], fixed: Constants) -> WeightedDraws:
+    """Each draw of the fit meets one of each distribution in the formula."""
+    draws, weights = fit.weighted_draws() if isinstance(fit, HasWeightedDraws) else (fit.shared_draws, None)
+    values = {name: draws[name] for name in names if not isinstance(name, Drawn)}
+    shape = np.shape(next(iter(values.values()), draws[fit.names[0]]))
+    for name in names:
+        if isinstance(name, Drawn):
+            values[name] = leading(name.draws(shape[0]), len(shape) - 1)
+    return WeightedDraws(formula.numbers({**fixed, **values}) + np.zeros(shape), weights)
 
 
 def probability(fit: Fit, statement: Formula | str, constants: Constants | None = None) -> Array:

@@ -26,6 +26,7 @@ from counterprior.formulas import Formula
 from counterprior.models.base import CountPredictive, Fit, Priors
 from counterprior.models.observed import Binomial
 from counterprior.numerics.arrays import Array
+from counterprior.priors.drawn import Drawn
 from counterprior.stages.power_paths import offer_power_paths
 
 OVERALL = "all parameters"
@@ -122,6 +123,8 @@ class _CaseChecks:
 
     def _is_monotone(self, formula: Formula, name: str) -> bool:
         """Strictly, over the bulk of the posterior and of any prior."""
+        if any(isinstance(each, Drawn) for each in formula.names):
+            return False
         try:
             spans = [self.refits.posterior[name]]
             if self._has_prior(name) and self.refits.prior[name].proper:
@@ -138,7 +141,8 @@ class _CaseChecks:
     def _needed(self, name: str) -> list[str]:
         """The fit's own quantities that one is made of."""
         formula = self.sweep.quantities.get(name)
-        return [each for each in formula.names if each not in self.case.dials] if formula else [name]
+        names = formula.names if formula else [name]
+        return [each for each in names if each not in self.case.dials and not isinstance(each, Drawn)]
 
     @cached_property
     def _prior(self) -> Fit | tuple[()]:

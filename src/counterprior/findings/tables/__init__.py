@@ -12,11 +12,12 @@ def shared_tables() -> list[Table]:
         core,
         decision,
         design,
+        information,
         missing,
         verdict,
     )
 
-    return declared_in(core, verdict, checks, missing, absolute, decision, borrowing, design)
+    return declared_in(core, verdict, checks, missing, absolute, decision, information, borrowing, design)
 
 
 def tables_of(kind: str) -> dict[str, Table]:

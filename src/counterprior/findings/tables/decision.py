@@ -74,7 +74,7 @@ DECISION_MAP = Table(
 )
 DECISION_INPUTS = Table(
     "decision_inputs",
-    "Uncertain inputs to the utility, independent of the evidence and of each other",
+    "Uncertain inputs to the utility, independent of the evidence",
     keys(input="Input"),
     texts(distribution="Distribution", source="Source"),
     numbers(mean="Mean", lower="Lower limit", upper="Upper limit"),

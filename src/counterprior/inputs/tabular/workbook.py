@@ -23,10 +23,22 @@ _BROKEN = re.compile(
 
 def read_workbook(data: bytes, sheet: str | None, wanted: Collection[str]) -> Grid:
     """The named sheet, or else the only visible one that holds a table."""
+    filled = [grid for grid in read_sheets(data, sheet) if grid.rows]
+    tables = [grid for grid in filled if find_header(grid.rows, wanted)[1] > 1] or filled
+    if not tables:
+        raise InputError("the sheet is empty. Choose one that holds the table.")
+    if len(tables) > 1:
+        names = ", ".join(f'"{grid.sheet}"' for grid in tables)
+        raise InputError(f"several sheets hold tables ({names}). Choose one with `sheet`.")
+    return tables[0]
+
+
+def read_sheets(data: bytes, sheet: str | None) -> list[Grid]:
+    """The named sheet, or else every visible one."""
     try:
         parts = _worksheets(data)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        grids = [_read_sheet(book, name, parts.get(name, b"")) for name in _candidates(book, sheet)]
+        return [_read_sheet(book, name, parts.get(name, b"")) for name in _candidates(book, sheet)]
     except (
         CalamineError,
         zipfile.BadZipFile,
@@ -38,14 +50,6 @@ def read_workbook(data: bytes, sheet: str | None, wanted: Collection[str]) -> Gr
         raise InputError(
             f"this workbook cannot be opened ({error}). Save it again as .xlsx, without a password, or as CSV."
         ) from None
-    filled = [grid for grid in grids if grid.rows]
-    tables = [grid for grid in filled if find_header(grid.rows, wanted)[1] > 1] or filled
-    if not tables:
-        raise InputError("the sheet is empty. Choose one that holds the table.")
-    if len(tables) > 1:
-        names = ", ".join(f'"{grid.sheet}"' for grid in tables)
-        raise InputError(f"several sheets hold tables ({names}). Choose one with `sheet`.")
-    return tables[0]
 
 
 def _candidates(book: CalamineWorkbook, sheet: str | None) -> list[str]:

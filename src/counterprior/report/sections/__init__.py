@@ -14,6 +14,7 @@ TOPICS: dict[str, tuple[str, ...]] = {
     "agreement": ("agreement",),
     "decision": ("decision",),
     "economics": ("economics",),
+    "information": ("value_of_information", "sample_information"),
     "estimates": ("posterior",),
     "absolute": ("absolute",),
     "missing": ("missing",),

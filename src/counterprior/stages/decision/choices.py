@@ -144,5 +144,5 @@ def _describe(decision: Decision, choices: Choices, findings: Findings) -> None:
     for name, distribution in inputs.items():
         lower, upper = distribution.interval(level)
         row = {"input": name, "distribution": format(distribution), "mean": distribution.mean}
-        source = decision.table.inputs[name].source
+        source = decision.source_of(name)
         findings.add(DECISION_INPUTS, [row | {"lower": lower, "upper": upper, "source": source}])

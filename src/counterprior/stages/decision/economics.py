@@ -54,8 +54,12 @@ def add_economics(decision: Decision, choices: Choices, findings: Findings) -> N
     _say(decision, choices, findings)
     findings.describe_method(
         f"Net monetary benefit was {wording.given(problem.worth)} × effect − cost. Incremental cost-effectiveness "
-        "ratios are ratios of expected values. Uncertain inputs were drawn independently of the "
-        "posterior and of each other."
+        "ratios are ratios of expected values. "
+        + (
+            "Uncertain inputs were drawn independently of the posterior."
+            if problem.inputs or problem.joint
+            else ""
+        )
     )
 
 

@@ -1,10 +1,11 @@
 """What a kind of evidence may offer to a decision. It needs none of these."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
 from counterprior.analysis.evidence import Evidence
+from counterprior.numerics.arrays import Array
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,13 @@ class FollowsStages(Protocol):
     """Evidence whose kind applies `[decision.stages]`."""
 
     stages: Sequence[str]
+
+
+@runtime_checkable
+class HoldsInputs(Protocol):
+    """Evidence whose draws hold finished utilities, and beside them the inputs that those were computed from."""
+
+    inputs: Mapping[str, Array]
 
 
 def default_decision(evidence: Evidence) -> DefaultDecision | None:

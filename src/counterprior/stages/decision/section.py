@@ -1,7 +1,7 @@
 """The `[decision]` section of an analysis file, and the problem that it states."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from operator import itemgetter
 from typing import Any, cast
 
@@ -10,12 +10,11 @@ from counterprior.analysis.case import Case, Dials
 from counterprior.analysis.decision_spec import DecisionTable
 from counterprior.analysis.sweep import Sweep
 from counterprior.decision.problem import Amount, Amounts, Problem
-from counterprior.distributions import Distribution
 from counterprior.errors import InputError, located, suggestion
 from counterprior.formulas import Formula
 from counterprior.models.base import family_of
-from counterprior.priors.context import Context
-from counterprior.priors.language import PriorLike, Recipe, parsed, resolve, text_of
+from counterprior.priors.language import parsed
+from counterprior.stages.decision.inputs import Inputs
 from counterprior.stages.decision.protocols import FollowsStages, ListsMembers, default_decision
 
 _WAYS = (
@@ -36,6 +35,8 @@ class Decision:
         if table.stages is not None and not isinstance(sweep.evidence, FollowsStages):
             raise InputError('[decision.stages] is for kind = "arms", with a "stage" column.')
         self._default = default_decision(sweep.evidence)
+        table.require_whole()
+        self.inputs = Inputs(sweep, table)
         self._definitions = dict(sweep.quantities)
         for name, text in table.define.items():
             with located(f"decision.define.{name}"):
@@ -43,7 +44,11 @@ class Decision:
         for name in table.inputs:
             with located(f"decision.inputs.{name}"):
                 self._require_unused(name)
-        self._resolved: dict[str, Distribution] = {}
+        for name in self.inputs.samples.marginals if self.inputs.samples else ():
+            with located("decision.samples"):
+                self._require_unused(name, table.inputs)
+        for name in self.inputs.of_quantities:
+            self._definitions.pop(name, None)
         stated = table.willingness_to_pay if table.effect is not None else table.worth
         self._worth = sweep.formula(str(1 if stated is None else stated))
         self._sign = 1
@@ -77,19 +82,18 @@ class Decision:
             worth = float(self._worth.numbers(dials))
             if not 0 <= worth < math.inf:
                 raise InputError(f"it is {worth:g}, but must be a number of zero or more.")
-        inputs = {
-            name: self._input(name, each.distribution, dials) for name, each in self.table.inputs.items()
-        }
-        known = {**dials, **self._definitions}
-        return Problem(self._benefit, self._cost, self._sign * worth, inputs, known, self.sweep.spec.seed)
+        (inputs, joint), known = self.inputs.at(dials), {**dials, **self._definitions}
+        seed = self.sweep.spec.seed
+        return Problem(self._benefit, self._cost, self._sign * worth, inputs, known, seed, joint=joint)
+
+    def source_of(self, name: str) -> str | None:
+        """Where an input is said to come from."""
+        return self.table.inputs[name].source if name in self.table.inputs else None
 
     def dials_in(self, case: Case) -> list[str]:
         """The dials that the case's fit or its utilities depend on."""
         used = self.problem(case.dials).consequences(case.fit).used
-        inputs = [
-            _formula_of(self.table.inputs[name].distribution) for name in used & self.table.inputs.keys()
-        ]
-        in_formulas = self.sweep.dials_in(case, self._worth, *inputs)
+        in_formulas = self.sweep.dials_in(case, self._worth, *map(self.inputs.formula, used))
         return [name for name in self.sweep.dials if name in used or name in in_formulas]
 
     def _stated_benefit(self) -> tuple[Amounts, str]:
@@ -149,24 +153,10 @@ class Decision:
             raise InputError(f'it uses "{later[0]}" before that is defined. Put the definitions in order.')
         return formula
 
-    def _require_unused(self, name: str) -> None:
-        if name in self._definitions or name in self.sweep.dials or name in self.sweep.primary.fit:
+    def _require_unused(self, name: str, *more: Container[str]) -> None:
+        taken: list[Container[str]] = [self._definitions, self.sweep.dials, *more]
+        if name in self.sweep.primary.fit or any(name in each for each in taken):
             raise InputError(f'"{name}" already names a quantity or a dial. Choose another name.')
-
-    def _input(self, name: str, stated: PriorLike, dials: Dials) -> Distribution:
-        with located(f"decision.inputs.{name}"):
-            if not isinstance(stated, str | Recipe | Distribution):
-                raise InputError(
-                    'it should be a distribution in quotes, such as "gamma(mean=500, se=50)", but is '
-                    f"{stated!r}. A known value goes in the formulas, or under [dials]."
-                )
-            steady = not ((formula := _formula_of(stated)) and formula.names)
-            if steady and name in self._resolved:
-                return self._resolved[name]
-            found = resolve(stated, Context(name, dials=dials, files=self.sweep.evidence.files))
-            if not found.proper or found.batch_shape:
-                raise InputError("an input needs one proper distribution, since no data will update it.")
-            return self._resolved.setdefault(name, found) if steady else found
 
 
 def require_action(name: str, actions: Sequence[str], key: str) -> None:
@@ -179,7 +169,3 @@ def _family_names(sweep: Sweep, family: str) -> Sequence[str]:
     fit, evidence = sweep.primary.fit, sweep.evidence
     names = evidence.members_of(family) if isinstance(evidence, ListsMembers) else ()
     return names if names and all(name in fit for name in names) else fit.names
-
-
-def _formula_of(stated: PriorLike) -> Formula | None:
-    return None if isinstance(stated, Distribution) else parsed(text_of(stated))

@@ -21,6 +21,7 @@ def decide(sweep: Sweep, findings: Findings) -> None:
     if not has_decision(sweep):
         return
     from counterprior.stages.decision.choices import add_choices
+    from counterprior.stages.decision.information import add_information
     from counterprior.stages.decision.section import Decision
 
     decision = Decision(sweep)
@@ -30,6 +31,7 @@ def decide(sweep: Sweep, findings: Findings) -> None:
         from counterprior.stages.decision.economics import add_economics
 
         add_economics(decision, choices, findings)
+    add_information(decision, choices, findings)
     if sweep.dials:
         from counterprior.stages.decision.dials import add_tipping
 

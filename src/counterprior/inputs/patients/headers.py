@@ -19,6 +19,11 @@ GROUP = (
     r"(?:study|trial|gp)?(?:cluster|site|cent(?:re|er)|clinic|hospital|practice|ward|school|class(?:room)?|village"
     rf"|community|household|family|facility|(?:care|nursing)home|litter|cage|surgery(?<=gpsurgery)|generalpractice){_NUMBER}?"
 )
+ARM = (
+    r"(?:(?:rand|random|randomi[sz]ed|randomi[sz]ation|allocated|assigned|planned|study|trial|trt|tx|treat|dose"
+    r"|intervention)(?:group|grp|arm|treatment|trt|allocation)|allocation|alloc|assignment|randomi[sz]edto|grp"
+    r"|treatment(?:allocation|assignment|assigned)|armcd|rx|regimen)"
+)
 VISIT = rf"a?visitn?{_NUMBER}?|timepoint|occasion"
 WHEN = rf"{VISIT}|a?period{_NUMBER}?|session|phase|time|weeks?|days?|months?|.*eventname"
 PERIOD = rf"{WHEN}|eye|side"

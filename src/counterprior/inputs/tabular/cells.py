@@ -17,6 +17,7 @@ _MISSING = frozenset(
     {"", "na", "n/a", "n.a.", "nan", "<na>", "#n/a", "null", "none", "nr", "missing", ".", "-"}
 )
 _TRUTH = {"true": 1.0, "yes": 1.0, "y": 1.0, "false": 0.0, "no": 0.0, "n": 0.0}
+_CODE = re.compile(r"^\d ?[-_=:.,)]? ?(?=(?:yes|no)$)")  # as in "1_yes" and "2 = No"
 _INVISIBLE = dict.fromkeys(map(ord, "\x00\x1a\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff"))
 _SIGNS = str.maketrans({**dict.fromkeys("−‐‑‒–—", "-"), "·": ".", "’": "'", **dict.fromkeys("$£€")})
 _SUPERSCRIPT = re.compile("[⁰¹²³⁴-⁹]")  # a footnote's mark must not become a digit
@@ -101,7 +102,7 @@ def truth_values(cells: Sequence[Cell]) -> list[float] | None:
     known: dict[Cell, float] = {}
     for cell in cells:
         if cell not in known:
-            if (word := _plain(cell)) not in _TRUTH and word not in _MISSING:
+            if (word := _CODE.sub("", _plain(cell))) not in _TRUTH and word not in _MISSING:
                 return None
             known[cell] = _TRUTH.get(word, math.nan)
     return None if all(map(math.isnan, known.values())) else [known[cell] for cell in cells]

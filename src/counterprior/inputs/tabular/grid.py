@@ -5,11 +5,11 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from itertools import zip_longest
+from itertools import accumulate, zip_longest
 
 from counterprior.errors import Ambiguous, InputError
 from counterprior.inputs.tabular.cells import Cell, is_missing, is_number, label_key, number_of, text_of
-from counterprior.inputs.tabular.names import arm_column, is_known, key, name_columns
+from counterprior.inputs.tabular.names import arm_column, is_known, key, name_columns, named_arm_column
 from counterprior.limits import TABLE_COLUMNS, TABLE_ROWS, require_within
 
 HEAD = 100  # rows in which to look for the header
@@ -139,12 +139,13 @@ def _headers(rows: Sequence[Sequence[Cell]], top: int) -> list[str]:
     headers = [text_of(cell) for cell in rows[top]]
     above = [text_of(cell) for cell in rows[top - 1]] if top else []
     repeated = {header for header, count in Counter(headers).items() if count > 1 and header}
-    group = ""
-    for position, header in enumerate(headers):
-        over = above[position] if position < len(above) else ""
-        group = over or group
-        if header in repeated and arm_column(f"{group} {header}"):
-            headers[position] = f"{group} {header}"
+    above += [""] * len(headers)
+    groups = accumulate(above, lambda group, over: over or group)
+    joined = [f"{group} {header}" for group, header in zip(groups, headers, strict=False)]
+    for position, (header, over, both) in enumerate(zip(headers, above, joined, strict=False)):
+        # A title over the whole table does not tell its columns apart.
+        if header in repeated and (arm_column(both) or (named_arm_column(both) and joined.count(both) == 1)):
+            headers[position] = both
         elif not header and is_known(over) and repeated:
             headers[position] = over
     return headers

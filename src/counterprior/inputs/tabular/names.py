@@ -15,7 +15,8 @@ VERSUS = r"(?i)\s(?:vs?\.?|versus|against|compared (?:with|to)|relative to)\s"
 _SYNONYMS = {
     "study": "studyc studlab studyname studylabel studyorsubgroup trialname slab trial studyid trialid studyn "
     "studies studynumber studyno authoryear author authors firstauthor",
-    "treatment": "trtc treatmentname trt treat intervention drug trtn treatmentid treatments tx t",
+    "treatment": "trtc treatmentname trt treat intervention drug trtn treatmentid treatments tx t "
+    "trt01p trtp trt01a trta trt01pn trtpn",
     "comparator": "comp control",
     "arm": "treatmentarm treatmentgroup studyarm trialarm armname group",
     "cluster": "clusterid",
@@ -23,22 +24,31 @@ _SYNONYMS = {
     "events": "event responders r cases nevents numevents numberofevents noofevents successes | "
     "deaths responses count counts xi",
     "n": "samplesize total ni npatients numberofpatients noofpatients ntotal totaln | "
-    "patients participants subjects size randomised randomized analysed analyzed trials",
+    "patients participants subjects size randomised randomized analysed analyzed trials enrolled evaluable "
+    "denominator nrandomised nrandomized nanalysed nanalyzed nenrolled nevaluable nparticipants nsubjects "
+    "numberrandomised numberrandomized numberanalysed numberanalyzed norandomised norandomized totalpatients "
+    "numberofparticipants noofparticipants numberofsubjects",
     "exposure": "personyears patientyears persontime pyears pyrs py timeatrisk exposuretime | e ti",
     "time": "",
     "mean": "means meanchange | average mi",
     "sd": "stddev stdev standarddeviation std | sdi",
     "y": "yi te diff givmean logor logrr loghr logirr lnor lnrr lnhr lor lhr logoddsratio logriskratio "
-    "loghazardratio lograteratio | outcome response value change score",
-    "se": "sei sete stderr stderror standarderror givse selogor selogrr seloghr selnor selnrr selnhr | "
+    "loghazardratio lograteratio logte | outcome response value change score aval chg pchg",
+    "se": "sei sete stderr stderror standarderror givse selogor selogrr seloghr selnor selnrr selnhr selogte | "
     "sediff sem sey sigma",
     "variance": "vi var | v",
     "estimate": "effectestimate effectsize pointestimate est or rr hr irr rd md smd oddsratio riskratio "
     "relativerisk hazardratio rateratio riskdifference meandifference rd% riskdifference% | "
     "effect es difference ratio",
-    "lower": "cilower lowerci cistart cilb lcl lci ll lowerlimit lowerbound conflow cilow lowercl | low lo lb",
-    "upper": "ciupper upperci ciend ciub ucl uci ul upperlimit upperbound confhigh cihigh uppercl | high hi ub",
+    "lower": "cilower lowerci cistart cilb lcl lci ll lowerlimit lowerbound conflow cilow lowercl lowci | low lo lb",
+    "upper": "ciupper upperci ciend ciub ucl uci ul upperlimit upperbound confhigh cihigh uppercl highci upci | high hi ub",
 }
+# These are the events only in a table that has no plainer outcome.
+EVENT_WORDS = (
+    r"(?:n|no|num|number)?(?:of)?(?:strokes|exacerbations|relapses|recurrences|infections|falls|fractures|seizures"
+    r"|bleeds|(?:re)?admissions|hospitali[sz]ations|attacks|episodes|remissions|remitters|cures|failures)"
+    r"|(?:n|num|numberof|noof)(?:deaths|responders|cases)|death|died|dead|responder|responded|cured"
+)
 NAMES = tuple(_SYNONYMS)
 _RANKS = {
     synonym: (name, position if name in LABELS else min(position, 1) + tier)
@@ -80,6 +90,12 @@ _PER_ARM = {
     "diff": "y",
     "time": "exposure",
     "pos": "events",
+    "death": "events",
+    "died": "events",
+    "responder": "events",
+    "nodeath": "others",
+    "nodeaths": "others",
+    "nonresponders": "others",
     "neg": "others",
     "nonevents": "others",
     "noevents": "others",
@@ -87,8 +103,9 @@ _PER_ARM = {
 }
 # metafor's arguments and other run-together headers, as (treatment, control).
 _PAIRED = {
-    "events": "ai ci x1i x2i tpos cpos rt rc ee ec",
-    "others": "bi di tneg cneg",
+    "events": "ai ci x1i x2i tpos cpos rt rc ee ec xt xc tdeath cdeath tdeaths cdeaths tevent cevent "
+    "tevents cevents",
+    "others": "bi di tneg cneg tnodeath cnodeath tnodeaths cnodeaths tnoevent cnoevent tnoevents cnoevents",
     "n": "n1i n2i nt nc ne nc",
     "mean": "m1i m2i",
     "sd": "sd1i sd2i",
@@ -171,6 +188,12 @@ def name_columns(
         bool(arm_column(header)) for header in headers
     ) > 3:  # then a "score" is a covariate
         rivals["y"] = [candidate for candidate in rivals.get("y", []) if candidate[0] < 2]
+    outcomes = [name for name in ("events", "y", "mean", "estimate") if rivals.get(name) or name in names]
+    if not outcomes and sum(bool(arm_column(header)) for header in headers) < 2:
+        free = [header for header in headers if header not in names.values()]
+        rivals["events"] = [
+            (2, each) for each in free if re.fullmatch(EVENT_WORDS, key(each)) and is_numeric(each)
+        ]
     if "treatment" in rivals:  # then a "group" may be of age or of anything else
         rivals["arm"] = [candidate for candidate in rivals.get("arm", []) if key(candidate[1]) != "group"]
     ties = {}

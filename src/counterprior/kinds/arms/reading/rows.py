@@ -108,7 +108,8 @@ def _outcome_column(table: Table) -> str:
     for column in ("events", "y", "mean"):
         if table.has(column):
             return column
-    raise InputError(f"{table.source}: there is no outcome among the columns. {_LAYOUTS} {table.advice('y')}")
+    advice = table.advice("events" if table.has("n") or table.has("exposure") else "y")
+    raise InputError(f"{table.source}: there is no outcome among the columns. {_LAYOUTS} {advice}")
 
 
 def _values(table: Table, _: Outcome) -> tuple[Array, Array, Array, Array]:

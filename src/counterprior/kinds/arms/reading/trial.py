@@ -17,7 +17,7 @@ from counterprior.inputs.tabular.cells import text_of
 from counterprior.inputs.tabular.names import key
 from counterprior.kinds.arms.keys import ArmsKeys
 from counterprior.kinds.arms.likelihoods import SUITED
-from counterprior.kinds.arms.reading import frequencies, unused
+from counterprior.kinds.arms.reading import columns, frequencies, sizes, unused
 from counterprior.kinds.arms.reading.cumulative import may_be_cumulative
 from counterprior.kinds.arms.reading.rows import SMALLEST_NAMED_CLUSTER, possible_outcomes, read_observations
 from counterprior.models.arms.observations import Observations, Outcome
@@ -38,20 +38,21 @@ class Loaded:
 
 
 def load_trial(stated: ArmsKeys, spec: Spec, files: Files) -> Loaded:
-    table = read_table(files.locate(stated.data), stated.columns, stated.sheet)
-    table = _without(table, [_ignored(table, name) for name in stated.ignore or ()])
-    if not table.has("arm"):
-        raise InputError(f'{table.source}: there is no "arm" column. {table.advice("arm")}')
+    notes: list[str] = []
+    table = _named_table(stated, files, notes)
     # A "study" here may be a patient's study number, which the table's messages would quote.
     study = table.headers.get("study")
     table = replace(table, headers={name: each for name, each in table.headers.items() if name != "study"})
-    notes: list[str] = []
     table = frequencies.as_patients(table, stated.columns or (), notes)
     if not table.has("cluster") and (group := repeats.randomised_group(table)):
         table = replace(table, headers={**table.headers, "cluster": group})
         notes.append(f'Each "{group}" holds one arm only, so that column was taken as the clusters.')
     repeats.require_one_visit(table)
+    columns.confirm_outcome(table, set(stated.columns or ()))
+    if "events" not in table.headers or "y" in (stated.columns or ()):
+        columns.ask_about_censoring(table)
     table, event = _decoded(_with_one_outcome(table, stated), stated, spec)
+    table = sizes.with_size(table, stated.outcome, notes)
     outcome = stated.outcome or _implied_outcome(table, spec)
     names = list(dict.fromkeys(table.labels("arm")))
     place = (
@@ -66,7 +67,7 @@ def load_trial(stated: ArmsKeys, spec: Spec, files: Files) -> Loaded:
     own_utility = spec.decision and {"utility", "effect"} & spec.decision.model_fields_set
     if place is None and len(names) == 2 and not own_utility:
         raise which_control(*names)
-    unused.ask_about_time_at_risk(table, data)
+    unused.ask_about_time_at_risk(table, data, notes)
     if not table.has("cluster"):
         data = unused.with_design(table, data, notes, may_adjust=not spec.likelihoods)
     elif not spec.likelihoods and np.all(data.rows.size == 1) and data.repeats_in_clusters:
@@ -76,6 +77,20 @@ def load_trial(stated: ArmsKeys, spec: Spec, files: Files) -> Loaded:
     confidential = personal or not table.has("n") or bool(np.any(data.rows.patients == 1))
     notes += _without_ids(table, data, study)
     return Loaded(data, None if place is None else names[place], confidential, notes, event)
+
+
+def _named_table(stated: ArmsKeys, files: Files, notes: list[str]) -> Table:
+    source = files.locate(stated.data)
+
+    def read(names: dict[str, str]) -> Table:
+        table = read_table(source, names, stated.sheet)
+        return _without(table, [_ignored(table, name) for name in stated.ignore or ()])
+
+    table = read(stated.columns or {})
+    if not stated.columns and (long := columns.stacked(table, stated.control, notes)):
+        return long
+    usual = columns.usual_columns(table)
+    return read(usual | (stated.columns or {})) if usual else table
 
 
 def _ignored(table: Table, name: str) -> str:

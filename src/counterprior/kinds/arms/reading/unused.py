@@ -65,7 +65,7 @@ def with_design(table: Table, data: Observations, notes: list[str], *, may_adjus
     return data
 
 
-def ask_about_time_at_risk(table: Table, data: Observations) -> None:
+def ask_about_time_at_risk(table: Table, data: Observations, notes: list[str]) -> None:
     """Ask about a column of times that differ between the arms by enough to move the comparison of events."""
     rows, places = data.rows, data.rows.place
     events = data.outcome != "continuous"
@@ -102,6 +102,11 @@ def ask_about_time_at_risk(table: Table, data: Observations) -> None:
                     "each row's total time at risk": f'--column "exposure = {header}"',
                     "anything else": f'--ignore "{header}"',
                 },
+            )
+        if data.outcome == "count":
+            notes.append(
+                f'Rates are for each patient, whatever the time in "{header}". For rates over time, make that '
+                "column the exposure."
             )
 
 

@@ -1,0 +1,115 @@
+"""Which columns hold the arms and the outcome, where their headers are none of our own names."""
+
+import re
+from dataclasses import replace
+
+from counterprior.errors import Ambiguous, InputError
+from counterprior.inputs.controls import plain_control
+from counterprior.inputs.patients.headers import ARM, is_design, is_identifier, texts, unused_headers
+from counterprior.inputs.table import Table
+from counterprior.inputs.tabular.cells import is_missing, is_number, text_of
+from counterprior.inputs.tabular.names import EVENT_WORDS, key
+
+_OUTCOMES = {"events", "y", "mean"}
+_CHANGE = r".+(?:change|chg)|(?:change|chg|delta).+"
+_NO_OUTCOME = (
+    r"age.*|sex|gender|male|female|race|bmi|height|weight|rowname|base|.*(?:baseline|complete|date|visit).*"
+    r"|.*(?:time|days|weeks|months|years|yrs|followup|%|percent|pct).*"
+)
+_CENSORING = r"cnsr|.*censor.*|cens"
+_TIME_TO_EVENT = (
+    r"(?:surv|os|pfs|dfs|efs|rfs|fu|followup)?(?:time|days|weeks|months|years)|survival|tte|timeto.+|os|pfs"
+)
+_STATUS = r"(?:os|pfs|dfs|vital)?(?:status|event)|death|died|dead"
+_FEWEST_IN_A_COLUMN = 4
+
+
+def usual_columns(table: Table) -> dict[str, str]:
+    """Our names for a column such as "Allocation" or "sbp_change", where no other has that name."""
+    found = {}
+    if not table.has("arm"):
+        arms = unused_headers(table, ARM)
+        if len(arms) > 1:
+            readings = {f'"{each}"': f'--column "arm = {each}"' for each in arms}
+            raise Ambiguous(f"{table.source}: which column holds the arms?", readings)
+        if not arms:
+            wide = ""
+            if all(_has_numbers(table, each) for each in table.columns):
+                wide = " If each column holds one arm's outcomes, name the control's with --control."
+            raise InputError(f'{table.source}: there is no "arm" column. {table.advice("arm")}{wide}')
+        found["arm"] = arms[0]
+    if not (_OUTCOMES | {"n"}) & table.headers.keys():
+        changes = [each for each in unused_headers(table, _CHANGE) if _has_numbers(table, each)]
+        if len(changes) == 1:
+            found["y"] = changes[0]
+    return found
+
+
+def confirm_outcome(table: Table, named: set[str]) -> None:
+    """Ask where a column such as "died" is the outcome only for want of a plainer one, and another may be meant."""
+    name = next((each for each in ("events", "y") if each in table.headers), None)
+    if name is None or named & _OUTCOMES or "n" in table.headers:
+        return
+    header = table.headers[name]
+    if not re.fullmatch(EVENT_WORDS if name == "events" else _CHANGE, key(header)):
+        return
+    others = [
+        each
+        for each in unused_headers(table)
+        if _has_numbers(table, each)
+        and not (is_identifier(each) or is_design(each) or re.fullmatch(_NO_OUTCOME, key(each)))
+    ]
+    if others and len(table) > len(set(table.labels("arm"))):
+        readings = {f'"{each}"': f'--column "y = {each}"' for each in others[:5]}
+        raise Ambiguous(
+            f"{table.source}: which column is the outcome?",
+            {f'"{header}"': f'--column "{name} = {header}"'} | readings,
+        )
+
+
+def ask_about_censoring(table: Table) -> None:
+    """Ask before taking the mean of times, some of which may have been cut short."""
+    header = table.headers.get("y")
+    if header is None or len(set(texts(table, header)) - {""}) < 3:
+        return
+    timed = re.fullmatch(_TIME_TO_EVENT, key(header))
+    for flag in table.columns:
+        marks = re.fullmatch(f"{_CENSORING}|{_STATUS}" if timed else _CENSORING, key(flag))
+        if marks and flag != header and len(set(texts(table, flag))) > 1:
+            raise Ambiguous(
+                f'{table.source}: does "{flag}" mark times in "{header}" that were cut short? The mean of '
+                "censored times is not the mean time to the event, and understates a difference.",
+                {
+                    "times to an event": "the file to counterprior survival",
+                    "values that are complete": f'--ignore "{flag}"',
+                },
+            )
+
+
+def stacked(table: Table, control: str | None, notes: list[str]) -> Table | None:
+    """A row for each patient, if the table has a column of outcomes for each arm and nothing else."""
+    arms = list(table.columns)
+    if len(arms) < 2 or len(table) < _FEWEST_IN_A_COLUMN or {*table.headers} - {"treatment", "comparator"}:
+        return None
+    if not all(_has_numbers(table, each) and not is_identifier(each) for each in arms):
+        return None
+    # A column of two values beside one of many is an indicator of the arm.
+    if len({len(set(texts(table, each)) - {""}) > 2 for each in arms}) > 1:
+        return None
+    if key(control) not in map(key, arms) if control else plain_control(arms) is None:
+        return None
+    cells = []
+    for arm in arms:
+        table.numbers(arm, allow_missing=True)
+        column = table.columns[arm]
+        last = max(row for row, cell in enumerate(column) if text_of(cell))
+        cells += [(arm, column[row], table.lines[row]) for row in range(last + 1)]
+    labels, values, lines = zip(*cells, strict=True)
+    notes.append("Each column was read as one arm's outcomes, with different patients in each.")
+    names = {"arm": "arm", "y": "y"}
+    return replace(table, columns={"arm": labels, "y": values}, headers=names, lines=lines, rivals={})
+
+
+def _has_numbers(table: Table, header: str) -> bool:
+    present = [cell for cell in set(table.columns[header]) if not is_missing(cell)]
+    return bool(present) and all(map(is_number, present))

@@ -230,7 +230,7 @@ def _found(
         else ""
     )
     if not notable:
-        yield Paragraph(f"{line} A prior that passes them can still tip a close result.", place="body")
+        yield Paragraph(f"{line} A prior that passes them can still move the result.", place="body")
         return
     gravest = sorted(range(len(notable)), key=lambda place: _GRAVITY[notable[place][0]["verdict"]])
     notable = [notable[place] for place in sorted(gravest[:_FEW_ROWS])]

@@ -187,3 +187,9 @@ def test_what_cannot_be_reached_is_unreliable_and_says_what_to_install(monkeypat
     accuracy = bent().fit({"x": Normal(0, 1), "y": Normal(0, 1000)}).accuracy
     assert not accuracy.reliable
     assert "counterprior[nutpie]" in accuracy.note
+
+
+def test_a_posterior_with_no_mean_is_not_called_reliable(monkeypatch):
+    monkeypatch.setattr(nuts, "installed", lambda: False)
+    model = GeneralModel([Parameter("x")], lambda draws: -np.logaddexp(0, draws["x"]))
+    assert not model.fit({"x": StudentT(1, 0, 2.5)}).accuracy.reliable

@@ -1,8 +1,9 @@
-"""The reference regressions as models, for tests and benchmarks. The data are described beside their files."""
+"""The reference regressions as models, for tests and benchmarks. The data are described in data/README.md."""
 
 import csv
 from collections import defaultdict
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from counterprior.models.regression import families
 from counterprior.models.regression.data import Groups, Patients
 from counterprior.models.regression.model import RegressionModel
 
+DATA = Path(__file__).with_name("data")
 PRIORS = {"intercept": Normal(0, 10), "effect": Normal(0, 1), "b": Normal(0, 2.5), "sd": HalfNormal(1)}
 SLEEP = {
     "intercept": Normal(250, 100),

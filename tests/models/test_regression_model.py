@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from regression_cases import CALIBRATION_PRIORS, FAMILIES, PRIORS, calibration_ranks, case, patients
+from regression_cases import CALIBRATION_PRIORS, DATA, FAMILIES, PRIORS, calibration_ranks, case, patients
 from scipy import special, stats
 
 from counterprior.distributions import Flat, HalfCauchy, HalfNormal, LogNormal, Normal, StudentT
@@ -39,11 +39,16 @@ def logit(events, n, eta):
 
 
 @pytest.mark.parametrize("name", ["indomethacin", "streptomycin", "epilepsy", "sleep, weak", "sleep, narrow"])
-def test_the_reference_posteriors(reference, name):
-    data, family, priors = case(name, reference / "regression")
+def test_the_reference_posteriors(request, name):
+    folder = (
+        request.getfixturevalue("reference") / "regression"
+        if name in ("indomethacin", "streptomycin")
+        else DATA
+    )
+    data, family, priors = case(name, folder)
     fit = RegressionModel(data, family).fit(priors)
     assert fit.accuracy.reliable
-    for quantity, expected in json.loads((reference / "regression/expected.json").read_text())[name].items():
+    for quantity, expected in json.loads((DATA / "expected.json").read_text())[name].items():
         assert fit[quantity].mean == pytest.approx(expected["mean"], abs=0.03 * expected["sd"]), quantity
         assert fit[quantity].sd == pytest.approx(expected["sd"], rel=0.03), quantity
 
@@ -238,3 +243,14 @@ def test_flat_priors_are_refused_only_when_a_covariate_separates_the_outcomes(se
         RegressionModel(
             patients(y * ARM if seed % 2 else columns["b[x]"] > 0.2, columns), families.Binomial()
         ).fit(flat)
+
+
+def test_several_empty_categories_at_both_ends_are_reliable_and_mirror_each_other():
+    y, family = np.repeat([2, 3, 4, 3, 4, 5, 6], [9, 8, 7, 6, 5, 4, 1]), families.Ordinal(range(11))
+    fit, mirrored = (
+        RegressionModel(patients(each, {"effect": ARM}), family).fit(PRIORS | {"cutpoints": Normal(0, 5)})
+        for each in (y, 10 - y)
+    )
+    assert fit.accuracy.reliable
+    assert mirrored.accuracy.reliable
+    assert fit["effect"].mean == pytest.approx(-mirrored["effect"].mean, abs=0.03 * fit["effect"].sd)

@@ -1,6 +1,7 @@
 """The last resort for a posterior that importance sampling cannot reach: nutpie's No-U-Turn sampler, if installed."""
 
 from collections.abc import Callable
+from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 
@@ -14,17 +15,25 @@ from counterprior.numerics.arrays import Array, floats
 from counterprior.numerics.convergence import diagnose
 
 METHOD = "NUTS, by nutpie"
-HOW_TO_INSTALL = 'Try narrower priors, or add a slower sampler with: pip install "counterprior[nutpie]"'
 _CHAINS, _TUNING, _DRAWS = 4, 500, (1024, 4096)
 _STEP = 1e-4
 
 
+@cache
 def installed() -> bool:
     return find_spec("nutpie") is not None
 
 
-def sample(log_density: LogDensity, size: int) -> tuple[Array, Accuracy]:
-    """Draws, chain after chain, of a density that is roughly standard normal. Its slopes come from differences."""
+def advice() -> str:
+    install = ', or add a slower sampler with: pip install "counterprior[nutpie]"'
+    return f"Try narrower priors{'.' if installed() else install}"
+
+
+def sample(log_density: LogDensity, size: int) -> tuple[Array, Accuracy] | None:
+    """Draws, chain after chain, of a density that is roughly standard normal; None if there is nowhere to start.
+
+    Its slopes come from differences.
+    """
     stencil = _STEP * np.concatenate([np.zeros((1, size)), np.eye(size), -np.eye(size)])
 
     @np.errstate(all="ignore")
@@ -35,10 +44,16 @@ def sample(log_density: LogDensity, size: int) -> tuple[Array, Accuracy]:
     def keeping(*seeds: int) -> Callable[[Array], dict[str, Array]]:
         return lambda point: {"point": np.array(point)}
 
+    def usable(point: Array) -> bool:
+        slope = value_and_slope(point)[1]
+        return bool(np.isfinite(slope).all() and slope.all())
+
+    starts = list(filter(usable, 2 * np.random.default_rng(0).standard_normal((64, size))))
+    if len(starts) < _CHAINS:
+        return None
+
     def start(seed: int) -> Array:
-        tried = 2 * np.random.default_rng(seed).standard_normal((64, size))
-        with np.errstate(all="ignore"):
-            return floats(tried[np.argmax(np.isfinite(log_density(tried)))])
+        return floats(starts[seed % len(starts)])
 
     model = import_module("nutpie.compiled_pyfunc").from_pyfunc(
         size,

@@ -185,7 +185,7 @@ class GeneralModel:
         return float(assumed.prior.log_constant - total + np.log(len(log_weights)))
 
     def _weighted(self, assumed: _Assumed) -> Weighted[_Points]:
-        target = Target(assumed.log_density, lambda points: points.monitored, nuts.HOW_TO_INSTALL)
+        target = Target(assumed.log_density, lambda points: points.monitored, nuts.advice())
         powers = floats([*assumed.prior_powers.values(), *assumed.likelihood_powers])
         known = self._fits.get(assumed.priors_key)
         if (powers != 1).any():
@@ -245,7 +245,9 @@ class GeneralModel:
             line, log_jacobian = unfolded(points)
             return floats(log_density(line) + log_jacobian)
 
-        points, accuracy = nuts.sample(folded_density, len(start))
+        if (sampled := nuts.sample(folded_density, len(start))) is None:
+            return weighted
+        points, accuracy = sampled
         draws = self._points(unfolded(points)[0], coordinates, assumed)
         sample = replace(weighted.sample, points=points, draws=draws, log_density=assumed.log_density(draws))
         return Weighted(sample, np.full(len(points), 1 / len(points)), None, accuracy)

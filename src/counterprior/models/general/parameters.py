@@ -23,6 +23,7 @@ from counterprior.distributions.base import interval_of
 from counterprior.errors import InputError, located
 from counterprior.likelihoods import normal
 from counterprior.models.base import Draws, Priors, draws_at, family_of, prior_for, require_unbatched
+from counterprior.models.general.values import Quantity
 from counterprior.numerics.arrays import Array, floats
 from counterprior.numerics.sobol import sobol
 from counterprior.numerics.stretch import Stretch
@@ -47,6 +48,8 @@ class Parameter:
     - `is_scale` marks the SD of effects that the likelihood integrates out, with which the spread of other
       parameters changes. One that an `sd` names needs no mark.
     - `above` names the parameter before this one in an ascending series. They must have no bounds.
+    - `origin` is a function of earlier parameters. This one is sampled as its distance from that, which `start` then
+      guesses at. It changes no answer, but can straighten a curved posterior.
     """
 
     name: str
@@ -58,6 +61,7 @@ class Parameter:
     is_scale: bool = False
     above: str | None = None
     default: Distribution | None = None
+    origin: Quantity | None = None
 
 
 @lru_cache(maxsize=256)
@@ -150,6 +154,12 @@ class JointPrior:
         return found
 
 
+def _origin(parameter: Parameter, earlier: Draws) -> Array | float:
+    if parameter.above:
+        return earlier[parameter.above]
+    return parameter.origin(earlier) if parameter.origin else 0.0
+
+
 class Coordinates:
     """The parameters on the whole line: scales first, and then those whose priors may make a second peak."""
 
@@ -166,6 +176,7 @@ class Coordinates:
         self.scales = len(scales)
         self._places = {each.name: place for place, each in enumerate(self.order)}
         self.bounds = prior.bounds | {each.name: (0, np.inf) for each in prior.parameters if each.above}
+        self.bounds |= {each.name: (-np.inf, np.inf) for each in prior.parameters if each.origin}
         self._stretches = {
             name: Stretch(*interval_of(*ends))
             for name, ends in self.bounds.items()
@@ -184,7 +195,7 @@ class Coordinates:
             if stretch := self._stretches.get(each.name):
                 x, log_slope = stretch.to_support(np.clip(x, -FARTHEST, FARTHEST))
                 log_jacobian += log_slope
-            found[each.name] = x + found[each.above] if each.above else x
+            found[each.name] = x + _origin(each, found)
         return found, log_jacobian
 
     def starts(self) -> Array:
@@ -192,11 +203,16 @@ class Coordinates:
         drawn = self._prior.draws(32, np.random.default_rng(0))
         rows = []
         for each in self.order:
-            values = drawn[each.name] - (drawn[each.above] if each.above else 0)
+            values = drawn[each.name] - _origin(each, drawn)
             guess = np.nan if each.start is None else each.start
             if each.above:
                 guess -= self.order[self._places[each.above]].start or 0
-            line = self._to_line(each.name, np.r_[guess, 0 if each.sd else np.median(values), values])
+            own = None if each.above or each.origin else self._prior.stated.get(each.name)
+            line = self._to_line(
+                each.name, np.r_[guess, own.median if own and own.proper else np.nan, values]
+            )
+            if each.sd:
+                line[:2] = 0
             usable = line[np.isfinite(line)]
             rows.append(np.where(np.isfinite(line), line, usable[0] if len(usable) else 0))
         return np.stack(rows, axis=1)
@@ -205,7 +221,7 @@ class Coordinates:
         """Where the priors that may make a second peak have their mass, and where the data are thought to lie."""
         found = {}
         for place, each in enumerate(self.order):
-            if each.name in self._awkward and not each.above:
+            if each.name in self._awkward and not (each.above or each.origin):
                 guesses = (each.start or 0) + each.unit * np.sinh(np.linspace(-4, 4, 17))
                 line = self._to_line(
                     each.name, np.append(self._prior.stated[each.name].quantile(LEVELS), guesses)

@@ -10,7 +10,7 @@ from counterprior.numerics.arrays import Array, floats
 # From draws by name, each shaped (draw,), to an array with the draws on its first axis.
 Quantity = Callable[[Draws], Array]
 
-_AT_ONCE = 2**14  # numbers, so that they stay in the processor's cache
+_AT_ONCE = 2**15  # numbers, so that they stay in the processor's cache
 
 
 class Values(Mapping[str, Array]):

@@ -368,15 +368,24 @@ class Ordinal(_Thresholded):
         below = np.cumsum(np.bincount(y.astype(int), minlength=len(self.scores)) + 0.5)
         starts = self._latent.quantile(below[:-1] / below[-1])
         gaps = zip(self._gaps, np.diff(starts), strict=True)
+        # An empty end category throws the mean far out, so it is sampled by way of the best known cutpoint.
+        anchor = int(np.argmin(np.abs(below[:-1] / below[-1] - 0.5)))
+
+        def mean_from_anchor(draws: Draws) -> Array:
+            return floats(-self._centred(draws)[:, anchor])
+
         return [
-            Parameter("cutpoints", start=starts.mean()),
             *(Parameter(name, 0, start=start, default=GAP_PRIOR) for name, start in gaps),
+            Parameter("cutpoints", start=starts[anchor], origin=mean_from_anchor if self._gaps else None),
         ]
+
+    def _centred(self, draws: Draws) -> Array:
+        rising = np.cumsum(np.pad(columns(draws, self._gaps), [(0, 0), (1, 0)]), axis=1)
+        return floats(rising - rising.mean(axis=1, keepdims=True))
 
     def quantities(self) -> dict[str, Quantity]:
         def cutpoints(draws: Draws) -> Array:
-            rising = np.cumsum(np.pad(columns(draws, self._gaps), [(0, 0), (1, 0)]), axis=1)
-            return floats(rising + (draws["cutpoints"] - rising.mean(axis=1))[:, None])
+            return floats(self._centred(draws) + draws["cutpoints"][:, None])
 
         def cutpoint(place: int, draws: Draws) -> Array:
             return draws["_cutpoints"][:, place]

@@ -12,7 +12,7 @@ import numpy as np
 
 from counterprior.models.base import Draws
 from counterprior.models.regression.data import Groups, Patients
-from counterprior.models.regression.families import Curve, Family, Poisson
+from counterprior.models.regression.families import Curve, Family
 from counterprior.numerics.arrays import Array, floats, log_sum_exp
 from counterprior.numerics.quadrature import gauss_hermite
 
@@ -28,6 +28,15 @@ def effects_from(standard: Array, groups: Groups, draws: Draws) -> Array:
         return floats(sd * standard)
     slope_sd, cor = more
     return np.stack([sd * standard[0], slope_sd * (cor * standard[0] + np.sqrt(1 - cor**2) * standard[1])])
+
+
+@dataclass(frozen=True)
+class _Sums:
+    """Totals over each group's rows, as functions of the groups' effects."""
+
+    kernel: Callable[[Array], Array]
+    # The first and minus the second derivative in η; and with a slope on x, the first × x, and the second × x and x².
+    slopes: Callable[[Array], list[Array]]
 
 
 @dataclass(frozen=True)
@@ -51,7 +60,8 @@ class Block:
         self.labels, self._starts, self._lengths = np.unique(
             groups.index, return_index=True, return_counts=True
         )
-        self._counts = counts if counts.max() > 1 else None
+        self._counts, self._repeated = counts, counts.max() > 1
+        self._events = self._total(rows.y[None])
         self.dimensions = 1 if groups.slope is None else 2
 
     def log_likelihood(self, eta: Array, draws: Draws, effort: int) -> Array:
@@ -92,52 +102,88 @@ class Block:
                 yield 2 * (grown - 1 / grown), np.log(grown + 1 / grown).sum(axis=0)
 
     def _total(self, values: Array) -> Array:
-        weighted = values if self._counts is None else values * self._counts
+        weighted = values * self._counts if self._repeated else values
         return floats(np.add.reduceat(weighted, self._starts, axis=1))
 
     def _spread(self, values: Array) -> Array:
         return np.repeat(values, self._lengths, axis=1)
 
     def _conditional(self, eta: Array, draws: Draws) -> _Conditional:
-        y, n, slope = self.rows.y, self.rows.sizes, self.groups.slope
-        curve, total, spread = self.family.curve(y, n, draws), self._total, self._spread
-        constant = total(np.broadcast_to(curve.constant, eta.shape)).sum(axis=1)
-        if type(self.family) is Poisson and slope is None:
-            # A group's counts bear on its intercept only through their sum.
-            events, pooled = total(y[None])[0], np.log(total(np.exp(np.clip(eta, -300, 300))))
-            constant += total(y * eta).sum(axis=1) - pooled @ events
-            curve, eta, total, spread = self.family.curve(events, n, draws), pooled, floats, floats
-
-        def predictor(standard: Array) -> Array:
-            effects = effects_from(standard, self.groups, draws)
-            shifted = eta + spread(effects[0])
-            return floats(shifted if slope is None else shifted + spread(effects[1]) * slope)
+        curve = self.family.curve(self.rows.y, self.rows.sizes, draws)
+        constant = (curve.constant * self._counts).sum(axis=-1)
+        shortcut = {("poisson", "log", 1): self._poisson, ("binomial", "logit", 1): self._logistic}
+        way = shortcut.get((self.family.name, self.family.link, self.dimensions))
+        sums = way(eta) if way else self._row_by_row(eta, curve)
 
         def log_joint(standard: Array) -> Array:
-            found = total(curve.kernel(predictor(standard))) - (standard**2).sum(axis=0) / 2
+            found = sums.kernel(effects_from(standard, self.groups, draws)) - (standard**2).sum(axis=0) / 2
             return floats(np.fmax(found, -1e300))
 
-        return _Conditional(log_joint, constant, *self._mode(curve, predictor, total, draws, len(eta)))
+        return _Conditional(log_joint, constant, *self._mode(sums, eta, draws))
 
-    def _mode(
-        self,
-        curve: Curve,
-        predictor: Callable[[Array], Array],
-        total: Callable[[Array], Array],
-        draws: Draws,
-        count: int,
-    ) -> tuple[Array, Array]:
+    def _row_by_row(self, eta: Array, curve: Curve) -> _Sums:
+        x = self.groups.slope
+
+        def shifted(effects: Array) -> Array:
+            moved = eta + self._spread(effects[0])
+            return floats(moved if x is None else moved + self._spread(effects[1]) * x)
+
+        def slopes(effects: Array) -> list[Array]:
+            score, weight = curve.slopes(shifted(effects))
+            more = () if x is None else (score * x, weight * x, weight * x**2)
+            return [self._total(each) for each in (score, weight, *more)]
+
+        return _Sums(lambda effects: self._total(curve.kernel(shifted(effects))), slopes)
+
+    def _poisson(self, eta: Array) -> _Sums:
+        """A group's counts bear on its intercept only through their sum."""
+        events, linear, exposure = self._events, self._total(self.rows.y * eta), self._total(np.exp(eta))
+
+        def slopes(effects: Array) -> list[Array]:
+            expected = exposure * np.exp(effects[0])
+            return [events - expected, expected]
+
+        return _Sums(lambda effects: linear + events * effects[0] - exposure * np.exp(effects[0]), slopes)
+
+    def _logistic(self, eta: Array) -> _Sums:
+        """An intercept multiplies the odds, so each row needs only one exponential."""
+        eta, trials = np.clip(eta, -300, 300), self._counts * self.rows.sizes
+        odds, linear = np.exp(eta), self._total(self.rows.y * eta)
+
+        def one_plus_odds(effects: Array) -> Array:
+            found = self._spread(np.exp(effects[0]))
+            found *= odds
+            found += 1
+            return found
+
+        def total(values: Array) -> Array:
+            return floats(np.add.reduceat(values, self._starts, axis=1))
+
+        def slopes(effects: Array) -> list[Array]:
+            free = 1 / one_plus_odds(effects)
+            expected = trials * (1 - free)
+            return [self._events - total(expected), total(expected * free)]
+
+        return _Sums(
+            lambda effects: (
+                linear + self._events * effects[0] - total(trials * np.log(one_plus_odds(effects)))
+            ),
+            slopes,
+        )
+
+    def _mode(self, sums: _Sums, eta: Array, draws: Draws) -> tuple[Array, Array]:
         """Newton's method for all groups at once. A step may move η only so far, and less after it turns back."""
-        mode = previous = np.zeros((self.dimensions, count, len(self.labels)))
+        mode = previous = np.zeros((self.dimensions, len(eta), len(self.labels)))
         limit, x = np.full(mode.shape[1:], 2.0), self.groups.slope
         for _ in range(40):
-            score, weight = curve.slopes(predictor(mode))
-            step, root, distance = self._newton(mode, score, weight, total, draws)
+            step, root, distance = self._newton(
+                mode, sums.slopes(effects_from(mode, self.groups, draws)), draws
+            )
             if self.family.gaussian:
                 return step, root
             if self.family.link != "identity":
                 moves = effects_from(step, self.groups, draws)
-                ends = [moves[0]] if x is None else [moves[0] + end * moves[1] for end in (x.min(), x.max())]
+                ends = moves if x is None else [moves[0] + end * moves[1] for end in (x.min(), x.max())]
                 limit = np.where((step * previous).sum(axis=0) < 0, np.maximum(limit / 2, 0.2), limit * 1.1)
                 step = step * np.minimum(limit / np.maximum(np.abs(ends).max(axis=0), 1e-300), 1)
             mode, previous = mode + step, step
@@ -145,19 +191,17 @@ class Block:
                 break
         return mode, root
 
-    def _newton(
-        self, at: Array, score: Array, weight: Array, total: Callable[[Array], Array], draws: Draws
-    ) -> tuple[Array, Array, Array]:
+    def _newton(self, at: Array, slopes: list[Array], draws: Draws) -> tuple[Array, Array, Array]:
         """The step, a root of the covariance, and the step's squared length in SDs."""
         sd, *more = (draws[name][:, None] for name in self.groups.parameters)
-        s0, w0, x = total(score), total(weight), self.groups.slope
-        if x is None:
-            root = (1 + sd**2 * w0)[None, None] ** -0.5
+        s0, w0, *with_slope = slopes
+        if not with_slope:
+            root = 1 / np.sqrt(1 + sd**2 * w0)[None, None]
             scaled = root[0] * (sd * s0 - at)
             return root[0] * scaled, root, scaled[0] ** 2
         # η moves by sd + along · x with the first standardised effect, and by across · x with the second.
         along, across = more[0] * more[1], more[0] * np.sqrt(1 - more[1] ** 2)
-        s1, w1, w2 = total(score * x), total(weight * x), total(weight * x**2)
+        s1, w1, w2 = with_slope
         first, mixed = 1 + sd**2 * w0 + 2 * sd * along * w1 + along**2 * w2, across * (sd * w1 + along * w2)
         second = np.maximum(1 + across**2 * w2 - mixed**2 / first, 1)
         root = floats([[first**-0.5, -mixed / first / np.sqrt(second)], [0 * first, second**-0.5]])

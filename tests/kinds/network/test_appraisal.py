@@ -48,6 +48,15 @@ def test_a_stated_model_stands_alone(stated):
     assert [row["likelihood"] for row in result.findings.rows("fit")] == ["Normal"]
 
 
+def test_the_verdict_counts_the_change_of_model():
+    """A common effect of -0.25 has a standard error of 0.1, but two studies leave much room for heterogeneity."""
+    studies = {"study": ["A", "B"], "y": [-0.2, -0.3], "se": [0.14, 0.14]}
+    result = counterprior.meta(studies, measure="OR", better="lower", priors=ONE_PRIOR)
+    random, common = (row["probability"] for row in result.findings.rows("probability", title="Any benefit"))
+    assert random < 0.975 < common
+    assert "Common effect" in " ".join(result.summary)
+
+
 def test_the_points_add_up_to_the_deviance(smoking):
     for fit in smoking.findings.rows("fit"):
         points = smoking.table("leverage").query("likelihood == @fit['likelihood']")
@@ -148,7 +157,7 @@ def test_the_thresholds_of_a_star_are_its_rivals_effects():
 def test_a_subgroup_is_given_by_name(command_json, tmp_path, subgroup, effect):
     pd.DataFrame(SUBGROUPS).to_csv(tmp_path / "studies.csv", index=False)
     options = ["--covariate", "prevention", "--population", f"prevention = {subgroup}", "--effects", "common"]
-    tables = command_json(
+    result = command_json(
         "meta",
         tmp_path / "studies.csv",
         "--measure",
@@ -156,7 +165,11 @@ def test_a_subgroup_is_given_by_name(command_json, tmp_path, subgroup, effect):
         *options,
         "--prior",
         "effect = flat(); slope = flat()",
-    )["tables"]
+    )
+    tables = result["tables"]
+    assert f"prevention is {subgroup.capitalize()} (as you chose)" in " ".join(
+        result["summary"] + result["details"]
+    )
     assert tables["posterior"][0]["mean"] == pytest.approx(effect)
     secondary, primary = tables["subgroups"]
     assert [secondary["mean"], secondary["sd"], primary["mean"], primary["sd"]] == pytest.approx(
@@ -184,3 +197,9 @@ def test_the_report_has_what_a_submission_needs(smoking):
     ]
     (sucra,) = (table for table in tables if "SUCRA" in table.caption)
     assert sum(float(row[1].text) for row in sucra.rows) == pytest.approx(2, abs=0.02)
+
+
+def test_every_node_of_an_ordinary_network_is_split(reference):
+    data = reference / "network" / "data" / "external" / "thrombolytics.csv"
+    splits = counterprior.network(data, effects="random", priors=ONE_PRIOR).table("node_splits")
+    assert splits.p_value.count() == len(splits) == 14

@@ -13,7 +13,6 @@ from counterprior.report.figures.style import ACCENT, FLAG, INK, MUTED, new_figu
 from counterprior.report.format import grouped
 
 _POOR_POINT = 3  # a contribution to DIC (TSD 2)
-_MOST_NAMED = 4
 
 
 def thresholds(findings: Findings, rows: Sequence[Row], names: Sequence[str]) -> Figure:
@@ -67,15 +66,12 @@ def deviances(rows: Sequence[Row]) -> Figure:
 
 
 def _scatter(axes: Axes, x: np.ndarray, y: np.ndarray, excess: np.ndarray, names: Sequence[str]) -> None:
-    """Points with an `excess` above zero stand out, and the worst of the worst few studies is named."""
+    """Points with an `excess` above zero stand out, and the worst on each side of zero is named."""
     poor = excess > 0
     axes.plot(x[~poor], y[~poor], "o", color=ACCENT, markersize=3, alpha=0.7)
     axes.plot(x[poor], y[poor], "D", color=FLAG, markersize=3.5)
-    worst: dict[str, int] = {}
-    for at in np.argsort(-excess)[: poor.sum()]:
-        worst.setdefault(names[at], at)
-    for name, at in list(worst.items())[:_MOST_NAMED]:
-        side = "right" if x[at] > 0 else "left"
-        axes.annotate(
-            wrapped(name, 22, 1), (x[at], y[at]), (0, 4), textcoords="offset points", size=6.5, ha=side
-        )
+    for side, align in (x < 0, "left"), (x >= 0, "right"):
+        if (poor & side).any():
+            at = int(np.where(side, excess, -np.inf).argmax())
+            name = wrapped(names[at], 22, 1)
+            axes.annotate(name, (x[at], y[at]), (0, 4), textcoords="offset points", size=6.5, ha=align)

@@ -1,7 +1,7 @@
 """Echo what was read and assumed, and say what the data cannot settle."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -81,17 +81,23 @@ def describe_model(
         )
     findings.describe_method(sentence, TSD_2)
     if design.population:
-        _describe_population(design.population, keys, findings)
+        _describe_population(design, keys, findings)
 
 
-def _describe_population(population: Mapping[str, float], keys: NetworkKeys, findings: Findings) -> None:
-    values = wording.listing(
-        [
-            f"{'the share with ' if ' = ' in name else ''}{name} is {value:.5g}"
-            for name, value in population.items()
-        ]
-    )
-    how = "as you chose" if keys.population.keys() == population.keys() else "set population to change this"
+def _describe_population(design: NetworkDesign, keys: NetworkKeys, findings: Findings) -> None:
+    population, levels = design.population, design.trials.levels
+    said = {
+        name: f"{'the share with ' if ' = ' in name else ''}{name} is {value:.5g}"
+        for name, value in population.items()
+    }
+    chosen = set(keys.population)
+    for covariate, subgroups in levels.items():
+        for subgroup in subgroups:
+            if (columns := design.subgroup(covariate, subgroup)).items() <= population.items():
+                said |= dict.fromkeys(columns, f"{covariate} is {subgroup}")
+                chosen |= set(columns) if covariate in chosen else set()
+    values = wording.listing(list(dict.fromkeys(said.values())))
+    how = "as you chose" if chosen >= population.keys() else "set population to change this"
     findings.say(f"Effects are for a population in which {values} ({how}).", Part.HANGS_ON, lead=True)
     shared = "was shared by all treatments against the reference"
     findings.describe_method(

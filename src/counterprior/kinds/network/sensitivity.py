@@ -77,7 +77,7 @@ def _comment_on_priors(sweep: NetworkSweep, findings: Findings) -> None:
         "baseline" in member.on for member in sweep.spec.priors.values()
     ):
         findings.warn(
-            "The prior on baseline was not used: these data are contrasts, which have no baselines."
+            "The prior on baseline was not used: studies that give contrasts have no baselines, so none was applied."
         )
 
 

@@ -15,18 +15,17 @@ _POINTS = Label("Risk difference", percent=True)
 
 
 def sections(findings: Findings) -> Iterator[Section]:
-    """Of several treatments, the terminal shows the first prior only; so does a page that cannot hold them all."""
+    """Of several treatments, the body and the terminal show the primary analysis, and the appendix all that fit."""
     rows = findings.rows(ABSOLUTE)
     by_treatment = grouped(rows, "treatment")
     if len(by_treatment) == 1:
         tables = [_absolute(findings, rows, terminal=rows[0]["baseline_risk"] is not None)]
     else:
         first = [own[0] for own in by_treatment.values()]
-        paged = [row for own in by_treatment.values() for row in own] if len(rows) <= PAGE_ROWS else first
-        tables = [
-            _absolute(findings, first, "treatment", terminal=True, page=False),
-            _absolute(findings, paged, "treatment"),
-        ]
+        tables = [_absolute(findings, first, "treatment", terminal=True)]
+        if len(first) < len(rows) <= PAGE_ROWS:
+            every = [row for own in by_treatment.values() for row in own]
+            tables.append(_absolute(findings, every, "treatment", place="appendix"))
     yield Section("Absolute effect", tables)
 
 
@@ -37,7 +36,7 @@ def _absolute(findings: Findings, rows: list[Row], *by: str, **layout: Any) -> T
     )
     if (lower := rows[0].get("baseline_lower")) is not None:
         risk = wording.estimate(baseline, lower, rows[0]["baseline_upper"], _POINTS)
-        setting = f"at an uncertain baseline risk of {risk} per cent"
+        setting = f"at an uncertain baseline risk of {risk}"
     note = "“Fewer” is the number of patients treated for one fewer event, and “more” for one more."
     if any(row["lower"] < 0 < row["upper"] for row in rows):
         note += " An interval that includes no difference passes through infinity (∞)."

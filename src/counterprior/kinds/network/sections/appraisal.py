@@ -37,7 +37,7 @@ def risks(findings: Findings, primary: Row) -> Iterator[Table]:
     if rows:
         by_treatment = grouped(rows, "quantity")
         yield Table(
-            f'The risk on each treatment, in per cent, under "{primary["prior"]}": posterior median and '
+            f'The risk on each treatment under "{primary["prior"]}": posterior median and '
             f"{level(findings)} credible interval.",
             ["Treatment", *grouped(rows, "likelihood")],
             [
@@ -113,6 +113,7 @@ def thresholds(findings: Findings) -> Iterator[Block]:
             shown[0]["best"],
             f" The nearest {len(shown)} of {len(rows):,}." if rows[len(shown) :] else "",
         )
+        arms = " In a multi-arm study, the arm that is named first moves." if shown[0]["study"] else ""
         columns: list[Derived] = [
             ("Result", _result_name),
             (
@@ -129,7 +130,7 @@ def thresholds(findings: Findings) -> Iterator[Block]:
             rows=shown,
             caption=f"How far {subject} can move before {best} loses the best expected effect, and to which treatment.",
             note=f'Under "{shown[0]["prior"]}", on this outcome alone, and moving one result at a time. '
-            f"A threshold marked * lies within the result's own interval.{some}",
+            f"A threshold marked * lies within the result's own interval.{arms}{some}",
         )
         yield Figure(
             name,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from scipy.special import ndtri
@@ -71,7 +72,8 @@ def add_thresholds(sweep: NetworkSweep, findings: Findings) -> None:
         "have to move before another treatment had the best posterior mean effect.",
         PHILLIPPO,
     )
-    _say_thresholds(findings)
+    # A stated decision, and not the best effect, is then what the summary is about.
+    _say_thresholds(findings, Part.DETAIL if sweep.spec.decision else Part.HANGS_ON)
 
 
 def _studies(design: NetworkDesign) -> Iterator[_Result]:
@@ -109,7 +111,7 @@ def _comparisons(design: NetworkDesign, tau: float) -> Iterator[_Result]:
         yield _Result(None, *pair, float(estimate), float(weights.sum() ** -0.5), move)
 
 
-def _say_thresholds(findings: Findings) -> None:
+def _say_thresholds(findings: Findings, part: Literal[Part.HANGS_ON, Part.DETAIL]) -> None:
     rows = findings.rows(tables.THRESHOLDS)
     opening = f"The best expected effect is that of {rows[0]['best']}"
     if not (close := [row for row in rows if row["flagged"]]):
@@ -129,5 +131,5 @@ def _say_thresholds(findings: Findings) -> None:
     findings.say(
         f"{opening}; it would be that of {row[f'{side}_best']} if {row['treatment']} vs {row['comparator']} {source} "
         f"moved from {now} to {then}, which is within its interval.",
-        Part.HANGS_ON,
+        part,
     )

@@ -24,6 +24,7 @@ _HALVINGS = 14
 # The normal for an arm with fewer events changes as the arm moves, and is made again at the threshold.
 _FEW_EVENTS = 10
 _MOST_REFINED = 6  # each way
+_REFINING_WORK = 1_000_000  # arms × parameters², over those refined
 _REFINEMENTS = 2
 
 
@@ -52,7 +53,8 @@ class ThresholdSearch:
             sparse = moved @ (arms.total(outcome.information < _FEW_EVENTS) > 0)
             distance = sign * bias * np.sqrt(moved @ (1 / arms.total(outcome.variance)))
             nearest = [move for move in np.argsort(distance) if sparse[move] and new_best[move] >= 0]
-            for move in np.repeat(nearest[:_MOST_REFINED], _REFINEMENTS):
+            most = np.clip(_REFINING_WORK // (self.network.design.size * self.network.size), 1, _MOST_REFINED)
+            for move in np.repeat(nearest[:most], _REFINEMENTS):
                 about = bias[move] if new_best[move] >= 0 else sign * self.reach
                 (bias[move],), (new_best[move],) = self._search(self._near(self.moves[move], about), 1, sign)
         return bias, new_best

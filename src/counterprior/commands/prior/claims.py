@@ -104,7 +104,7 @@ def _say_claim(row: Row, prior: Distribution, subject: Subject, level: float, fi
     middle, _, limits = wording.estimate(row["median"], row["lower"], row["upper"], subject.label).partition(
         " ("
     )
-    worth = f", and is worth about {wording.number(row['ess'], 2)} {row['ess_unit']}" if row["ess"] else ""
+    worth = f", and is worth {wording.worth(row['ess'], row['ess_unit'])}" if row["ess"] else ""
     findings.say(
         f"{name} puts the {in_sentence(subject.label.title)} at {middle}, with a {wording.given(100 * level)}% "
         f"chance that it lies from {limits[:-1]}{worth}."

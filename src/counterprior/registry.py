@@ -36,6 +36,10 @@ KINDS = {
         "counterprior.kinds.arms:ARMS",
         "See whether a trial's best arm stays best under other likelihoods and priors.",
     ),
+    "regression": Entry(
+        "counterprior.kinds.regression:REGRESSION",
+        "Analyse a trial from its patients, with covariates, subgroups and sites.",
+    ),
     "draws": Entry(
         "counterprior.kinds.draws:DRAWS",
         "Check any fitted model from its draws: Stan, brms, PyMC, NumPyro or JAGS.",

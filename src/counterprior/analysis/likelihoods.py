@@ -22,7 +22,8 @@ ARGUMENTS = {
     "shared_clusters": ("rho",),
     "gamma": (),
     "log_normal": (),
-    "binomial": ("tau", "correlation"),
+    "binomial": ("tau", "correlation", "link"),
+    "ordinal": ("link",),
     "beta_binomial": ("rho",),
     "design_effect": ("rho",),
     "poisson": ("tau", "correlation"),
@@ -66,7 +67,10 @@ def _builder(name: str) -> Callable[..., Likelihood]:
         priors = {key: value for key, value in given.items() if isinstance(value, Distribution)}
         settings = {key: value for key, value in given.items() if key not in priors}
         for key, value in settings.items():
-            if not isinstance(value, float | np.ndarray) or not np.isfinite(value).all():
+            if key == "link":
+                if not isinstance(value, str):
+                    raise InputError(f"the link of {name}() is a name in quotes, as in link='probit'.")
+            elif not isinstance(value, float | np.ndarray) or not np.isfinite(value).all():
                 raise InputError(f'"{key}" of {name}() must be a finite number or a prior.')
         return Likelihood(name, settings, priors)
 

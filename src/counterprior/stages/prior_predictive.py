@@ -60,6 +60,8 @@ def _check(
     case: Case, model: Simulates, outcomes: Outcomes, rng: np.random.Generator
 ) -> dict[str, PredictiveCheck]:
     draws, used = case.prior_fit.draws(_DRAWS, rng), 0
+    if any(np.isnan(draws[name]).all() for name in draws):
+        raise NotAvailable("An improper prior has no draws.")
     outcomes_of = (
         partial(model.simulate_under, case.priors) if isinstance(model, LeansOnData) else model.simulate
     )

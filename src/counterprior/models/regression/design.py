@@ -111,7 +111,9 @@ def build_columns(
 
 def _single(variable: Variable, values: Values) -> dict[str, Array]:
     name = variable.name
-    if is_identifier(name) or (isinstance(values, Factor) and len(values.levels) > _MOST_LEVELS):
+    if is_identifier(name) or (
+        isinstance(values, Factor) and len(values.levels) > min(max(len(values.codes) / 2, 4), _MOST_LEVELS)
+    ):
         raise InputError(
             f'"{name}" has too many values for a coefficient each, or names patients. For a level of their own, '
             f"write (1 | {name})."

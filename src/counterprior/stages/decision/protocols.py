@@ -14,6 +14,7 @@ class DefaultDecision:
 
     family: str = "arm"
     uninformative: bool = False  # the data cannot tell the arms apart, so the prior alone ranks them
+    in_mean: bool = True  # whether `meaningful` is a difference in that outcome, and not a ratio
 
 
 @runtime_checkable

@@ -62,7 +62,7 @@ class Decision:
     def negligible(self) -> float | None:
         """As stated; or for the arms of a trial, what the smallest meaningful benefit is worth."""
         meaningful, table = self.sweep.question.meaningful, self.table
-        by_mean = self._default and table.utility is None and table.effect is None
+        by_mean = self._default and self._default.in_mean and table.utility is None and table.effect is None
         if table.negligible is None and meaningful is not None and by_mean:
             return abs(meaningful * self.problem(self.sweep.dials).worth)
         return table.negligible

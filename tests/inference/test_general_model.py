@@ -11,6 +11,7 @@ from counterprior.distributions import (
     Gamma,
     HalfCauchy,
     HalfNormal,
+    LogNormal,
     Mixture,
     Normal,
     StudentT,
@@ -193,3 +194,22 @@ def test_a_posterior_with_no_mean_is_not_called_reliable(monkeypatch):
     monkeypatch.setattr(nuts, "installed", lambda: False)
     model = GeneralModel([Parameter("x")], lambda draws: -np.logaddexp(0, draws["x"]))
     assert not model.fit({"x": StudentT(1, 0, 2.5)}).accuracy.reliable
+
+
+def test_refits_along_a_plateau_are_right_whether_or_not_they_share_draws():
+    model, grid = (
+        GeneralModel([Parameter("x")], lambda d: -20 * np.logaddexp(0, d["x"])),
+        np.linspace(-200, 9, 9001),
+    )
+    for sd in 2.5, 2.8, 3.2, 4, 5, 8, 20, 1:
+        agrees(model.fit({"x": Normal(0, sd)}), "x", grid, -20 * np.logaddexp(0, grid) - (grid / sd) ** 2 / 2)
+
+
+def test_a_scale_whose_prior_has_two_peaks():
+    prior = Mixture([0.5, 0.5], [LogNormal(-3, 0.2), LogNormal(2, 0.2)])
+    mu, log_tau = np.meshgrid(np.linspace(-30, 40, 141), np.linspace(-5, 4, 451))
+    density = stats.norm.logpdf(SCHOOLS, mu[..., None], np.hypot(ERRORS, np.exp(log_tau)[..., None])).sum(
+        axis=-1
+    )
+    density += prior.log_pdf(np.exp(log_tau)) + log_tau + stats.norm.logpdf(mu, 0, 10)
+    agrees(schools().fit({"mu": Normal(0, 10), "tau": prior}), "tau", np.exp(log_tau), density)

@@ -6,7 +6,7 @@ cut along each axis of that normal, which shows skewness, walls and second peaks
 is left. All of it decides only the precision: the weights use the exact density.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -157,11 +157,11 @@ def approximate(
     peak = find_peak(given(held), rest, np.diag(widths(given(held), rest, units[scales:])))
     walks: list[dict[float, Peak]] = []
     for axis in range(scales):
-        walks.append(_walk(partial(along, axis), held[axis], peak))
+        walks.append(_walk(partial(along, axis), held[axis], peak, landmarks.get(axis, ())))
         held[axis], peak = max(walks[axis].items(), key=lambda stop: stop[1].log_mass)
     for axis in range(scales - 1):
         if (held != start[:scales])[axis + 1 :].any():
-            walks[axis] = _walk(partial(along, axis), held[axis], peak)
+            walks[axis] = _walk(partial(along, axis), held[axis], peak, landmarks.get(axis, ()))
     axes = _cuts(
         given(held), peak, {axis - scales: marks for axis, marks in landmarks.items() if axis >= scales}
     )
@@ -195,10 +195,17 @@ def piloted(approximation: Approximation, log_density: LogDensity) -> Approximat
     return approximation
 
 
-def _walk(peak_at: Callable[[float, Peak], Peak], start: float, first: Peak) -> dict[float, Peak]:
+def _walk(
+    peak_at: Callable[[float, Peak], Peak], start: float, first: Peak, marks: Iterable[float]
+) -> dict[float, Peak]:
     """Peaks at values of one scale that span its distribution, and lie close together near its mode."""
-    peaks = {float(start): first}
-    while len(peaks) < _MOST_STOPS:
+    peaks, last = {float(start): first}, None
+    # A second peak may lie beyond a valley, at which the walk would end.
+    for mark in sorted(mark for mark in marks if abs(mark - start) < 8):
+        if (last is None or mark > last + 0.5) and abs(mark - start) > 0.05:
+            peaks[float(mark)], last = peak_at(mark, first), mark
+    most = len(peaks) + _MOST_STOPS
+    while len(peaks) < most:
         stops = floats(sorted(peaks))
         masses = floats([peaks[stop].log_mass for stop in stops])
         falls, best, gaps = masses.max() - masses, int(np.argmax(masses)), np.diff(stops)

@@ -189,7 +189,9 @@ class GeneralModel:
         powers = floats([*assumed.prior_powers.values(), *assumed.likelihood_powers])
         known = self._fits.get(assumed.priors_key)
         if (powers != 1).any():
-            found = _reweight(known, target) if known and powers.min() > 0 else None
+            # A strong power may raise a second peak, which the plain fit's draws never came near.
+            safe = np.abs(powers - 1).max() < 0.3 or (powers.min() > 0 and not assumed.prior.awkward)
+            found = _reweight(known, target) if known and safe else None
             # A check reads the difference that a slight power makes, so the draws must be those of the plain fit.
             if known and found and np.abs(powers - 1).max() < 0.05:
                 return replace(found, accuracy=known.accuracy)

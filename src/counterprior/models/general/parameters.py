@@ -79,7 +79,10 @@ def _on_support(prior: Distribution, lower: float, upper: float) -> Distribution
 
 
 class JointPrior:
-    """The prior of all the parameters. `stated` has that of each one that takes its own."""
+    """The prior of all the parameters. `stated` has that of each one that takes its own.
+
+    `awkward` names those whose priors may give the posterior a second peak.
+    """
 
     def __init__(self, parameters: Sequence[Parameter], priors: Priors) -> None:
         self.parameters = parameters
@@ -96,6 +99,9 @@ class JointPrior:
             lower, upper = map(float, prior.support)
             self.bounds[each.name] = max(lower, each.lower), min(upper, each.upper)
         self.proper = all(prior.proper for prior in self.stated.values())
+        self.awkward = {
+            name for name, each in self.stated.items() if each.proper and not isinstance(each, SINGLE_PEAKED)
+        }
         series: dict[str, list[str]] = {}
         for each in parameters:
             if each.above:
@@ -167,11 +173,8 @@ class Coordinates:
         self._prior = prior
         named = {each.sd for each in prior.parameters}
         scales = {each.name for each in prior.parameters if each.is_scale or each.name in named}
-        self._awkward = {
-            name for name, each in prior.stated.items() if each.proper and not isinstance(each, SINGLE_PEAKED)
-        }
         self.order = sorted(
-            prior.parameters, key=lambda p: (p.name not in scales, p.name not in self._awkward)
+            prior.parameters, key=lambda p: (p.name not in scales, p.name not in prior.awkward)
         )
         self.scales = len(scales)
         self._places = {each.name: place for place, each in enumerate(self.order)}
@@ -221,7 +224,7 @@ class Coordinates:
         """Where the priors that may make a second peak have their mass, and where the data are thought to lie."""
         found = {}
         for place, each in enumerate(self.order):
-            if each.name in self._awkward and not (each.above or each.origin):
+            if each.name in self._prior.awkward and not (each.above or each.origin):
                 guesses = (each.start or 0) + each.unit * np.sinh(np.linspace(-4, 4, 17))
                 line = self._to_line(
                     each.name, np.append(self._prior.stated[each.name].quantile(LEVELS), guesses)

@@ -66,6 +66,7 @@ def columns(draws: Draws, names: Sequence[str]) -> Array:
 
 def in_chunks(function: Quantity, draws: Draws, width: int) -> Array:
     """`function(draws)` a few draws at a time, for a function that works with `width` numbers for each draw."""
-    step = max(_AT_ONCE // max(width, 1), 1)
+    # However wide, a few draws share the work that depends on the data alone.
+    step = max(_AT_ONCE // max(width, 1), min(2**20 // max(width, 1), 8), 1)
     starts = range(0, count_of(draws), step)
     return np.concatenate([function(Rows(draws, slice(start, start + step))) for start in starts])

@@ -30,6 +30,12 @@ def effects_from(standard: Array, groups: Groups, draws: Draws) -> Array:
     return np.stack([sd * standard[0], slope_sd * (cor * standard[0] + np.sqrt(1 - cor**2) * standard[1])])
 
 
+def _mirrored(noise: Array) -> Array:
+    """Every second draw's noise is minus that of the one before, so that most of it cancels in a mean."""
+    noise[..., 1::2, :] = -noise[..., :-1:2, :]
+    return noise
+
+
 @dataclass(frozen=True)
 class _Sums:
     """Totals over each group's rows, as functions of the groups' effects."""
@@ -82,14 +88,17 @@ class Block:
     def draw(self, eta: Array, draws: Draws, effort: int, rng: np.random.Generator) -> Array:
         """The effects given the data: one node of a randomly shifted even grid, picked by its density."""
         given = self._conditional(eta, draws)
+        shape = given.mode.shape
         if self.family.gaussian:
-            return effects_from(given.at(rng.standard_normal(given.mode.shape)), self.groups, draws)
-        chosen, total = given.mode, np.full(given.mode.shape[1:], -np.inf)
-        for scores, log_width in self._shifted_grid(effort, rng.random(given.mode.shape) - 0.5):
-            standard = given.at(scores)
-            log_mass = given.log_joint(standard) + log_width
-            total = np.logaddexp(total, log_mass)
-            chosen = np.where(rng.random(total.shape) < np.exp(log_mass - total), standard, chosen)
+            return effects_from(given.at(_mirrored(rng.standard_normal(shape))), self.groups, draws)
+        grid = [
+            (given.at(scores), width)
+            for scores, width in self._shifted_grid(effort, _mirrored(rng.random(shape) - 0.5))
+        ]
+        log_masses = np.stack([given.log_joint(node) + log_width for node, log_width in grid])
+        below = np.cumsum(np.exp(log_masses - log_masses.max(axis=0)), axis=0)
+        picked = (below[:-1] < below[-1] * (0.5 + _mirrored(rng.random(shape[1:]) - 0.5))).sum(axis=0)
+        chosen = np.take_along_axis(np.stack([node for node, _ in grid]), picked[None, None], axis=0)[0]
         return effects_from(chosen, self.groups, draws)
 
     def _shifted_grid(self, effort: int, shift: Array) -> Iterator[tuple[Array, Array]]:

@@ -1,19 +1,25 @@
 """The command of any public function, made from that function's options."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
-from cyclopts import Group, Parameter
+from cyclopts import Group, Parameter, Token
 
 import counterprior
 from counterprior.cli.output import Output, deliver
-from counterprior.errors import located
+from counterprior.errors import Ambiguous, located
 from counterprior.options import Argument
 from counterprior.registry import KINDS
 
 _DISAGREES = 3
+# On the scale of the effect, where a percentage is a hundredth only if the effect is a risk or a difference of risks.
+_EFFECTS = ("margin", "meaningful", "target", "estimate", "lower", "upper", "se", "log_estimate")
+
+
+class _Percentage(float):
+    """A number that was typed with a per cent sign."""
 
 
 def __getattr__(name: str) -> Callable[..., int]:
@@ -33,8 +39,10 @@ def __getattr__(name: str) -> Callable[..., int]:
     def command(*values: Any, output: Output | None = None, **keywords: Any) -> int:
         typed = signature.bind(*values, **keywords).arguments
         given = {key: _parsed(arguments[key], value) for key, value in typed.items() if value is not None}
+        percent = {key: value for key, value in given.items() if isinstance(value, _Percentage)}
+        given |= {key: float(value) for key, value in percent.items()}
         fits = name == "run" or name.replace("_", "-") in KINDS
-        result = deliver(output, lambda: function(**given), fits=fits)
+        result = deliver(output, lambda: _confirmed(function(**given), percent), fits=fits)
         return 0 if result.provenance.get("agrees", True) else _DISAGREES
 
     command.__doc__ = function.__doc__.partition("\n")[0]
@@ -51,10 +59,40 @@ def _annotation(argument: Argument, groups: dict[str, Group]) -> Any:
         help=option.help,
         group=groups[option.group],
         negative=f"--no-{argument.name}" if argument.type == bool | None else (),
+        converter=_number if typed is float else None,
+        allow_leading_hyphen=typed is float,  # for -5%
         json_list=False,
         json_dict=False,
     )
     return Annotated[typed if argument.required else typed | None, flag]
+
+
+def _number(_: type, tokens: Sequence[Token]) -> float:
+    text = tokens[0].value.strip()
+    try:
+        return _Percentage(f"{text[:-1].strip()}e-2") if text.endswith("%") else float(text)
+    except ValueError:
+        raise ValueError(f'"{text}" is not a number.') from None
+
+
+def _confirmed(result: Any, percentages: Mapping[str, float]) -> Any:
+    """The result, unless a percentage was given for an effect that turns out to be no proportion."""
+    for name in filter(percentages.__contains__, _EFFECTS):
+        # The first quantity is the one that a question is about.
+        effect = next(iter(result.findings.rows("quantities")), {})
+        if effect.get("percent") and effect["scale"] == "identity":
+            continue
+        flag, value = f"--{name.replace('_', '-')}", percentages[name]
+        readings = {"an outcome that is itself measured in per cent": f"{flag} {100 * value:g}"}
+        if effect.get("scale") == "log":
+            readings = {
+                "a lower ratio": f"{flag} {1 - abs(value):g}",
+                "a higher one": f"{flag} {1 + abs(value):g}",
+            }
+        raise Ambiguous(
+            f"{flag}: what is {100 * value:g}% of? The effect is not a difference in risk.", readings
+        )
+    return result
 
 
 def _typed(annotation: Any) -> Any:

@@ -11,7 +11,9 @@ from counterprior import limits, progress
 from counterprior.errors import InputError, located
 from counterprior.inputs.dialect import SEPARATORS, has_row_names
 from counterprior.inputs.draws import origin, stan
+from counterprior.inputs.draws.frames import read_columns
 from counterprior.inputs.draws.lines import Line
+from counterprior.inputs.draws.long import long_headers
 from counterprior.inputs.draws.numbers import parse_numbers
 from counterprior.inputs.draws.rows import CHAIN_NAMES, Rows, may_be_text
 from counterprior.inputs.draws.saved import SavedDraws, left_out
@@ -31,6 +33,8 @@ def read_delimited(paths: Sequence[Path], terms: Terms) -> SavedDraws:
     for run in runs:
         with run.lines() as lines, located(str(run.path)):
             file = _File(lines)
+            if file.is_long and len(runs) == 1:
+                return read_columns([file.long_columns()], terms, "CSV")
             if rows is None:
                 first, by_stan = file, "stan_version_major" in file.settings
                 rows = Rows(file.header, terms, by_stan)
@@ -85,6 +89,24 @@ class _File:
         self._named = np.array([c for c, name in enumerate(names) if name and c not in self._text], dtype=int)
         self.header = [names[column] for column in self._named]
         self._labels: dict[str, int] = {}
+
+    @property
+    def is_long(self) -> bool:
+        return len(self._text) == 1 and long_headers(self._names) is not None
+
+    def long_columns(self) -> list[tuple[str, Array]]:
+        """Every column, with the variables' names as text."""
+        pieces, count = [], 0
+        for piece, _ in self._pieces([], ""):
+            limits.require_within(
+                count := count + len(piece) * self._width, limits.DRAW_VALUES, "or more values"
+            )
+            pieces += [self._numbers(piece)] if piece else []
+        values, labels = np.concatenate(pieces).T, np.array(list(self._labels), dtype=object)
+        return [
+            (name, labels[values[column].astype(int)] if column in self._text else values[column])
+            for column, name in enumerate(self._names)
+        ]
 
     def _are_numbers(self, fields: Sequence[str]) -> bool:
         return self._parse("".join(f"{field}\n" for field in fields), self._separator != ",") is not None

@@ -1,12 +1,13 @@
 """Tables of draws that already have typed columns: Parquet files, and pandas or polars data frames."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from counterprior.errors import InputError, located
+from counterprior.inputs.draws.long import long_headers, widened
 from counterprior.inputs.draws.rows import CHAIN_NAMES, Rows, may_be_text
 from counterprior.inputs.draws.saved import SavedDraws, left_out
 from counterprior.inputs.draws.terms import Terms
@@ -17,10 +18,17 @@ _PIECE_VALUES = 4_000_000
 
 def read_frames(frames: Sequence[Any], terms: Terms) -> SavedDraws:
     """Each frame starts a new chain."""
+    return read_columns(map(columns_of, frames), terms, "data frame")
+
+
+def read_columns(tables: Iterable[Sequence[tuple[str, Array]]], terms: Terms, format: str) -> SavedDraws:
+    """Whole tables, wide or long, each of which starts a new chain."""
     table = _Table(terms)
-    for frame in frames:
-        table.add(columns_of(frame), new_chain=True)
-    return table.finish("data frame")
+    for columns in tables:
+        if long := long_headers([name for name, _ in columns]):
+            columns = widened(dict(columns), *long)
+        table.add(columns, new_chain=True)
+    return table.finish(format)
 
 
 def columns_of(frame: Any) -> list[tuple[str, Array]]:

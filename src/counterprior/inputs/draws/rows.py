@@ -24,7 +24,7 @@ from counterprior.numerics.arrays import Array
 from counterprior.numerics.draw_matrix import DrawMatrix
 
 CHAIN_NAMES = (".chain", "chain__", "chain", "chains")
-_ITERATION_NAMES = (".iteration", "iter__", "iteration", "iter", "iterations", ".draw", "draw__", "draw")
+ITERATION_NAMES = (".iteration", "iter__", "iteration", "iter", "iterations", ".draw", "draw__", "draw")
 _WARM_UP_NAMES = ("warmup", "warm_up", "is_warmup", "warmup__", ".warmup", "burnin", "burn_in")
 _STATISTICS = ("lp__", "accept_stat__", "stepsize__", "divergent__", "log_p__", "log_g__")
 _SLAB_VALUES = 2_000_000
@@ -44,7 +44,7 @@ def may_be_text(name: str) -> bool:
 def names_more_than_variables(header: Sequence[str]) -> bool:
     """Whether some columns are log densities, a sampler's statistics, or the numbers of chains and draws."""
     return any(
-        _is_term(name) or name[-2:] == "__" or name.casefold() in CHAIN_NAMES + _ITERATION_NAMES
+        _is_term(name) or name[-2:] == "__" or name.casefold() in CHAIN_NAMES + ITERATION_NAMES
         for name in header
     )
 
@@ -74,10 +74,10 @@ class Rows:
         # Beside R's ".chain", a plain "draw" is one of the model's own variables.
         marks = [
             n
-            for n in CHAIN_NAMES + _ITERATION_NAMES
+            for n in CHAIN_NAMES + ITERATION_NAMES
             if n in folded and (n[0] == "." or ".chain" not in folded)
         ]
-        roles = {"chain": CHAIN_NAMES, "iteration": _ITERATION_NAMES, "warm-up": _WARM_UP_NAMES}
+        roles = {"chain": CHAIN_NAMES, "iteration": ITERATION_NAMES, "warm-up": _WARM_UP_NAMES}
         marks += [name for name in _WARM_UP_NAMES if name in folded]
         self._marks = {
             role: folded[name] for role, choices in roles.items() for name in choices[::-1] if name in marks

@@ -40,7 +40,9 @@ class Component:
 
 
 PRIOR = Component("prior_terms", "log_prior", ("lprior", "log_prior", "logprior"))
-LIKELIHOOD = Component("likelihood_terms", "log_likelihood", ("log_lik", "log_likelihood", "loglik"))
+LIKELIHOOD = Component(
+    "likelihood_terms", "log_likelihood", ("log_lik", "log_likelihood", "loglik", "loglike")
+)
 
 
 @dataclass(frozen=True)
@@ -169,7 +171,7 @@ class Sums:
 
 def variables_among(families: Sequence[Family], sums: Sequence[Sums]) -> list[Family]:
     """The families that are neither log densities nor a sampler's own statistics."""
-    taken = {"deviance"}.union(*(each.used for each in sums))
+    taken = {"deviance", "LogPost"}.union(*(each.used for each in sums))
     found = [f for f in families if f.group == "posterior" and f.name not in taken and f.name[-2:] != "__"]
     if not found:
         raise InputError("there are no variables here, only log densities or sampler statistics.")

@@ -16,6 +16,7 @@ from counterprior.inputs.layouts.wide import (
     read_two_groups,
     read_wide,
     split_fractions,
+    with_counted_percentages,
 )
 from counterprior.inputs.measures import read_measure
 from counterprior.inputs.table import Table, read_table
@@ -42,7 +43,7 @@ def read_studies(
     """
     read = read_table(source, columns, sheet)
     table, groups = study_rows(read)
-    table = split_fractions(reshaped(table))
+    table = split_fractions(reshaped(with_counted_percentages(table)))
     table = with_stated_direction(table, by_arm=bool(arm_headers(table)))
     studies = checked(_lengthened(table, measure, groups), read)
     if not (measure or studies.measure) and len(stated := stated_measures(table)[1]) == 1:

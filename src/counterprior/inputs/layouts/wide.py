@@ -6,7 +6,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TypeAlias
 
-from counterprior.errors import InputError, located
+import numpy as np
+
+from counterprior.errors import Ambiguous, InputError, located
 from counterprior.inputs.layouts.agreement import (
     effects_beside_arms,
     has_own_data,
@@ -19,9 +21,11 @@ from counterprior.inputs.pasted import read_count
 from counterprior.inputs.table import Table
 from counterprior.inputs.tabular.cells import is_missing, text_of
 from counterprior.inputs.tabular.names import arm_column, key, named_arm_column
+from counterprior.inputs.tabular.percentages import percentages
 
 # For each arm ("treatment", "control" or a number), our name for each of its columns, and the header.
 ArmHeaders: TypeAlias = Mapping[str, Mapping[str, str]]
+_PERCENT = re.compile(r"(?i)%|percent(?:age)?|pct")
 _IN_REVMAN = re.compile(r"(?:Events|Total|Mean|SD) [12]")  # whose group 1 is the treatment
 
 
@@ -66,6 +70,43 @@ def split_fractions(table: Table) -> Table:
             columns[f"n {arm}"] = [float(n) for _, n in counts]
     headers = {name: header for name, header in table.headers.items() if header in columns}
     return replace(table, columns=columns, headers=headers)
+
+
+def with_counted_percentages(table: Table) -> Table:
+    """Turn "Drug %" beside "Drug N" into that arm's events, in a table that has no other outcome."""
+    named = {header: found for header in table.columns if (found := named_arm_column(header))}
+    others = {name for name, _ in [*named.values(), *filter(None, map(arm_column, table.columns))]}
+    if {"events", "mean", "y", "estimate", "sd", "se"} & {*table.headers, *others}:
+        return table
+    sizes = {key(arm): header for header, (name, arm) in named.items() if name == "n"}
+    shares = {header: key(_PERCENT.sub("", header)) for header in table.columns if _PERCENT.search(header)}
+    shares = {header: sizes[arm] for header, arm in shares.items() if arm in sizes}
+    if len(shares) < 2 or len(set(shares.values())) < len(shares):
+        return table
+    columns = dict(table.columns)
+    for header, size in shares.items():
+        cells, n = columns.pop(table.header(header)), table.counts(size, allow_missing=True)
+        table.usage.numeric.add(header)
+        values, rounding = percentages(cells)
+        if np.all(values[~np.isnan(values)] <= 1) and not any("%" in text_of(cell) for cell in cells):
+            raise Ambiguous(
+                f'{table.source}: does "{header}" hold percentages or proportions? None is over 1.',
+                {"percentages": "each with a % sign, in a CSV file", "proportions": "each times 100"},
+            )
+        events = np.round(values * n / 100)
+        fits = (np.abs(100 * events - values * n) <= (rounding + 1e-9) * n) & (values <= 100)
+        for row, cell in enumerate(cells):
+            if not (fits[row] or is_missing(cell)):
+                raise InputError(
+                    f'{table.where(row, header)}: no number of patients out of "{size}" gives this percentage. '
+                    "Correct it, or give each arm's events."
+                )
+        columns[f"{named[size][1]} events"] = events.tolist()
+    listed = " and ".join(f'"{header}"' for header in shares)
+    table.notes.append(
+        f"{table.source}: {listed} were read as the share of patients with the event, and counted."
+    )
+    return replace(table, columns=columns)
 
 
 def headers_used(arms: ArmHeaders) -> list[str]:

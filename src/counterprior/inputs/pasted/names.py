@@ -58,6 +58,8 @@ _SUBJECT = (
 _COMPARED = r"(?:(?:as |when )?compared (?:with|to)|in comparison (?:with|to)|relative to)"
 VERSUS = rf"\b(?:vs?\b\.?|versus\b|against\b|than\b|{_COMPARED}|(?:\S*inferior|superior) to\b|minus\b)"
 FILLER = rf"(?:(?:{_PREPOSITION}|the|an?|that|who|were|group|{_PEOPLE}|{_GIVEN}) )*?"
+# What follows is the outcome: "difference in FEV1 vs placebo". A colon stands where a measure was.
+_OF_OUTCOME = r"(?::|\b(?:difference|change|reduction|increase|decrease|improvement|baseline)s?) in"
 _UNNAMED = "unnamed"
 
 
@@ -160,6 +162,8 @@ def _set_against(text: str) -> Iterator[Names]:
             or arms_mentioned(before)
             or _found(rf"(?:{introduced}|(?<=\()){_NAME}$", before)
         )
+        if is_control(second) and re.search(rf"(?i){_OF_OUTCOME} {_THE}{_NAME}$", before):
+            firsts = _found(_SUBJECT, before) or arms_mentioned(before)
         firsts = firsts or list(filter(is_control, _found(f"{_NAME}$", before)))
         first = firsts[-1] if firsts else None
         if (first and first.casefold() != second.casefold()) or (not first and is_control(second)):

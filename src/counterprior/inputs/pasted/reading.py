@@ -159,7 +159,8 @@ def _what_is_missing(tokens: Tokens) -> str:
     if "R" in tokens.kinds:
         return (
             "a standard deviation, a range or ± does not say how precise an effect is. Give its interval or "
-            '"SE", or each arm\'s `mean`, `sd` and `n` in an analysis file.'
+            '"SE"; or, in place of the sentence, give each arm, as in --treatment "mean=8.7, sd=5.2, n=91" '
+            '--control "mean=11.4, sd=5.9, n=88".'
         )
     if "P" in tokens.kinds:
         return f"a P value needs a named estimate beside it, and better its interval. {_EXAMPLE}"

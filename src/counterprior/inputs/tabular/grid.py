@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate, zip_longest
+from itertools import zip_longest
 
 from counterprior.errors import Ambiguous, InputError
 from counterprior.inputs.tabular.cells import Cell, is_missing, is_number, label_key, number_of, text_of
@@ -140,7 +140,7 @@ def _headers(rows: Sequence[Sequence[Cell]], top: int) -> list[str]:
     above = [text_of(cell) for cell in rows[top - 1]] if top else []
     repeated = {header for header, count in Counter(headers).items() if count > 1 and header}
     above += [""] * len(headers)
-    groups = accumulate(above, lambda group, over: over or group)
+    groups = [next(filter(None, reversed(above[: place + 1])), "") for place in range(len(headers))]
     joined = [f"{group} {header}" for group, header in zip(groups, headers, strict=False)]
     for position, (header, over, both) in enumerate(zip(headers, above, joined, strict=False)):
         # A title over the whole table does not tell its columns apart.

@@ -41,7 +41,8 @@ _SYNONYMS = {
     "relativerisk hazardratio rateratio riskdifference meandifference rd% riskdifference% | "
     "effect es difference ratio",
     "lower": "cilower lowerci cistart cilb lcl lci ll lowerlimit lowerbound conflow cilow lowercl lowci | low lo lb",
-    "upper": "ciupper upperci ciend ciub ucl uci ul upperlimit upperbound confhigh cihigh uppercl highci upci | high hi ub",
+    "upper": "ciupper upperci ciend ciub ucl uci ul upperlimit upperbound confhigh cihigh uppercl "
+    "highci upci | high hi ub",
 }
 # These are the events only in a table that has no plainer outcome.
 EVENT_WORDS = (

@@ -295,5 +295,7 @@ def test_stacked_fits_and_long_tables_are_not_pooled(tmp_path, as_file):
     assert read(table.rename(columns={"model": "chain"})).chain_lengths == [200, 200]
     assert read(table.assign(chain=np.repeat([1, 2], 200))).chain_lengths == [200, 200]
     assert read(table.assign(model=np.where(MU > 1, "benefit", "harm"))).count == 400
+    long = pd.DataFrame({".draw": np.arange(400) // 2, ".variable": ["mu", "tau"] * 200, ".value": MU})
+    assert read(long).values("tau") == pytest.approx(MU[1::2])
     with pytest.raises(InputError, match="long table"):
-        read(pd.DataFrame({".draw": np.arange(400) // 2, ".variable": ["mu", "tau"] * 200, ".value": MU}))
+        read(long.rename(columns={".variable": "term"}))

@@ -79,7 +79,7 @@ def _confirmed(result: Any, percentages: Mapping[str, float]) -> Any:
     """The result, unless a percentage was given for an effect that turns out to be no proportion."""
     for name in filter(percentages.__contains__, _EFFECTS):
         # The first quantity is the one that a question is about.
-        effect = next(iter(result.findings.rows("quantities")), {})
+        effect: Mapping[str, Any] = next(iter(result.findings.rows("quantities")), {})
         if effect.get("percent") and effect["scale"] == "identity":
             continue
         flag, value = f"--{name.replace('_', '-')}", percentages[name]

@@ -282,7 +282,7 @@ def read_table(source: object, columns: Mapping[str, str] | None = None, sheet: 
         table = replace(table, usage=tracked.tables[sheet].usage if sheet in tracked.tables else Usage())
     with located(table.source):
         headers, rivals = name_columns(
-            list(table.columns), chosen, lambda header: _may_be_outcome(table.columns[header][:5000])
+            list(table.columns), chosen, lambda header: _may_be_outcome(header, table.columns[header][:5000])
         )
     table = replace(table, headers=headers, rivals=rivals)
     table.usage.sought.update(headers[name] for pair in chosen.items() for name in pair if name in headers)
@@ -333,7 +333,10 @@ def _is_numeric(column: Sequence[Cell], share: float) -> bool:
     return bool(present) and sum(map(cells.is_number, present)) >= share * len(present)
 
 
-def _may_be_outcome(column: Sequence[Cell]) -> bool:
+def _may_be_outcome(header: str, column: Sequence[Cell]) -> bool:
+    if re.fullmatch(r"enrolled|evaluable|randomi[sz]ed|analy[sz]ed", key(header)):
+        # A count of patients, unless it is each patient's yes or no.
+        return _is_numeric(column, share=0.5) and not set(map(text_of, column)) <= {"0", "1", ""}
     return _is_numeric(column, share=0.5) or cells.truth_values(column) is not None
 
 

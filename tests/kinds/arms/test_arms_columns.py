@@ -29,6 +29,7 @@ def difference(table, **options):
         (TOTALS | {"Age": [61, 63], "FAS": [40, 120], "%": ["40.0%", "25.0%"]}, CLEAN),
         ({"Allocation": ARMS, "Strokes": [16, 30], "Patients": [40, 120]}, CLEAN),
         ({"USUBJID": range(40), "TRT01P": ARM, "AVAL": Y}, {"arm": ARM, "y": Y}),
+        ({"arm": ARM, "y": Y, "enrolled": [1] * 40}, {"arm": ARM, "y": Y}),
         ({"rand_group": ARM, "age": Y + 50, "sbp_change": Y}, {"arm": ARM, "y": Y}),
         ({"Placebo": Y[:20], "Drug": [*Y[20:38], None, None]}, {"arm": ARM[:38], "y": Y[:38]}),
         ({"arm": ARM, "death": np.where(COUNTS > 2, "1_yes", "0_no")}, {"arm": ARM, "y": 1 * (COUNTS > 2)}),

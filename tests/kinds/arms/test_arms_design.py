@@ -80,7 +80,7 @@ def test_counts_are_as_uncertain_as_their_patients_vary(sites):
     assert width(row) == pytest.approx(np.ptp(welch), rel=0.2)
 
 
-@pytest.mark.parametrize(("header", "most"), [("followup_days", 99), ("time", 1), ("months_in_trial", 99)])
+@pytest.mark.parametrize(("header", "most"), [("followup_days", 1), ("time", 1), ("months_in_trial", 99)])
 def test_unequal_time_at_risk_is_asked_about(header, most, answers):
     rng = np.random.default_rng(2)
     times = np.where(ARMS == "Drug", 4, 1) * rng.uniform(0.8, 1.2, 240)

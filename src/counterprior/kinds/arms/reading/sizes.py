@@ -39,7 +39,7 @@ def with_size(table: Table, outcome: str | None, notes: list[str]) -> Table:
     counted = name == "events" or outcome == "count" or bool(re.fullmatch(EVENT_WORDS, key(header)))
     if not _holds_totals(table, header, counts[known]):
         times = unused_headers(table, _FOLLOW_UP)
-        if counted and counts[known].max() > 1 and len(times) == 1 and table.is_numeric(times[0]):
+        if counted and counts[known].max() > 1 and len(times) == 1 and _varies(_values(table, times[0])):
             notes.append(f'"{times[0]}" was taken as the time at risk, so rates are for each unit of it.')
             return replace(table, headers={**table.headers, "exposure": times[0]})
         return table
@@ -74,6 +74,12 @@ def _values(table: Table, header: str) -> Array:
         return replace(table, usage=Usage()).numbers(header, allow_missing=True)
     except InputError:
         return np.full(len(table), np.nan)
+
+
+def _varies(times: Array) -> bool:
+    """Whether patients were followed for such different times that counts for each patient would mislead."""
+    times = times[~np.isnan(times)]
+    return bool(times.size and times.std() > 0.1 * times.mean())
 
 
 def _could_be_patients(sizes: Array, counts: Array) -> bool:

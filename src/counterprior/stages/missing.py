@@ -106,7 +106,7 @@ def add_missing(sweep: Sweep, findings: Findings, lost: MissingOutcomes) -> None
     if rows[0]["fragile"]:
         findings.withhold(
             None,
-            f"{claim.subject} changes if the missing {lost.noun} differ from the rest by at most {within}",
+            f"{claim.subject} can change if each arm's missing {lost.noun} differ from the rest by {within}",
             "Next, find out why the outcomes are missing, and report the map of missing outcomes.",
         )
     findings.describe_method(
@@ -190,8 +190,8 @@ def _tipping(claim: _Claim, arm: str, lost: MissingOutcomes) -> Row:
     if crossings:
         nearest = min((crossing.value for crossing in crossings), key=abs)
         return row | {"value": lost.reported(nearest), "note": None, "status": Status.TIPS}
-    span = wording.interval(lost.reported(-far), lost.reported(far))
-    return row | {"value": None, "note": f"“Never” is for no shift from {span}.", "status": Status.NEVER_TIPS}
+    span = f"{wording.number(far, 2)} either way" if lost.measure == "difference" else "a factor of 1,000"
+    return row | {"value": None, "note": f"“Never” means not within {span}.", "status": Status.NEVER_TIPS}
 
 
 def _add_map(

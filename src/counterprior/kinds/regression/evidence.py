@@ -147,8 +147,13 @@ class RegressionEvidence(Evidence):
         return self.effects or [name for name in (*asked, *self.parameters) if name in fit][:1]
 
     def checked(self, fit: Fit) -> Sequence[str]:
-        """The headline, the spread of the groups, and whatever the analyst put a prior on."""
-        stated = {"sd", *(name for member in self.spec.priors.values() for name in member.on)}
+        """The headline, and whatever the analyst put a prior on. The groups' SD counts where it sets the precision."""
+        stated = {name for member in self.spec.priors.values() for name in member.on}
+        if groups := self.patients.groups:
+            shared = len(set(zip(groups.index, self.reading.arms.codes, strict=True))) > len(
+                set(groups.index)
+            )
+            stated |= set(groups.parameters[1:2] or (() if shared else groups.parameters))
         stated |= {"difference"} if self.links_differ and not self.patients.groups else set()
         own = [name for name in fit.names if {name, family_of(name)} & stated]
         return list(dict.fromkeys([*self.headline(fit), *own]))

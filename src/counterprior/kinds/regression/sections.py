@@ -24,9 +24,15 @@ def sections(findings: Findings) -> Iterator[Section]:
     yield Section("Does the model describe the data?", list(_criticism(findings)), place="appendix")
     if findings.rows(R_SQUARED):
         note = "R² is on the scale of the link. Weak priors on many coefficients together expect it to be near 1."
-        shown = "prior", "median", "above_0.9", "posterior"
+        shown = "prior", (f"Prior median ({level(findings)} interval)", _shares), "above_0.9", "posterior"
         table = tabulate(findings, R_SQUARED, *shown, note=note)
         yield Section("What the priors expect of R²", [table], place="appendix")
+
+
+def _shares(row: Row) -> str:
+    if row["median"] is None:
+        return wording.NOT_AVAILABLE
+    return "{} ({} to {})".format(*(wording.probability(row[key]) for key in ("median", "lower", "upper")))
 
 
 def _name(several: bool, row: Row) -> str:

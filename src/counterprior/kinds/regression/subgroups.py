@@ -62,7 +62,7 @@ def add_subgroups(sweep: RegressionSweep, findings: Findings) -> None:
                     SUBGROUPS,
                     [found | {"n": size} | (alone if apart.accuracy.reliable else dict.fromkeys(alone))],
                 )
-    findings.say(_sentence(sweep, findings), Part.HANGS_ON)
+    _say(sweep, findings)
     findings.describe_method(
         "Subgroups' effects came from one further model, under the primary prior and likelihood, in which they "
         f"varied about the overall effect with an SD whose prior was half_normal({stated:g}).",
@@ -117,10 +117,11 @@ def _combined(fit: Fit, patients: Patients, weights: Array) -> Distribution:
     return fit.derive(lambda draws: columns(draws, patients.names) @ weights, patients.names)
 
 
-def _sentence(sweep: RegressionSweep, findings: Findings) -> str:
+def _say(sweep: RegressionSweep, findings: Findings) -> None:
     rows, label, certainty = findings.rows(SUBGROUPS), findings.label("effect"), sweep.question.certainty
     if not rows[0]["reliable"]:
-        return "The effects in subgroups could not be computed reliably."
+        findings.say("The effects in subgroups could not be computed reliably.", Part.WARNING)
+        return
 
     def differing(among: list[Row]) -> list[str]:
         clear = (
@@ -131,7 +132,10 @@ def _sentence(sweep: RegressionSweep, findings: Findings) -> str:
     span = wording.interval(min(medians := [row["median"] for row in rows]), max(medians), label)
     start = f"Across subgroups the {in_sentence(label.title)}, shrunk, runs from {span}"
     if stated := differing(rows):
-        return f"{start}, and clearly differs by {wording.listing(stated)}."
-    if looser := differing(findings.rows(SUBGROUP_DIAL)):
-        return f"{start}; with less shrinkage it clearly differs by {wording.listing(looser)}."
-    return f"{start}; no difference between them is shown."
+        findings.say(f"{start}, and clearly differs by {wording.listing(stated)}.", Part.HANGS_ON, lead=True)
+    elif looser := differing(findings.rows(SUBGROUP_DIAL)):
+        findings.say(
+            f"{start}; with less shrinkage it clearly differs by {wording.listing(looser)}.", Part.HANGS_ON
+        )
+    else:
+        findings.say(f"{start}; no difference between them is shown.")

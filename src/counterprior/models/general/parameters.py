@@ -111,14 +111,21 @@ class JointPrior:
     def log_density(self, values: Draws, powers: Mapping[str, float]) -> Array:
         """Without `log_constant`. A power acts on a stated prior, and never on a Normal(0, `sd`)."""
         total = floats(0)
-        for each in self.parameters:
-            x = values[each.name]
-            if each.sd:
-                total = total + normal.log_density(x, 0, values[each.sd])
+        for source, names in self._sharing.items():
+            x = floats([values[name] for name in names])
+            if isinstance(source, str):
+                total = total + normal.log_density(x, 0, values[source]).sum(axis=0)
             else:
-                term = self.stated[each.name].log_pdf(x)
-                total = total + np.where(np.isfinite(term), powers.get(each.name, 1) * term, -np.inf)
+                total = total + floats([powers.get(name, 1) for name in names]) @ source.log_pdf(x)
         return total
+
+    @cached_property
+    def _sharing(self) -> dict[Distribution | str, list[str]]:
+        """The parameters under each prior or SD, which are evaluated in one call."""
+        found: dict[Distribution | str, list[str]] = {}
+        for each in self.parameters:
+            found.setdefault(each.sd or self.stated[each.name], []).append(each.name)
+        return found
 
     @property
     def log_constant(self) -> float:
@@ -198,7 +205,7 @@ class Coordinates:
             if stretch := self._stretches.get(each.name):
                 x, log_slope = stretch.to_support(np.clip(x, -FARTHEST, FARTHEST))
                 log_jacobian += log_slope
-            found[each.name] = x + _origin(each, found)
+            found[each.name] = x + _origin(each, found) if each.above or each.origin else x
         return found, log_jacobian
 
     def starts(self) -> Array:

@@ -44,6 +44,10 @@ KINDS = {
         "counterprior.kinds.draws:DRAWS",
         "Check any fitted model from its draws: Stan, brms, PyMC, NumPyro or JAGS.",
     ),
+    "psa": Entry(
+        "counterprior.kinds.psa:PSA",
+        "Find which input an economic model's choice hangs on, from its sheet of simulations.",
+    ),
     "linear": Entry("counterprior.kinds.linear:LINEAR"),
     "own-model": Entry("counterprior.kinds.own_model:OWN_MODEL"),
 }

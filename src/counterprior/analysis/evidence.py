@@ -75,6 +75,13 @@ class Evidence(ABC):
     def model(self, likelihood: Likelihood) -> Model:
         """Called once for each likelihood, so that a model can reuse work between priors."""
 
+    def model_under(self, prior: str, likelihood: str, model: Model) -> Any:
+        """The model of one pair, by their names. It is the likelihood's, unless the pair brings a fit of its own."""
+        tables = (self.spec.priors.get(prior), self.spec.likelihoods.get(likelihood))
+        if any(table and table.files is not None for table in tables):
+            raise InputError('"files" hold a fit of your own, which only kind = "draws" can use.')
+        return model
+
     def reported(self, fit: Fit) -> Sequence[str]:
         """The quantities of the `posterior` table, the main one first."""
         return fit.names

@@ -10,8 +10,13 @@ from counterprior.priors.language import Recipe, text_of
 
 # Stands for the parameter of a prior that was given without naming one.
 MAIN_PARAMETER = "main"
+# The keys of a prior's table that are not parameters.
+RESERVED = ("source", "note", "files")
 
-_ON_PARAMETER = re.compile(r"\s*(?P<parameter>[\w.]+(?:\[.*?\])?)\s*[=~]\s*(?P<prior>\w+\s*\(.*)", re.DOTALL)
+# A column's header may be a parameter, so a name may have spaces and a unit in brackets.
+_ON_PARAMETER = re.compile(
+    r"\s*(?P<parameter>[\w.][\w. /%-]*?(?:\[.*?\]|\([^()=]*\))?)\s*[=~]\s*(?P<prior>\w+\s*\(.*)", re.DOTALL
+)
 _OUTSIDE_QUOTES = r"""(?:'[^']*'|"[^"]*"|[^;])+"""
 _DIAL = re.compile(r"\s*(\w+)\s*=\s*(\S+)\s+from\s+(\S+)\s+to\s+(\S+)\s*")
 
@@ -28,11 +33,20 @@ def typed_priors(texts: list[str]) -> dict[str, dict[str, str]]:
     return {name: _prior_table(text) for name, text in named(texts).items()}
 
 
+def typed_likelihoods(texts: list[str]) -> dict[str, dict[str, str]]:
+    """Each "Name: formula", or "Name: files = refit_*.csv"."""
+    tables = {name: _prior_table(text) for name, text in named(texts).items()}
+    return {
+        name: {"model" if key == MAIN_PARAMETER else key: text for key, text in table.items()}
+        for name, table in tables.items()
+    }
+
+
 def _prior_table(text: str) -> dict[str, str]:
     pairs = []
     for part in filter(str.strip, re.findall(_OUTSIDE_QUOTES, text)):
         key, _, source = part.partition("=")
-        if key.strip() in ("source", "note"):
+        if key.strip() in RESERVED:
             pairs.append((key.strip(), source.strip().strip("'\"")))
         elif match := _ON_PARAMETER.fullmatch(part):
             pairs.append((match["parameter"], match["prior"].strip()))

@@ -8,10 +8,17 @@ from pydantic import BeforeValidator, Field, TypeAdapter, field_validator, model
 from counterprior import limits
 from counterprior.analysis.decision_spec import GROUP, DecisionTable
 from counterprior.analysis.schema import FORMAT, Probability, Strict
-from counterprior.analysis.shorthand import MAIN_PARAMETER, named_members, typed_dials, typed_priors
+from counterprior.analysis.shorthand import (
+    MAIN_PARAMETER,
+    RESERVED,
+    named_members,
+    typed_dials,
+    typed_likelihoods,
+    typed_priors,
+)
 from counterprior.distributions import Distribution
 from counterprior.errors import InputError
-from counterprior.options import Option, definitions, named
+from counterprior.options import Option, definitions
 from counterprior.priors.language import PriorLike, Recipe, text_of
 
 _PROBABILITY: TypeAdapter[float | None] = TypeAdapter(Probability | None)
@@ -108,9 +115,10 @@ class Dial(Strict):
 
 
 class PriorSpec(Strict):
-    """One member of the community: a prior for each parameter that it names."""
+    """One member of the community: a prior for each parameter that it names. `files` hold the user's own refit."""
 
     on: dict[str, Any] = Field(default_factory=dict)
+    files: Any = None
     source: str | None = None
     note: str | None = None
 
@@ -121,8 +129,8 @@ class PriorSpec(Strict):
             table = {MAIN_PARAMETER: table}
         if not isinstance(table, dict) or not isinstance(table.get("on", {}), dict):
             return table
-        reserved = {key: table[key] for key in ("source", "note") if key in table}
-        named = {key: value for key, value in table.items() if key not in ("source", "note", "on")}
+        reserved = {key: table[key] for key in RESERVED if key in table}
+        named = {key: value for key, value in table.items() if key not in (*RESERVED, "on")}
         return {**reserved, "on": named | table.get("on", {})}
 
     @field_validator("on")
@@ -137,13 +145,18 @@ class PriorSpec(Strict):
 
 
 class LikelihoodSpec(Strict):
+    """`files` hold the user's own fit under it, which needs no `model`."""
+
     model: str
+    files: Any = None
     source: str | None = None
     note: str | None = None
 
     @model_validator(mode="before")
     @classmethod
     def _from_text(cls, table: Any) -> Any:
+        if isinstance(table, dict) and "files" in table:
+            return {"model": "as_fitted()"} | table
         return {"model": table} if isinstance(table, str) else table
 
 
@@ -158,9 +171,9 @@ _PRIORS = _assumed(
 _LIKELIHOODS = _assumed(
     '"Name: student_t(df=4)". Give several to compare them; the first is the primary.',
     flags=("--likelihood",),
-    accepts=Mapping[str, str | Mapping[str, str]] | Sequence[str] | str,
+    accepts=Mapping[str, str | Mapping[str, Any]] | Sequence[str] | str,
     convert=named_members,
-    parse=lambda texts: {name: {"model": text} for name, text in named(texts).items()},
+    parse=typed_likelihoods,
 )
 _DIALS = _assumed(
     'A number that formulas may use, swept for tipping points: "a0 = 0.5 from 0 to 1".',

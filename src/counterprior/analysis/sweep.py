@@ -109,6 +109,7 @@ class Sweep(Generic[AnyEvidence, AnyModel]):
     def _case(self, prior: str, likelihood: str, dials: Dials) -> Case[AnyModel]:
         with located(f'likelihood "{likelihood}"'):
             form, model = self._model(likelihood, dials)
+        model = self.evidence.model_under(prior, likelihood, model)
         stated = self.community[prior].on
         defaults = self.evidence.default_priors([*stated, *form.priors], form)
         chosen: dict[str, PriorLike] = stated | {

@@ -20,6 +20,7 @@ from counterprior.registry import kind_named
 def function_for(name: str) -> Callable[..., Result]:
     kind: Kind = kind_named(name)
     shared = [each for each in arguments_of(Spec) if not each.option.opt_in or each.name in kind.also]
+    shared = [each for each in shared if each.name not in kind.without]
     arguments = {each.name: each for each in (*arguments_of(kind.keys, "evidence"), *shared)}
 
     def function(*values: Any, **keywords: Any) -> Result:

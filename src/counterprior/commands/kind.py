@@ -22,7 +22,8 @@ class Kind:
     """The file's schema, the command's flags and the function's signature all come from `keys`.
 
     `stages` run after the shared ones, and add the kind's own `tables`. Without `sections`, a report shows each
-    of those as it is declared. `also` names the opt-in options that it takes.
+    of those as it is declared. `also` names the opt-in options that it takes, and `without` the shared ones
+    that mean nothing for it. It `skips` the shared stages that do not apply.
     """
 
     keys: type[Keys]
@@ -31,6 +32,8 @@ class Kind:
     tables: Sequence[Table] = ()
     sections: Sections | None = None
     also: Sequence[str] = ()
+    without: Sequence[str] = ()
+    skips: Sequence[Stage] = ()
 
 
 @dataclass(frozen=True)

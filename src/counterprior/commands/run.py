@@ -51,7 +51,8 @@ def analyse(document: dict[str, Any], files: Files, text: str | None = None) -> 
     findings = Findings(sweep.spec.title or evidence.title, evidence.kind, opening=evidence.opening())
     findings.add_labels(evidence.labels())
     evidence.describe(findings)
-    for stage in (*STAGES, *kind_named(evidence.kind).stages, give_verdict):
+    kind = kind_named(evidence.kind)
+    for stage in (*(each for each in STAGES if each not in kind.skips), *kind.stages, give_verdict):
         stage(sweep, findings)
     findings.warnings[:] = dict.fromkeys([*evidence.warnings, *findings.warnings])
     findings.provenance |= provenance(

@@ -65,11 +65,13 @@ class Choice:
         ]
 
 
-def choose_from_draws(actions: Sequence[str], utilities: Array, weights: Array | None = None) -> Choice:
+def choose_from_draws(
+    actions: Sequence[str], utilities: Array, weights: Array | None = None, blocks: int = BLOCKS
+) -> Choice:
     """The choice from joint draws of the utilities, a row for each action. Ties share P(best) equally.
 
     Errors come from the spread between consecutive blocks of draws. That allows for autocorrelation in a
-    sampler's draws, and overstates the error of quasi-random ones.
+    sampler's draws, and overstates the error of quasi-random ones. Independent draws may be a block each.
 
     >>> choice = choose_from_draws(["treat", "wait"], np.array([[3.0, -1.0], [0.0, 0.0]]))
     >>> choice.winner, choice.margin, choice.evpi
@@ -86,9 +88,9 @@ def choose_from_draws(actions: Sequence[str], utilities: Array, weights: Array |
         shares @ weights,
         float(lost @ weights),
         "draws",
-        _block_error(shares, weights),
-        _block_error(lost[None], weights),
-        _block_error((utilities[best] - utilities[second])[None], weights),
+        _block_error(shares, weights, blocks),
+        _block_error(lost[None], weights, blocks),
+        _block_error((utilities[best] - utilities[second])[None], weights, blocks),
     )
 
 
@@ -99,9 +101,9 @@ def wins_and_losses(utilities: Array, chosen: int) -> tuple[Array, Array]:
     return wins / wins.sum(axis=0), top - utilities[chosen]
 
 
-def _block_error(values: Array, weights: Array) -> float:
+def _block_error(values: Array, weights: Array, blocks: int) -> float:
     """The largest standard error of the weighted mean of a row."""
-    blocks = min(BLOCKS, weights.size)
+    blocks = min(blocks, weights.size)
     starts = np.arange(blocks) * weights.size // blocks
     gaps = np.add.reduceat((values - (values @ weights)[:, None]) * weights, starts, axis=1)
     return math.sqrt(np.max(np.sum(gaps**2, axis=1)) * blocks / max(blocks - 1, 1))

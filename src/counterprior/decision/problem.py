@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from counterprior import limits
-from counterprior.decision.choice import Choice, choose_from_draws
+from counterprior.decision.choice import BLOCKS, Choice, choose_from_draws
 from counterprior.decision.linear import IndependentArms, LinearUtility, linear_utility
 from counterprior.decision.sample import Sample, Values, joint_sample
 from counterprior.distributions.joint import Joint
@@ -56,7 +56,9 @@ class Problem:
         else:
             found = self.consequences(fit)
             utilities = found.utilities(self.worth)
-            choice = choose_from_draws(found.actions, utilities, found.weights)
+            independent = fit.independent_draws and not (self.inputs or self.joint)
+            blocks = found.weights.size if independent else BLOCKS
+            choice = choose_from_draws(found.actions, utilities, found.weights, blocks)
             choice = replace(choice, doubt=_heavy_tail(choice.actions, utilities, found.weights))
         if not fit.accuracy.reliable:
             return replace(choice, doubt=fit.accuracy.note or "the fit is not reliable")

@@ -30,6 +30,11 @@ def number(value: float | None, digits: int = 3) -> str:
     return _fixed(value, 0 if _settled(value) == round(value) else _decimals(value, digits))
 
 
+def rough(value: float) -> str:
+    """A large estimate to two digits: "25,000,000"."""
+    return number(float(f"{value:.2g}"), 2)
+
+
 def given(value: float) -> str:
     """A number that the user chose, such as a threshold, without padding or needless rounding.
 

@@ -28,13 +28,17 @@ _CHUNK = 2000  # rows
 _RUN = 20  # rows of numbers that show where the draws are
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Column:
-    """`values` are NaN where a cell is no number; `texts` has the words of such cells, by their row in the source."""
+    """`values` are NaN where a cell is no number; `texts` has the words of such cells, by their row in the source.
+
+    `origin` is the source and the row numbers of a column that was joined to another sheet.
+    """
 
     header: str
     values: Array
     texts: dict[int, str]
+    origin: tuple[str, Array] | None = None
 
     @property
     def numeric(self) -> bool:
@@ -54,7 +58,8 @@ class NumberSheet:
     def numbers(self, column: Column) -> Array:
         """A column in which every cell is a number."""
         if (faults := np.flatnonzero(~np.isfinite(column.values))).size:
-            line = int(self.lines[faults[0]])
+            source, lines = column.origin or (self.source, self.lines)
+            line = int(lines[faults[0]])
             found = (
                 f'"{column.texts[line][:60]}" is not a number'
                 if line in column.texts
@@ -62,7 +67,7 @@ class NumberSheet:
             )
             more = f" ({faults.size:,} rows are like this)" if faults.size > 1 else ""
             raise InputError(
-                f'{self.source}, row {line}, column "{column.header}": {found}{more}. Mend the model and run it '
+                f'{source}, row {line}, column "{column.header}": {found}{more}. Mend the model and run it '
                 "again: to drop the draws that failed would bias the result."
             )
         return column.values

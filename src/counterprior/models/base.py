@@ -85,6 +85,7 @@ class Fit(ABC):
     accuracy: Accuracy = Accuracy("closed form")
     log_marginal: Array | None = None
     observations: str | None = None
+    independent_draws = False  # true of a simulation's rows, and not of a chain or of quasi-random points
 
     @property
     @abstractmethod

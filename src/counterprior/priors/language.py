@@ -19,7 +19,7 @@ from counterprior.priors.context import Context
 # about the analysis takes `context` first. Its annotations say what a formula may pass to it.
 _MODULES = {
     "priors.standard": "flat jeffreys normal student_t cauchy beta gamma log_normal half_normal half_cauchy "
-    "exponential uniform mixture",
+    "exponential uniform mixture inverse_gamma on_variance on_precision",
     "priors.clinical": "sceptical enthusiastic cochrane published ratio discount",
     "priors.robustness": "robust biased normalised_power",
     "priors.heterogeneity": "turner rhodes",

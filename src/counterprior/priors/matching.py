@@ -42,6 +42,14 @@ def from_moments(family: str, mean: Array, se: Array) -> Distribution:
     return Beta(mean * size, (1 - mean) * size)
 
 
+def beta_of_size(mean: Array, size: Array) -> Distribution:
+    """The beta with this mean that is worth `size` patients."""
+    _require_in_range("beta", "mean", mean)
+    if not (size > 0).all():
+        raise InputError(f"the size of beta() must be above zero, but is {size.min():g}.")
+    return Beta(mean * size, (1 - mean) * size)
+
+
 def from_interval(family: str, lower: float, upper: float, level: float = 0.95) -> Distribution:
     """The distribution whose central interval has exactly these limits."""
     if not 0 < level < 1:

@@ -15,15 +15,14 @@ from counterprior.kinds.draws.description import describe_draws
 from counterprior.kinds.draws.effect import settle_effect
 from counterprior.kinds.draws.keys import DrawsKeys
 from counterprior.kinds.draws.loading import build_model, listed, load_draws
+from counterprior.kinds.draws.other_fits import AS_FITTED, OtherFits, with_main_fit
 from counterprior.kinds.draws.scales import Scales
-from counterprior.models.base import Fit, Likelihood, Priors, family_of
+from counterprior.models.base import Fit, Likelihood, Model, Priors, family_of
 from counterprior.models.draws import DrawsModel
 from counterprior.models.draws.fitted import by_variable, require_fitted, saved_terms, verdicts
 from counterprior.numerics.arrays import floats
 from counterprior.priors.context import Context
 from counterprior.priors.language import PriorLike, parsed, resolve, text_of
-
-AS_FITTED = "As fitted"
 
 
 class DrawsEvidence(Evidence):
@@ -34,6 +33,7 @@ class DrawsEvidence(Evidence):
     keys: DrawsKeys
 
     def __init__(self, keys: DrawsKeys, spec: Spec, files: Files) -> None:
+        keys, spec, self._fitted_name = with_main_fit(keys, spec)
         super().__init__(keys, spec, files)
         _refuse_unused(spec)
         loaded = load_draws(self.keys, files, spec.seed)
@@ -67,6 +67,8 @@ class DrawsEvidence(Evidence):
             self._model = build_model(loaded, fitted, self.keys)
         claimed = [key for key in fitted if key not in loaded.priors or key in self.keys.fitted_priors]
         require_fitted(self._saved, {key: fitted[key] for key in claimed})
+        self._others = OtherFits(self._model, spec, keys, files, self._resolved, self._needed())
+        self.warnings += self._others.notes
 
     @property
     def title(self) -> str:
@@ -121,12 +123,22 @@ class DrawsEvidence(Evidence):
     def model(self, likelihood: Likelihood) -> DrawsModel:
         if likelihood.name != "as_fitted":
             raise InputError(
-                "draws have only the likelihood that they were fitted with. Another needs a new fit."
+                "draws have only the likelihood that they were fitted with. Another needs a new fit: give its "
+                'draws as files, as in --likelihood "Log-normal: files = log_normal_*.csv".'
             )
         return self._model
 
+    def model_under(self, prior: str, likelihood: str, model: Model) -> DrawsModel:
+        return self._others.model(prior, likelihood)
+
+    def _needed(self) -> list[str]:
+        """The variables that every fit must have, since the question is about them."""
+        texts = [*self.spec.quantities.values(), *self.question.probabilities, self.question.conclusion]
+        used = [name for text in filter(None, texts) for name in parsed(text).names]
+        return [name for name in (*self.headline(self._model.fit({})), *used) if name in self._saved.rows]
+
     def reported(self, fit: Fit) -> Sequence[str]:
-        names, main = self.chosen or fit.names, self._main
+        names, main = [name for name in self.chosen if name in fit] or fit.names, self._main
         return list(dict.fromkeys([*main, *names])) if main else names
 
     def headline(self, fit: Fit) -> Sequence[str]:
@@ -163,6 +175,7 @@ class DrawsEvidence(Evidence):
 
     def describe(self, findings: Findings) -> None:
         describe_draws(self._model, findings)
+        self._others.describe(findings)
 
     def _warn_of_lower_levels(self) -> None:
         """ArviZ's log_prior holds every free variable, and nothing in it says which are at the top."""
@@ -223,9 +236,13 @@ class DrawsEvidence(Evidence):
 
     def _is_first_fitted(self) -> bool:
         """Whether the first of `[priors]` is the fit's own: it is named so, or the saved log prior shows it."""
+        if self._fitted_name:
+            return True
         if not self.spec.priors or self.keys.fitted_priors:
             return False
         name, member = next(iter(self.spec.priors.items()))
+        if member.files is not None:
+            return False
         if name == AS_FITTED:
             return True
         with located(f'prior "{name}"'):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from counterprior.errors import InputError, located
 from counterprior.inputs.draws import SavedDraws, read_draws
@@ -49,6 +50,16 @@ def load_draws(keys: DrawsKeys, files: Files, seed: int) -> Loaded:
         if prior.rows.keys().isdisjoint(loaded.saved.rows):
             raise InputError("none of their variables is among the posterior's. Use the same names.")
     return replace(loaded, saved=replace(loaded.saved, prior_draws=prior))
+
+
+def load_refit(files_or_draws: Any, keys: DrawsKeys, files: Files) -> SavedDraws:
+    """The draws that a prior or a likelihood brings. They need not hold the terms that were chosen in the main fit."""
+    paths = paths_in(files_or_draws)
+    source = files_or_draws if paths is None else _paths([str(path) for path in paths], files)
+    try:
+        return read_draws(source, keys.prior_terms, keys.likelihood_terms)
+    except InputError:
+        return read_draws(source)
 
 
 def build_model(loaded: Loaded, fitted: Priors, keys: DrawsKeys) -> DrawsModel:

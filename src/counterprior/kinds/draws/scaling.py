@@ -41,7 +41,7 @@ def add_scaling(sweep: DrawsSweep, findings: Findings) -> None:
     """Tables `powers` and `scaled`. Quantities that the user named lead, and then the most sensitive."""
     if not sweep.spec.checks.run:
         return
-    chosen, own = sweep.evidence.chosen, findings.rows(CHECKS, prior=sweep.primary.prior)
+    chosen, own = sweep.evidence.chosen, findings.rows(CHECKS, **sweep.primary.tag)
     sensitivities: dict[str, dict[str, Row]] = {
         component: {row["quantity"]: row for row in own if row["statistic"] == f"{component}_sensitivity"}
         for component in COMPONENTS
@@ -65,7 +65,7 @@ def add_scaling(sweep: DrawsSweep, findings: Findings) -> None:
 
 def _offer_series(sweep: DrawsSweep, leading: Sequence[str], findings: Findings) -> None:
     case = sweep.primary
-    spreads = {row["quantity"]: row["sd"] for row in findings.rows(POSTERIOR, prior=case.prior)}
+    spreads = {row["quantity"]: row["sd"] for row in findings.rows(POSTERIOR, **case.tag)}
     varying = [name for name in leading if spreads.get(name)]
     binary = {row["quantity"] for row in findings.rows(SCALED) if row["probability_change"] is not None}
     if trusted := {

@@ -33,8 +33,8 @@ def sections(findings: Findings) -> Iterator[Section]:
 
 
 def _sensitivity(findings: Findings) -> Iterator[Block]:
-    primary = findings.rows(FIT)[0]["prior"]
-    rows = [row for row in findings.rows(CHECKS) if "pareto_k" in row and row["prior"] == primary]
+    primary = {key: findings.rows(FIT)[0][key] for key in ("prior", "likelihood")}
+    rows = [row for row in findings.rows(CHECKS, **primary) if "pareto_k" in row]
     pairs = [
         {row["statistic"].partition("_")[0]: row for row in own} for own in grouped(rows, "quantity").values()
     ]
@@ -42,7 +42,7 @@ def _sensitivity(findings: Findings) -> Iterator[Block]:
         return
     pairs.sort(key=lambda pair: [-(pair.get(component, {}).get("value") or 0) for component in COMPONENTS])
     shown = pairs[:_MOST_ROWS]
-    unknown = {row["quantity"] for row in findings.rows(VERDICTS, prior=primary, prior_known=False)}
+    unknown = {row["quantity"] for row in findings.rows(VERDICTS, **primary, prior_known=False)}
     evidence = findings.rows(EVIDENCE)[0]
     scaled = [
         f"{component.capitalize()} scaled: {evidence[f'{component}_terms']}{_reach(findings, rows, component)}."
@@ -99,7 +99,8 @@ def _sensitivity_cells(findings: Findings, pair: dict[str, Row], unknown: set[st
 def _scaled(findings: Findings) -> Iterator[Table]:
     if not (rows := findings.rows(SCALED)):
         return
-    fitted = {row["quantity"]: row for row in findings.rows(POSTERIOR, prior=rows[0]["prior"])}
+    own = findings.rows(POSTERIOR, prior=rows[0]["prior"], likelihood=rows[0]["likelihood"])
+    fitted = {row["quantity"]: row for row in own}
     by_quantity = grouped(rows, "quantity")
 
     def cell(row: Row, binary: bool) -> Cell:

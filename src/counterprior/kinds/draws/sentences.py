@@ -39,7 +39,8 @@ def say_sensitivity(
     unknown = {
         row["quantity"]
         for row in check_readings(findings)
-        if row["prior"] == prior[0]["prior"] and row.get("prior_known") is False
+        if all(row[key] == prior[0][key] for key in ("prior", "likelihood"))
+        and row.get("prior_known") is False
     }
     if unjudged := [row["quantity"] for row in prior if row["quantity"] in unknown]:
         findings.say(
@@ -69,7 +70,9 @@ def say_sensitivity(
     # A check of the prior's place says more about conflict than power-scaling can, and has its own sentence.
     located = any(
         row["value"] is not None
-        for row in findings.rows(CHECKS, statistic="conflict_p", prior=prior[0]["prior"])
+        for row in findings.rows(
+            CHECKS, statistic="conflict_p", prior=prior[0]["prior"], likelihood=prior[0]["likelihood"]
+        )
     )
     if located or list(diagnoses) == [Diagnosis.SENSITIVE]:
         link = ", most for" if len(flagged) > 1 else ", namely" if share else " for"

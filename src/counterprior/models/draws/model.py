@@ -1,6 +1,6 @@
 """ScalableFit draws as a model: a refit is a reweighting, and says when it cannot be trusted."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -58,7 +58,9 @@ class DrawsModel:
         density: Density | None = None,
         refit: Refit | None = None,
         method: str = AS_SAMPLED,
+        lacks: Collection[str] = (),
     ) -> None:
+        self._lacks = lacks  # parameters of a rival model, whose priors say nothing about this one
         self.fitted, self._density, self._refit, self._method = dict(fitted or {}), density, refit, method
         self.has_saved_prior = saved.log_prior is not None
         self._old = _by_variable(saved, self.fitted)
@@ -110,11 +112,11 @@ class DrawsModel:
     def prior_fit(self, priors: Priors) -> Fit:
         # Prior draws of other variables would follow the old priors.
         draws = None if self._changed(priors) else self.saved.prior_draws
-        return KnownPrior(self.saved, self._old | _by_variable(self.saved, priors), draws)
+        return KnownPrior(self.saved, self._old | _by_variable(self.saved, self._own(priors)), draws)
 
     def originals(self, names: Sequence[str], priors: Priors) -> dict[str, str]:
         """For each of `names` that is only another scale of a variable with a stated prior, that variable."""
-        stated = self._old | _by_variable(self.saved, priors)
+        stated = self._old | _by_variable(self.saved, self._own(priors))
         return same_order(self.saved, [name for name in names if name not in stated], stated)
 
     def in_saved_prior(self) -> frozenset[str]:
@@ -128,7 +130,11 @@ class DrawsModel:
         found = (companions(saved, [], density.total) or []) if len(saved.names) <= _MOST_SEARCHED else []
         return frozenset([*found, *same_order(saved, saved.names, found)])
 
+    def _own(self, priors: Priors) -> Priors:
+        return {key: prior for key, prior in priors.items() if key not in self._lacks}
+
     def _changed(self, priors: Priors) -> dict[str, Distribution]:
+        priors = self._own(priors)
         same = {key for key, prior in priors.items() if prior == self.fitted.get(key)}
         if len(same) == len(priors):
             return {}

@@ -48,10 +48,15 @@ def _incremental(findings: Findings, rows: Sequence[Row]) -> Table:
         caption=f'Expected increments over "{first["comparator"]}", at a willingness to pay of '
         f"{wording.given(first['willingness_to_pay'])}.",
         note=note,
-        terminal=True,
-        place="first",
         groups=len(cases),
+        terminal=_two_actions(rows),
+        place="first" if _two_actions(rows) else "body",
     )
+
+
+def _two_actions(rows: Sequence[Row]) -> bool:
+    """With more, an ICER against the comparator decides nothing, and the fully incremental table leads."""
+    return len(distinct(rows, "action")) == 2
 
 
 def _icer(row: Row) -> str:
@@ -80,7 +85,8 @@ def _frontier(findings: Findings, rows: Sequence[Row]) -> Table:
         caption="Fully incremental analysis: the actions from cheapest to dearest.",
         note="A dominated action costs more and does less than another; an extendedly dominated one, than a "
         "mix of two others.",
-        place="body" if len(distinct(rows, "action")) > 2 else "appendix",
+        terminal=not _two_actions(rows),
+        place="appendix" if _two_actions(rows) else "first",
         groups=len(cases),
     )
 

@@ -15,6 +15,7 @@ _EVPPI = (
     "EVPPI, the expected value of partial perfect information, is the most that research on these inputs alone "
     "could add for each patient. The values do not add up to the EVPI."
 )
+_PEOPLE = " The population is all patients over the horizon, less any discount on later years."
 
 
 def sections(findings: Findings) -> Iterator[Section]:
@@ -51,7 +52,9 @@ def _leading(findings: Findings, rows: Sequence[Row]) -> Table:
         *across,
         rows=shown,
         caption=f"The inputs most worth knowing. Knowing everything is worth {_in_all(own[0])}.",
-        note=_EVPPI + (f" The appendix has {rest:,} more." if rest else ""),
+        note=_EVPPI
+        + (_PEOPLE if own[0]["people"] else "")
+        + (f" The appendix has {rest:,} more." if rest else ""),
         terminal=bool(findings.rows(ECONOMICS)),
     )
 
@@ -97,7 +100,7 @@ def _worth(first: Row, column: str) -> list[Derived]:
 
     columns: list[Derived] = [(f"{column.upper()} ± error", value), ("Share of EVPI", share)]
     if first["people"]:
-        columns.append(("For the population", lambda row: wording.number(row[f"population_{column}"], 2)))
+        columns.append(("For the population", lambda row: wording.rough(row[f"population_{column}"])))
     return columns
 
 
@@ -105,7 +108,7 @@ def _in_all(row: Row) -> str:
     each = f"{wording.number(row['evpi'])} a patient"
     if not row["people"]:
         return each
-    return f"{each}, or {wording.number(row['population_evpi'], 2)} for {row['people']:,.0f} patients"
+    return f"{each}, or {wording.rough(row['population_evpi'])} for {row['people']:,.0f} patients"
 
 
 def _draw(findings: Findings) -> Any:

@@ -138,7 +138,7 @@ def _describe(decision: Decision, choices: Choices, findings: Findings) -> None:
         f"The utility of an action was {decision.in_words}, and the best action was the one with the highest "
         "expected utility. The probability of being best, regret and the expected value of perfect information were "
         "computed under each prior and likelihood, "
-        f"{'by quadrature' if exact else 'from joint draws of the posterior'}."
+        f"{'by quadrature' if exact else 'from joint draws'}."
     )
     level, inputs = decision.sweep.question.level, decision.problem(decision.sweep.dials).inputs
     for name, distribution in inputs.items():

@@ -54,13 +54,10 @@ def add_economics(decision: Decision, choices: Choices, findings: Findings) -> N
     _say(decision, choices, findings)
     findings.describe_method(
         f"Net monetary benefit was {wording.given(problem.worth)} × effect − cost. Incremental cost-effectiveness "
-        "ratios are ratios of expected values. "
-        + (
-            "Uncertain inputs were drawn independently of the posterior."
-            if problem.inputs or problem.joint
-            else ""
-        )
+        "ratios are ratios of expected values."
     )
+    if problem.inputs or problem.joint:
+        findings.describe_method("Uncertain inputs were drawn independently of the posterior.")
 
 
 def _means(found: Consequences) -> tuple[Array, Array]:
@@ -160,6 +157,10 @@ def _say(decision: Decision, choices: Choices, findings: Findings) -> None:
             f": an ICER of {wording.number(cost / effect)}{spread if len(increments) == len(ratios) > 1 else ''}, "
             f"at a willingness to pay of {wording.given(decision.problem(primary.dials).worth)}"
         )
+    # A dearer action may look cost-effective against the comparator, and yet not be against the winner.
+    for row in findings.rows(ECONOMICS, **primary.tag, frontier_against=choice.winner, status="efficient"):
+        if row["action"] != action:
+            sentence += f'; "{row["action"]}" adds more at an ICER of {wording.number(row["frontier_icer"])}'
     findings.say(
         f"{sentence}. Perfect information would be worth {wording.number(choice.evpi)} a patient.",
         lead=True,

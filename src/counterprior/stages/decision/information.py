@@ -154,17 +154,14 @@ def _say(decision: Decision, choice: Choice, findings: Findings) -> None:
     table, tag = decision.table, decision.sweep.primary.tag
     rows = findings.rows(VALUE_OF_INFORMATION, **tag)
     asked = table.evppi is not None
-    if (
-        len(rows) > (not asked)
-        and (asked or not decision.by_outcome_alone)
-        and choice.p_best.max() < _SETTLED
-    ):
+    # Unasked, it is no news that a choice hangs on its only input, or on the outcomes of the arms that it is between.
+    telling = rows and (asked or (len(rows) > 1 and not decision.by_outcome_alone))
+    if telling and choice.p_best.max() < _SETTLED:
         top = rows[0]
         if top["evppi"] > max(_WORTH_NAMING * choice.evpi, 2 * top["error"]):
-            among = "Of the inputs valued, the" if asked else "The"
+            start = "Of the inputs valued, the" if asked else "The"
             findings.say(
-                f'{among} choice hangs most on "{top["inputs"]}": knowing it would be worth {_worth(top, "evppi")}, '
-                f"{wording.number(100 * top['share'], 2)}% of the value of perfect information.",
+                f'{start} choice hangs most on "{top["inputs"]}": knowing it would be worth {_worth(top, "evppi")}.',
                 Part.HANGS_ON,
                 lead=True,
             )
@@ -176,5 +173,5 @@ def _say(decision: Decision, choice: Choice, findings: Findings) -> None:
 
 
 def _worth(row: Row, column: str) -> str:
-    in_all = f" ({wording.number(row[f'population_{column}'], 2)} in all)" if row["people"] else ""
+    in_all = f" ({wording.rough(row[f'population_{column}'])} in all)" if row["people"] else ""
     return f"{wording.number(row[column], 2)} a patient{in_all}"

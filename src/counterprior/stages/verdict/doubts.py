@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterable
+from typing import Protocol, runtime_checkable
 
 from counterprior.analysis.sweep import Sweep
 from counterprior.findings import Findings, Row
@@ -20,6 +21,13 @@ _MISFIT = Reservation(
 )
 
 
+@runtime_checkable
+class Advises(Protocol):
+    """Evidence that is the output of the user's own simulation, with no likelihood or data to check next."""
+
+    def next_step(self, findings: Findings) -> str: ...
+
+
 def not_computed(sweep: Sweep, computed: Collection[Analysis]) -> list[Reservation]:
     """A reservation about the stated analyses that are not among those `computed`, if there are any."""
     stated = [(prior, likelihood) for likelihood in sweep.likelihoods for prior in sweep.community]
@@ -31,6 +39,8 @@ def not_computed(sweep: Sweep, computed: Collection[Analysis]) -> list[Reservati
         if isinstance(sweep.primary.model, FittedElsewhere)
         else "Next, mend or replace each analysis that failed, and run this again."
     )
+    if isinstance(sweep.evidence, Advises):
+        advice = f"Next, run the model again under {named}."
     return [Reservation(None, f"there is no reliable result under {named}", advice)]
 
 

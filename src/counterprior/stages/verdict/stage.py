@@ -14,7 +14,7 @@ from counterprior.stages.checks import check_readings, repeats_another
 from counterprior.stages.decision.stage import DECIDED
 from counterprior.stages.verdict import checked, names
 from counterprior.stages.verdict.claims import Claim, conclusions
-from counterprior.stages.verdict.doubts import fits_poorly, misfit, not_computed, withheld
+from counterprior.stages.verdict.doubts import Advises, fits_poorly, misfit, not_computed, withheld
 from counterprior.stages.verdict.quantities import Quantities, main_quantities
 
 _SUBJECTS = {"decision": "the decision", "conclusion": "the conclusion"}
@@ -262,6 +262,8 @@ class _Verdict:
             if all(likelihood != sweep.primary.likelihood for _, likelihood in claim.dissent):
                 yield "Next, judge which likelihood describes the data best, and report the result under each."
             yield "Next, judge which prior outside evidence supports, and report the result under each."
+        if isinstance(sweep.evidence, Advises):
+            yield sweep.evidence.next_step(self.findings)
         if self.influential:
             yield f"Next, vary the prior on {self._parameter(self.influential[0])}."
         if quantities.having(Verdict.PRIOR, self.main):

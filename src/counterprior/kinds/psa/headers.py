@@ -1,0 +1,125 @@
+"""What a header says of its column: a cost or an effect, of which strategy, and whether it is an increment."""
+
+import re
+from dataclasses import dataclass
+
+COST = "cost"
+# The measures of effect, the one to prefer first. A single letter counts only where no header has a word.
+QALYS, DALYS, LIFE_YEARS, EFFECT = "QALYs", "DALYs", "life years", "effect"
+MEASURES = (QALYS, DALYS, EFFECT, LIFE_YEARS)
+
+
+def _words(pattern: str) -> re.Pattern[str]:
+    """Whole words in any case, which underscores, digits and a change to a capital also end."""
+    start, end = (
+        r"(?:(?<![^\W\d_Δ])|(?<=[a-z])(?=[A-Z]))",
+        r"(?:(?![^\W\d_])|(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z]))",
+    )
+    return re.compile(rf"{start}(?i:{pattern.replace(' ', '[ _.-]?')}){end}")
+
+
+_ROLES = {
+    COST: _words("costs?"),
+    QALYS: _words("qal[ye]s?|quality adjusted life years?"),
+    DALYS: _words("dalys?"),
+    LIFE_YEARS: _words("life years?|life expectancy|lyg?s?"),
+    EFFECT: _words("effectiveness|effects?|eff"),
+}
+_LETTERS = {COST: _words("c"), EFFECT: _words("[eq]")}
+_SUMMARY = _words(
+    "i?n[mh]?bs?|icers?|icur|net (?:monetary |health )?benefits?|cost effective|ceac|evpi|wtp|cost per qaly"
+)
+_INCREMENT = re.compile(
+    _words("incremental|increments?|incr?|delta|diff(?:erence)?|extra|additional").pattern + "|[Δ∆]"
+)
+_SAVED = _words("averted|avoided|saved|savings?|prevented")
+_HARM = _words("lost|loss(?:es)?|decrements?|deaths?|cases|events|infections|dalys?")
+_TOTAL = _words("totals?|tot|lifetime")
+_UNDISCOUNTED = _words("un disc(?:ounted)?")
+_FILLER = re.compile(
+    _words("discounted|disc|mean|expected|gained|per (?:patient|person)|gbp|usd|eur").pattern + r"|[£$€]"
+)
+_VERSUS = _words(r"vs?\.?|versus")
+_EDGES = re.compile(
+    r"^(?:[\s_.:,;/|\-–]|\(\W*\)|\[\W*\]|(?:of|for|with|under) )+|(?:[\s_.:,;/|\-–]|\(\W*\)|\[\W*\])+$"
+)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """`pattern` is the header with the strategy left out, and `against` the comparator that an increment names."""
+
+    header: str
+    role: str
+    strategy: str
+    pattern: str
+    increment: bool
+    against: str | None
+    total: bool
+    undiscounted: bool
+    lettered: bool
+
+
+def read_header(header: str) -> Reading | None:
+    """None for a header that names no cost or effect.
+
+    >>> found = read_header("Total discounted QALYs (Usual care)")
+    >>> found.role, found.strategy, found.increment
+    ('QALYs', 'Usual care', False)
+    """
+    if is_summary(header):
+        return None
+    roles = [(role, found) for role, pattern in _ROLES.items() if (found := pattern.search(header))]
+    lettered = not roles
+    bare = _FILLER.sub("", _TOTAL.sub("", _INCREMENT.sub("", header)))
+    if lettered:
+        roles = [
+            (role, found) for role, each in _LETTERS.items() if (found := each.match(_EDGES.sub("", bare)))
+        ]
+    if not roles:
+        return None
+    role, found = min(roles, key=lambda pair: pair[1].start())
+    rest = found.string[: found.start()] + " " + found.string[found.end() :]
+    for words in _UNDISCOUNTED, _INCREMENT, _TOTAL, _FILLER, _SAVED:
+        rest = words.sub("", rest)
+    strategy, *against = map(_name, _VERSUS.split(_name(rest), maxsplit=1))
+    increment = bool(_INCREMENT.search(header) or _SAVED.search(header) or (against and against[0]))
+    strategy = strategy if against and against[0] else _name(rest)
+    pattern = re.sub(r"[\W_]+", "", header.replace(strategy, "0") if strategy else header).casefold()
+    return Reading(
+        header,
+        role,
+        strategy,
+        pattern,
+        increment,
+        against[0] if against and against[0] else None,
+        bool(_TOTAL.search(header)),
+        bool(_UNDISCOUNTED.search(header)),
+        lettered,
+    )
+
+
+def is_summary(header: str) -> bool:
+    """Whether a column is worked out from costs and effects, as a net benefit or an ICER is."""
+    return bool(_SUMMARY.search(header))
+
+
+def counts_harm(header: str) -> bool:
+    """Whether an effect's header says that less of it is better."""
+    return bool(_HARM.search(header) and not _SAVED.search(header))
+
+
+def counts_savings(header: str) -> bool:
+    return bool(_SAVED.search(header))
+
+
+def role_of_title(title: str) -> str | None:
+    """The role of every column in a file or a sheet with a name such as "costs" or "psa_effects"."""
+    found = read_header(title.replace("psa", "").replace("PSA", ""))
+    return found.role if found and found.strategy.casefold() in ("", "df", "m", "mat", "matrix") else None
+
+
+def _name(text: str) -> str:
+    name = _EDGES.sub("", " ".join(text.split()))
+    wrapped = re.fullmatch(r"\((.*)\)|\[(.*)\]", name)
+    return _EDGES.sub("", wrapped[1] or wrapped[2] or "") if wrapped and ")" not in name[:-1] else name

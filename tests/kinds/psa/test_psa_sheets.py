@@ -1,0 +1,288 @@
+"""Sheets as models really lay them out give the clean sheet's answer, or a question that can be answered."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import xlsxwriter
+
+import counterprior
+from counterprior.errors import Ambiguous, InputError
+from counterprior.inputs import number_sheet
+
+ROWS = 400
+_rng = np.random.default_rng(0)
+GAIN, PRICE, BASE = _rng.normal(0.1, 0.04, ROWS), _rng.gamma(25, 60, ROWS), _rng.normal(8, 0.3, ROWS)
+INPUTS = {"gain": GAIN, "price": PRICE}
+C0, E0 = 1000 * BASE, BASE
+C1, E1 = C0 + PRICE, E0 + GAIN
+LEAD = np.mean(20_000 * GAIN - PRICE)
+CLEAN = pd.DataFrame({**INPUTS, "cost_SoC": C0, "qaly_SoC": E0, "cost_Drug": C1, "qaly_Drug": E1})
+
+
+def psa(data, **options):
+    return counterprior.psa(data, **{"willingness_to_pay": 20_000} | options)
+
+
+def assert_clean(result, winner="Drug", inputs=("gain", "price"), rel=1e-9):
+    row = result.table("winners").iloc[0]
+    assert (row.winner, row.margin) == (winner, pytest.approx(LEAD, rel=rel))
+    assert sorted(result.table("value_of_information").inputs) == sorted(inputs)
+    assert result.table("evidence").simulations[0] == ROWS
+    own = result.table("economics").set_index("action").loc[winner]
+    assert own.icer == pytest.approx(PRICE.mean() / GAIN.mean(), rel=rel)
+
+
+def workbook(path, **sheets):
+    with xlsxwriter.Workbook(path) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for number, row in enumerate(rows):
+                for column, cell in enumerate(row):
+                    if cell == "#DIV/0!":
+                        sheet.write_formula(number, column, "=1/0", None, cell)
+                    elif cell is not None:
+                        sheet.write(number, column, cell)
+    return path
+
+
+def rows_of(frame):
+    return [list(frame.columns), *frame.to_numpy().tolist()]
+
+
+@pytest.mark.parametrize(
+    ("cost", "effect"),
+    [
+        ("{}_Cost", "{}_Eff"),
+        ("Total discounted costs ({})", "Total discounted QALYs ({})"),
+        ("cost.{}", "effectiveness.{}"),
+        ("{} - costs (£)", "{} - life years"),
+        ("c_{}", "e_{}"),
+        ("Costs{}", "QALYs{}"),
+        ("Cost of {}", "Effect of {}"),
+    ],
+)
+def test_headers_in_every_style_and_order(cost, effect):
+    columns = {effect.format("Drug"): E1, cost.format("Placebo"): C0, **INPUTS}
+    assert_clean(psa(columns | {cost.format("Drug"): C1, effect.format("Placebo"): E0}))
+
+
+def test_other_outputs_counters_and_constants_are_not_inputs():
+    more = {
+        "Iteration": np.arange(ROWS),
+        "ICER": ["#DIV/0!"] * ROWS,
+        "NMB Drug": 20_000 * E1 - C1,
+        "rate": 0.035,
+    }
+    more |= {"LY_SoC": 1.2 * E0, "LY_Drug": 1.5 * E1, "Undiscounted cost_Drug": 2 * C1, "eff_drug": BASE}
+    more |= {"Incremental cost": PRICE, "Incremental QALYs": GAIN}
+    assert_clean(psa(CLEAN.assign(**more)), inputs=("gain", "price", "eff_drug"))
+
+
+def test_increments_alone():
+    assert_clean(psa({**INPUTS, "Inc. costs": PRICE, "Inc. QALYs": GAIN}), "Intervention")
+    named = psa({**INPUTS, "ΔCost Drug vs SoC": PRICE, "ΔQALY Drug vs SoC": GAIN})
+    assert_clean(named)
+    assert named.summary[0].startswith("Drug against SoC")
+    assert_clean(psa({**INPUTS, "Cost savings": -PRICE, "DALYs averted": GAIN}), "Intervention")
+
+
+def test_dalys_are_a_harm():
+    frame = pd.DataFrame(
+        {**INPUTS, "cost SoC": C0, "DALYs SoC": 20 - E0, "cost Drug": C1, "DALYs Drug": 20 - E1}
+    )
+    assert_clean(result := psa(frame))
+    assert "DALYs averted" in result.summary[0]
+    with pytest.raises(InputError, match="lower is better"):
+        psa(frame, better="higher")
+
+
+def test_heemods_rows_for_each_draw_and_strategy(tmp_path):
+    parts = [
+        pd.DataFrame(
+            {"cost": c, "ly": 2 * e, ".index": np.arange(ROWS), ".strategy_names": name, **INPUTS}
+        ).assign(**{".cost": c, ".effect": e})
+        for name, c, e in (("standard", C0, E0), ("Drug", C1, E1))
+    ]
+    pd.concat(parts).sample(frac=1, random_state=1).to_csv(tmp_path / "psa.csv", index=False)
+    assert_clean(psa(tmp_path / "psa.csv"))
+    with pytest.raises(InputError, match="a row for every simulation"):
+        psa(pd.concat(parts)[:-3])
+
+
+def test_the_separate_matrices_of_bcea_and_dampack(tmp_path):
+    tables = {"parameters": INPUTS, "cost": {"SoC": C0, "Drug": C1}, "effectiveness": {"Drug": E1, "SoC": E0}}
+    frames = {name: pd.DataFrame(table, index=np.arange(1, ROWS + 1)) for name, table in tables.items()}
+    assert_clean(psa(frames))
+    for name, frame in frames.items():
+        frame.to_csv(tmp_path / f"{name}.csv")
+    assert_clean(
+        psa(tmp_path / "parameters.csv", join=[tmp_path / "cost.csv", tmp_path / "effectiveness.csv"])
+    )
+    assert_clean(
+        psa(workbook(tmp_path / "a.xlsx", **{name: rows_of(frame) for name, frame in frames.items()}))
+    )
+
+
+def test_a_models_workbook_with_titles_two_rows_of_headers_and_summaries(tmp_path):
+    body = [[number, *row] for number, row in enumerate(CLEAN.to_numpy().tolist(), 1)]
+    means = CLEAN.mean().tolist()
+    sheet = [
+        ["Probabilistic sensitivity analysis"],
+        ["Threshold", 20_000],
+        [],
+        [None, "Parameters", None, "SoC", None, "Drug", None],
+        ["Sim", "gain", "price", "Cost", "QALYs", "Cost", "QALYs"],
+        ["Deterministic", *[2 * each for each in means]],
+        *body,
+        [],
+        ["Mean", *means],
+        ["2.5%", *CLEAN.quantile(0.025)],
+    ]
+    trace = rows_of(pd.DataFrame({"Cycle": np.arange(ROWS), "Cost SoC": C0, "QALYs SoC": E0}))
+    result = psa(workbook(tmp_path / "model.xlsx", Notes=[["Version", 3]], Trace=trace, PSA=sheet))
+    assert_clean(result)
+    assert any("rows 408 to 409 are not draws" in each for each in result.warnings)
+    unclear = workbook(tmp_path / "unclear.xlsx", One=trace, Two=sheet)
+    with pytest.raises(Ambiguous, match='--sheet "Two"'):
+        psa(unclear)
+    assert_clean(psa(unclear, sheet="Two"))
+    with pytest.raises(InputError, match="cycles"):
+        psa(unclear, sheet="One")
+
+
+@pytest.mark.parametrize("statistics", [["mean"], ["mean", "std"], ["sum"], ["std", "mean"]])
+def test_unlabelled_summaries_under_the_draws_are_left_out(statistics):
+    assert_clean(psa(pd.concat([CLEAN, CLEAN.agg(statistics)], ignore_index=True)))
+
+
+def test_an_error_cell_is_refused_with_its_place(tmp_path):
+    for row, header in (1, "price"), (57, "cost_Drug"), (ROWS, "qaly_SoC"):
+        rows = rows_of(CLEAN)
+        rows[row][list(CLEAN).index(header)] = "#DIV/0!"
+        with pytest.raises(InputError, match=f'row {row + 1}, column "{header}": "#DIV/0!" is not a number'):
+            psa(workbook(tmp_path / "broken.xlsx", PSA=rows))
+    rows = rows_of(CLEAN)
+    rows[30] = ["#N/A"] * 6
+    with pytest.raises(InputError, match='row 31, column "cost_SoC"'):
+        psa(workbook(tmp_path / "broken.xlsx", PSA=rows))
+
+
+@pytest.mark.parametrize("whole", [True, False])
+def test_text_as_excel_and_r_save_it(tmp_path, monkeypatch, whole):
+    if not whole:
+        monkeypatch.setattr(number_sheet, "_READ_WHOLE", 5000)
+        monkeypatch.setattr(number_sheet, "_CHUNK", 64)
+    path = tmp_path / "psa.csv"
+    CLEAN.to_csv(path, sep=";", decimal=",", index=False, encoding="utf-8-sig", lineterminator="\r\n")
+    assert_clean(psa(path))
+    CLEAN.to_csv(path, sep="\t", index=False, encoding="utf-16")
+    assert_clean(psa(path))
+    CLEAN.to_csv(path, index_label=False)
+    assert_clean(psa(path))
+    pd.concat([CLEAN, CLEAN.agg(["mean", "max"])]).to_csv(path)
+    assert_clean(psa(path))
+    shown = {name: CLEAN[name].map("£{:,.2f}".format) for name in ("cost_SoC", "cost_Drug")}
+    CLEAN.assign(**shown, gain=CLEAN.gain.map("{:.2%}".format)).to_csv(path, index=False, encoding="cp1252")
+    assert_clean(psa(path), rel=1e-5)
+
+
+AE = {"cost_ae": PRICE / 5, "qaly_ae": GAIN / 2}
+CODED = {**INPUTS, "w": C0, "x": E0, "y": C1, "z": E1}
+STATED = {"cost": {"SoC": "w", "Drug": "y"}, "effect": {"SoC": "x", "Drug": "z"}}
+
+
+@pytest.mark.parametrize(
+    ("sheet", "given", "question", "answer", "winner"),
+    [
+        (CLEAN, {"willingness_to_pay": None}, "--willingness-to-pay", {"willingness_to_pay": 2e4}, "Drug"),
+        (CODED, {}, "--cost", STATED | {"better": "higher"}, "Drug"),
+        (CODED, STATED, "--better higher", {"better": "higher"}, "Drug"),
+        ({**INPUTS, "Cost": PRICE, "QALYs": GAIN}, {}, "--increments", {"increments": True}, "Intervention"),
+        (
+            {**INPUTS, "c1": C1, "e1": E1, "c2": C0, "e2": E0},
+            {},
+            '--comparator "2"',
+            {"comparator": "2"},
+            "1",
+        ),
+        (
+            CLEAN.assign(**AE),
+            {"inputs": list(INPUTS)},
+            'for two inputs, give --strategy "SoC" --strategy "Drug"',
+            {"strategies": ["SoC", "Drug"]},
+            "Drug",
+        ),
+        (
+            CLEAN.assign(cost_Surgery=C1, qaly_Surgry=E1),
+            {"inputs": list(INPUTS)},
+            'is "Surgry" a strategy',
+            {"strategies": ["SoC", "Drug"]},
+            "Drug",
+        ),
+    ],
+)
+def test_what_is_not_plain_is_asked_and_the_answer_works(sheet, given, question, answer, winner):
+    with pytest.raises(Ambiguous, match=question):
+        psa(sheet, **given)
+    assert_clean(psa(sheet, **given | answer), winner)
+
+
+@pytest.mark.parametrize(
+    ("sheet", "options", "message"),
+    [
+        (CLEAN.drop(columns=["cost_SoC", "qaly_SoC"]), {}, "only one strategy"),
+        (CLEAN[:40], {}, "too few"),
+        (CLEAN.assign(inc_cost=2 * PRICE, inc_qaly=GAIN), {}, "not the differences"),
+        ({"inc cost A": C0, "inc qaly A": E0, "inc cost B": C1, "inc qaly B": E1}, {}, "taken from"),
+        (CLEAN, {"comparator": "Drugg"}, 'Did you mean "Drug"'),
+        (CLEAN, {"cost": {"Drug": "qaly_Drug"}, "effect": {"Drug": "cost_Drug"}}, "swapped"),
+        (CLEAN, {"margin": 1}, "no option"),
+        (CLEAN, {"question": {"margin": 1}}, "not used"),
+        (CLEAN, {"priors": "normal(0, 1)"}, "which input"),
+        (CLEAN, {"priors": {"Low": {"gain": "normal(0, 1)"}}}, "--drawn-from"),
+        (CLEAN, {"drawn_from": {"price": "gamma(25, 60)"}}, "was not drawn from"),
+        (CLEAN, {"inputs": ["cost_SoC"]}, "cannot be an input"),
+    ],
+)
+def test_what_cannot_be_right_is_refused(sheet, options, message):
+    with pytest.raises(InputError, match=message):
+        psa(sheet, **options)
+
+
+def test_equal_effects_equal_costs_a_dominated_strategy_and_a_tie(tmp_path):
+    def outcome(**changes):
+        result = psa(CLEAN.assign(**changes))
+        return result, result.table("economics").set_index("action"), result.table("winners").iloc[0]
+
+    _, table, best = outcome(qaly_Drug=E0)
+    assert (best.winner, best.p_best, best.evpi, table.status["Drug"]) == (
+        "SoC",
+        pytest.approx(1),
+        0,
+        "dominated",
+    )
+    _, table, best = outcome(cost_Drug=C0)
+    assert (best.winner, table.status["SoC"]) == ("Drug", "dominated")
+    assert table.icer.isna().all()
+    _, table, best = outcome(cost_Old=C1 + 50, qaly_Old=E0)
+    assert (best.winner, table.status["Old"], table.p_best["Old"]) == ("Drug", "dominated", 0)
+    result, table, best = outcome(cost_Drug=C0, qaly_Drug=E0)
+    assert (best.margin, best.p_best) == (0, pytest.approx(0.5))
+    assert "tied" in result.summary[0]
+    result.save(tmp_path / "tie.html")
+
+
+def test_the_command_and_its_report_run_again(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    CLEAN.rename(columns={"price": "Drug price (£)"}).to_csv("psa.csv", index=False)
+    status, out, err = command(
+        *("psa", "psa.csv", "--willingness-to-pay", "20000", "--out", "psa.html", "--full"),
+        *("--drawn-from", "Drug price (£) = gamma(25, scale=60)", "--evppi", "gain, Drug price (£)"),
+        *("--prior", "Dearer: Drug price (£) = gamma(mean=1600, sd=300)"),
+        *("--evsi", "effect = gain; sd = 0.5; patients = 200 800", "--population", "100", "--horizon", "5"),
+    )
+    assert status == 0, err
+    assert "Dearer" in out
+    assert not any(word in out.lower() for word in ("chain", "r-hat", "posterior"))
+    assert command("run", "psa.html")[0] == 0
+    assert command("psa", "psa.csv", "--willingness-to-pay", "1", "--out", "psa.csv")[0] == 2

@@ -55,6 +55,9 @@ class SingleArm:
     def summaries(self) -> Mapping[str, Observed]:
         return {self.parameter: self.observed}
 
+    def replicator(self, priors: Priors) -> Self:
+        return self
+
     def true_values(self, truth: Draws, name: str) -> Array:
         return truth[name]
 

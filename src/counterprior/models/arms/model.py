@@ -1,7 +1,8 @@
 """The `arms` model: a trial's rows and a likelihood."""
 
 from collections.abc import Hashable, Sequence
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
 from hashlib import sha256
 
 import numpy as np
@@ -13,7 +14,7 @@ from counterprior.errors import InputError, NotAvailable, located
 from counterprior.models.arms.estimates import Estimates, rough_estimates
 from counterprior.models.arms.fit import ArmsFit
 from counterprior.models.arms.likelihoods import ArmLikelihood, ExactLikelihood, Surface
-from counterprior.models.arms.observations import Observations, Rows
+from counterprior.models.arms.observations import Observations, Rows, log_constants
 from counterprior.models.arms.quadrature import ArmGrid, Mesh, integrate
 from counterprior.models.arms.start import starting_axes
 from counterprior.models.base import (
@@ -30,6 +31,7 @@ from counterprior.models.base import (
 )
 from counterprior.models.observed import Binomial, NormalEstimate, Observed, Poisson
 from counterprior.models.predictive import statistic
+from counterprior.models.replicates import OneByOne
 from counterprior.numerics.arrays import Array, floats
 
 SUPPORTS: dict[str, Support] = {
@@ -169,6 +171,26 @@ class ArmsModel:
         if not isinstance(self.likelihood, ExactLikelihood):
             raise NotAvailable("an approximate likelihood does not say how the data arise")
         return self.likelihood.sample(self.data, *self._row_parameters(draws), rng)
+
+    def replicator(self, priors: Priors) -> OneByOne:
+        if not isinstance(self.likelihood, ExactLikelihood):
+            raise InputError(
+                "the first likelihood is an approximation, which does not say how data arise. Put an exact one "
+                "first under [likelihoods], such as normal() for measurements or beta_binomial() for clusters."
+            )
+        build = partial(ArmsModel, self.data, self.likelihood, self.known)
+        return OneByOne(build, self.parameters, self.parameters)
+
+    def true_values(self, truth: Draws, name: str) -> Array:
+        return truth[name]
+
+    def with_new_data(self, truth: Draws, priors: Priors, rng: np.random.Generator) -> "ArmsModel":
+        rows, y = self.data.modelled, self.replicate(truth, rng)[0]
+        rows = replace(rows, y=y, log_constant=log_constants(self.data.outcome, y, rows.size))
+        if self.data.outcome == "continuous":  # a row that is a mean also has a spread: σ² χ²(size − 1)
+            sigma = self._row_parameters(truth)[1].item()
+            rows = replace(rows, squares=sigma**2 * rng.gamma((rows.size - 1) / 2, 2))
+        return ArmsModel(replace(self.data, rows=rows), self.likelihood, self.known)
 
     def _row_parameters(self, draws: Draws) -> tuple[Array, Array]:
         """θ for each draw and modelled row, and a column of the nuisance parameter."""

@@ -119,6 +119,9 @@ class Linear:
     def simulate(self, draws: Draws, rng: np.random.Generator) -> Array:
         return self.observations.simulate(np.stack([draws[name] for name in self.parameters], axis=-1), rng)
 
+    def replicator(self, priors: Priors) -> "Linear":
+        return self
+
     def true_values(self, truth: Draws, name: str) -> Array:
         stacked = np.stack([truth[each] for each in self.parameters], axis=-1)
         return floats(stacked @ self.quantities.rows[name] + self.quantities.constants[name])

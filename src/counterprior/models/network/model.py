@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -30,9 +31,11 @@ from counterprior.models.network.identification import Identification, tau_momen
 from counterprior.models.network.outcomes import Counts, Means, Poisson
 from counterprior.models.network.posteriors import PriorOnly, Setting
 from counterprior.models.network.problem import Assumptions, Network
+from counterprior.models.network.replicates import new_trials
 from counterprior.models.network.structure import Baseline
 from counterprior.models.network.studies import Studies
 from counterprior.models.network.trials import Trials
+from counterprior.models.replicates import OneByOne
 from counterprior.numerics.arrays import Array, floats
 from counterprior.priors.network_effects import Exchangeable
 
@@ -207,6 +210,28 @@ class NetworkModel:
 
         Baselines are drawn from their prior. Without a proper one, each study keeps the level of its own arms.
         """
+        return self._readable(self.trials.outcome.simulate(self._new_predictors(draws, rng, baseline), rng))
+
+    def replicator(self, priors: Priors) -> OneByOne:
+        design, labels = self.design, self.trials.treatments
+        # New data must not choose another reference.
+        specification = replace(design.specification, reference=labels[design.reference])
+        parameters = [*design.parameters, *(["tau"] if specification.random else [])]
+        effects = [name for name in design.comparisons if self.catalogue.row(name).any()]
+        return OneByOne(
+            partial(NetworkModel, self.trials, specification), parameters, [*effects, *parameters], priors
+        )
+
+    def true_values(self, truth: Draws, name: str) -> Array:
+        theta = np.column_stack([truth[each] for each in self.design.parameters])
+        return floats(theta @ self.catalogue.row(name)[: self.network.size])
+
+    def with_new_data(self, truth: Draws, priors: Priors, rng: np.random.Generator) -> "NetworkModel":
+        eta = self._new_predictors(truth, rng, self.assume(priors).baseline if priors else None)[0]
+        theta = np.concatenate([truth[name] for name in self.design.parameters])
+        return NetworkModel(new_trials(self.design, theta, eta, rng), self.design.specification)
+
+    def _new_predictors(self, draws: Draws, rng: np.random.Generator, baseline: Baseline | None) -> Array:
         arms, outcome = self.design.arms, self.trials.outcome
         offsets = np.column_stack([draws[name] for name in self.design.parameters]) @ self.design.matrix.T
         centres = arms.total(offsets) / arms.sizes
@@ -217,7 +242,7 @@ class NetworkModel:
         else:
             levels = rng.normal(baseline.mean, np.sqrt(baseline.variance), centres.shape)
             levels -= offsets[:, arms.first] if baseline.on == "first" else centres
-        return self._readable(outcome.simulate(offsets + levels[:, arms.study], rng))
+        return floats(offsets + levels[:, arms.study])
 
     def _readable(self, observed: Array) -> Array:
         arms, outcome = self.design.arms, self.trials.outcome

@@ -1,6 +1,7 @@
 """A generalised linear model of patients, with at most one grouping factor."""
 
 from collections.abc import Hashable, Mapping
+from dataclasses import replace
 from functools import cached_property, partial
 from hashlib import sha256
 
@@ -9,10 +10,11 @@ import numpy as np
 from counterprior.errors import InputError
 from counterprior.models.base import Draws, Outcomes, Power, Priors, family_of
 from counterprior.models.general import GeneralFit, GeneralModel, Parameter, Quantity, columns, in_chunks
-from counterprior.models.general.values import Rows
+from counterprior.models.general.values import Rows, Values
 from counterprior.models.regression.data import Patients
 from counterprior.models.regression.families import Binomial, Family, Ordinal
 from counterprior.models.regression.groups import NODES, blocks_of, effects_from
+from counterprior.models.replicates import OneByOne
 from counterprior.numerics.arrays import Array, floats
 
 _PROBES = 48  # draws at which the rule for the groups is checked against a finer one
@@ -109,6 +111,23 @@ class RegressionModel(GeneralModel):
     def simulate(self, draws: Draws, rng: np.random.Generator) -> Array:
         """As `replicate`, on the scale of `outcomes`: proportions of the trials, or the categories' scores."""
         return self._as_read(self.replicate(draws, rng))
+
+    def replicator(self, priors: Priors) -> OneByOne:
+        """An arm's mean rests on its groups' own effects, so with groups it has no true value."""
+        names, grouped = (
+            [each.name for each in self.parameters],
+            ("arm", "difference") if self.patients.groups else (),
+        )
+        further = [name for name in self.quantities if name[0] != "_" and family_of(name) not in grouped]
+        build = partial(RegressionModel, self.patients, self.family, self._further)
+        return OneByOne(build, names, [*names, *further])
+
+    def true_values(self, truth: Draws, name: str) -> Array:
+        return Values(truth, self._prior_quantities)[name]
+
+    def with_new_data(self, truth: Draws, priors: Priors, rng: np.random.Generator) -> "RegressionModel":
+        y = self.replicate(Values(truth, self._prior_quantities), rng)[0]
+        return RegressionModel(replace(self.patients, y=y), self.family, self._further)
 
     @cached_property
     def outcomes(self) -> Outcomes:

@@ -1,7 +1,8 @@
 """A trial known by its two arms, under their exact likelihood."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -11,8 +12,9 @@ from counterprior.distributions.links import MEASURE_LINKS
 from counterprior.errors import InputError, NotAvailable
 from counterprior.inference.conjugate import Update, accuracy_of, update
 from counterprior.models.base import Draws, Fit, Outcomes, Power, Priors, Statistic, power_for, prior_for
-from counterprior.models.observed import Observed
+from counterprior.models.observed import Binomial, Observed, Poisson
 from counterprior.models.predictive import statistic
+from counterprior.models.replicates import OneByOne
 from counterprior.models.single_arm import OUTCOME_TITLES
 from counterprior.models.trial.arm_fits import EffectPosterior, EffectPrior, IndependentArms
 from counterprior.models.trial.effect_likelihood import TOLERANCE, Arms, ControlLikelihood, EffectLikelihood
@@ -165,6 +167,27 @@ class TwoArmTrial:
 
     def simulate(self, draws: Draws, rng: np.random.Generator) -> Array:
         return np.column_stack([getattr(self.arms, arm).simulate(draws[arm], rng) for arm in _ARMS])
+
+    def replicator(self, priors: Priors) -> OneByOne:
+        build = partial(TwoArmTrial, self.arms.treatment, self.arms.control, self.measure)
+        return OneByOne(build, ("effect", "control"), ("effect", "difference", *_ARMS))
+
+    def true_values(self, truth: Draws, name: str) -> Array:
+        treatment = self.link.shift(truth["control"], truth["effect"])
+        return floats({"treatment": treatment, "difference": treatment - truth["control"]}[name])
+
+    def with_new_data(self, truth: Draws, priors: Priors, rng: np.random.Generator) -> "TwoArmTrial":
+        treatment = _observed_again(self.arms.treatment, self.true_values(truth, "treatment"), rng)
+        return TwoArmTrial(treatment, _observed_again(self.arms.control, truth["control"], rng), self.measure)
+
+
+def _observed_again(arm: Observed, truth: Array, rng: np.random.Generator) -> Observed:
+    if not arm.support[0] <= truth[0] <= arm.support[1]:
+        raise NotAvailable("The true effect is impossible beside that control arm.")
+    estimate = float(arm.simulate(truth, rng)[0])
+    if isinstance(arm, Binomial | Poisson):
+        return replace(arm, events=float(np.rint(estimate * arm.size)))
+    return replace(arm, value=estimate)  # type: ignore[type-var]
 
 
 def _level(priors: Priors) -> str:

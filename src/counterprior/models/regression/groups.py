@@ -12,7 +12,7 @@ import numpy as np
 
 from counterprior.models.base import Draws
 from counterprior.models.regression.data import Groups, Patients
-from counterprior.models.regression.families import Curve, Family
+from counterprior.models.regression.families import Binomial, Curve, Family, Poisson
 from counterprior.numerics.arrays import Array, floats, log_sum_exp
 from counterprior.numerics.quadrature import gauss_hermite
 
@@ -67,7 +67,7 @@ class Block:
             groups.index, return_index=True, return_counts=True
         )
         self._counts, self._repeated = counts, counts.max() > 1
-        self._events = self._total(rows.y[None])
+        self._events, self._unit = self._total(rows.y[None]), family.unit(rows.y)
         self.dimensions = 1 if groups.slope is None else 2
 
     def log_likelihood(self, eta: Array, draws: Draws, effort: int) -> Array:
@@ -120,8 +120,11 @@ class Block:
     def _conditional(self, eta: Array, draws: Draws) -> _Conditional:
         curve = self.family.curve(self.rows.y, self.rows.sizes, draws)
         constant = (curve.constant * self._counts).sum(axis=-1)
-        shortcut = {("poisson", "log", 1): self._poisson, ("binomial", "logit", 1): self._logistic}
-        way = shortcut.get((self.family.name, self.family.link, self.dimensions))
+        shortcut: dict[object, Callable[[Array], _Sums]] = {
+            (Poisson, "log", 1): self._poisson,
+            (Binomial, "logit", 1): self._logistic,
+        }
+        way = shortcut.get((type(self.family), self.family.link, self.dimensions))
         sums = way(eta) if way else self._row_by_row(eta, curve)
 
         def log_joint(standard: Array) -> Array:
@@ -190,11 +193,10 @@ class Block:
             )
             if self.family.gaussian:
                 return step, root
-            if self.family.link != "identity":
-                moves = effects_from(step, self.groups, draws)
-                ends = moves if x is None else [moves[0] + end * moves[1] for end in (x.min(), x.max())]
-                limit = np.where((step * previous).sum(axis=0) < 0, np.maximum(limit / 2, 0.2), limit * 1.1)
-                step = step * np.minimum(limit / np.maximum(np.abs(ends).max(axis=0), 1e-300), 1)
+            moves = effects_from(step, self.groups, draws)
+            ends = moves if x is None else [moves[0] + end * moves[1] for end in (x.min(), x.max())]
+            limit = np.where((step * previous).sum(axis=0) < 0, np.maximum(limit / 2, 0.2), limit * 1.1)
+            step = step * np.minimum(limit / np.maximum(np.abs(ends).max(axis=0) / self._unit, 1e-300), 1)
             mode, previous = mode + step, step
             if not (distance > 0.3**2).any():
                 break

@@ -98,6 +98,13 @@ def test_each_likelihood_is_scipys_with_the_groups_summed_over_a_grid(name, effe
     assert model._total_log_likelihood(draws, 1)[0] == pytest.approx(exact, abs=0.002)
     if not effects:
         assert model.pointwise(draws, rng)[0] == pytest.approx(scipy_density(name, y, eta, d))
+    elif "," not in name:
+        many = {key: np.repeat(value, 10_000) for key, value in (draws | {"_after_data": [1]}).items()}
+        drawn = (model.predictor(many, rng) - eta)[:, 3]
+        weights = special.softmax(terms[:, 0] - (a**2 + b**2)[:, 0] / 2)
+        sd = np.sqrt(np.cov(shift[:, 3], aweights=weights, ddof=0))
+        assert drawn.mean() == pytest.approx(weights @ shift[:, 3], abs=0.02 * sd)
+        assert drawn.std() == pytest.approx(sd, rel=0.03)
 
 
 @pytest.mark.parametrize(

@@ -87,14 +87,10 @@ def _is_aside(sheet: NumberSheet, numeric: Sequence[Column], row: int, inner: sl
     if counters:
         number = counters[0].values[row]
         return not (np.isfinite(number) and number == round(number))
-    usual = int(sheet.lines[inner.start])
-    words = [
-        column.texts[line]
-        for column in sheet.columns
-        if line in column.texts and not _SUMMARY.search(column.texts.get(usual, ""))
-    ]
-    if any(_SUMMARY.search(word) for word in words):
-        return True
+    for texts in (column.texts for column in sheet.columns if line in column.texts):
+        # A strategy's name, such as "Current care", labels many rows.
+        if _SUMMARY.search(texts[line]) and list(texts.values()).count(texts[line]) <= _EDGE:
+            return True
     between = (
         sheet.lines[row : inner.start + 1] if row < inner.start else sheet.lines[inner.stop - 1 : row + 1]
     )

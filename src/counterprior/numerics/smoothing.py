@@ -16,11 +16,13 @@ from counterprior.numerics.arrays import Array, floats
 
 _FALSE_ALARM = 1e-4  # the chance that one block finds a relation where there is none
 _FINEST = 32
+_CELLS = 256
 _ROWS_A_PIECE = 150
 _ROWS_A_COLUMN = 15
 _MOST_COLUMNS = 400
 _MOST_VALUES = 20_000_000
 _COLLINEAR = 1e-9
+_TINY = 1e-200
 
 
 @dataclass(frozen=True)
@@ -44,42 +46,76 @@ def smooth(inputs: Sequence[Array], responses: Array, weights: Array, inflation:
     varying = [x for x in inputs if x.min() < x.max()]
     if not varying:
         return Smooth(np.zeros_like(responses), np.zeros(len(responses), dtype=bool))
-    basis, sizes = _orthonormal(list(_blocks(varying, weights)), weights)
-    starts = np.cumsum(sizes) - sizes
-    centred = responses - (responses @ weights)[:, None]
-    coefficients = (centred * weights) @ basis.T
-    residuals = centred - coefficients @ basis
-    noises = inflation * np.square(np.vstack([centred, residuals]) * weights) @ np.square(basis).T
-    if_unrelated, left_over = np.split(noises + np.finfo(float).tiny, 2)
-    scores = np.add.reduceat(coefficients**2 / if_unrelated, starts, axis=1)
-    level = _FALSE_ALARM / len(responses)
-    related = [
-        any(
-            _chance(basis[starts[block] :][: sizes[block]] * weighted, inflation) < level
-            for block in np.flatnonzero(chances < level)
-        )
-        for weighted, chances in zip(centred * weights, scipy.special.chdtrc(sizes, scores), strict=True)
-    ]
-    signal, noise = (np.add.reduceat(each, starts, axis=1) for each in (coefficients**2, left_over))
+    cells = _Cells(varying)
+    weighted = cells.sorted(responses) * (own := cells.sorted(weights))
+    shares, totals = cells.sums(own), cells.sums(weighted)
+    means = totals.sum(axis=1, keepdims=True)
+    basis, sizes = _orthonormal(list(_blocks(cells, 1 / (weights @ weights))), shares)
+    coefficients, starts = totals @ basis.T, np.cumsum(sizes) - sizes
+    second, first, zeroth = cells.sums(weighted**2), cells.sums(weighted * own), cells.sums(own**2)
+
+    def scatter(fit: Array) -> Array:
+        """Σ w² (y − fit)² in each cell."""
+        return floats(inflation * np.maximum(second - 2 * fit * first + fit**2 * zeroth, _TINY))
+
+    unrelated, squares, level = scatter(means), basis.T**2, _FALSE_ALARM / len(responses)
+    scores = np.add.reduceat(coefficients**2 / (unrelated @ squares), starts, axis=1)
+    related = np.zeros(len(responses), dtype=bool)
+    # That sum takes a block's columns as uncorrelated, which they are not where the noise is uneven.
+    for row, block in np.argwhere(scipy.special.chdtrc(sizes, scores) < level):
+        if not related[row]:
+            columns = slice(starts[block], starts[block] + sizes[block])
+            found, covariance = coefficients[row, columns], basis[columns] * unrelated[row] @ basis[columns].T
+            score = found @ np.linalg.lstsq(covariance, found)[0] if sizes[block] > 1 else scores[row, block]
+            related[row] = scipy.special.chdtrc(sizes[block], score) < level
+    signal = np.add.reduceat(coefficients**2, starts, axis=1)
+    noise = np.add.reduceat(scatter(means + coefficients @ basis) @ squares, starts, axis=1)
     # A block must stand clear of its noise, since a wiggle that is kept can only add to a maximum.
     kept = np.where(signal > noise * (1 + 2 * np.sqrt(2 / sizes)), 1 - noise / np.maximum(signal, noise), 0)
-    return Smooth((coefficients * np.repeat(kept, sizes, axis=1)) @ basis, np.array(related))
+    return Smooth(cells.spread((coefficients * np.repeat(kept, sizes, axis=1)) @ basis), related)
 
 
-def _chance(terms: Array, inflation: float) -> float:
-    """The robust score test that each row of terms adds up to zero, allowing for their correlation."""
-    sums = terms.sum(axis=1)
-    score = sums @ np.linalg.lstsq(terms @ terms.T, sums)[0] / inflation
-    return float(scipy.special.chdtrc(len(terms), score))
+class _Cells:
+    """Rows that share a fitted value: for one input, narrow runs of it, which is far quicker; else each row alone."""
+
+    def __init__(self, inputs: Sequence[Array]) -> None:
+        self.count, self._order = inputs[0].size, np.argsort(inputs[0]) if len(inputs) == 1 else None
+        self.ascending = [np.sort(x) if self._order is None else x[self._order] for x in inputs]
+        self.inputs = inputs
+        if self._order is not None:
+            x = self.ascending[0]
+            self._starts = np.unique(np.searchsorted(x, _cut_points(x, _CELLS)))
+            self._sizes = np.diff(self._starts, append=x.size)
+            self.inputs = [self.sums(x) / self._sizes]
+
+    def sorted(self, values: Array) -> Array:
+        return values if self._order is None else np.take(values, self._order, axis=-1)
+
+    def sums(self, ordered: Array) -> Array:
+        return ordered if self._order is None else np.add.reduceat(ordered, self._starts, axis=-1)
+
+    def spread(self, by_cell: Array) -> Array:
+        """Each row's value, in the rows' own order."""
+        if self._order is None:
+            return by_cell
+        places = np.empty(self.count, dtype=int)
+        places[self._order] = np.repeat(np.arange(self._sizes.size), self._sizes)
+        return np.take(by_cell, places, axis=-1)
 
 
-def _blocks(inputs: Sequence[Array], weights: Array) -> Iterator[Array]:
-    """The blocks that the number of rows can support, with a row for each column of the design."""
-    rows, members = 1 / (weights @ weights), range(len(inputs))
+def _cut_points(ascending: Array, pieces: int) -> Array:
+    """The ends of so many pieces, which hold fewer rows in the tails."""
+    shares = (1 - np.cos(np.arange(pieces + 1) * (np.pi / pieces))) / 2
+    return floats(ascending[np.round(shares * (ascending.size - 1)).astype(int)])
+
+
+def _blocks(cells: _Cells, rows: float) -> Iterator[Array]:
+    """The blocks that so many effective rows can support, with a row for each column of the design."""
+    inputs, members = cells.inputs, range(len(cells.inputs))
     finest = min(_FINEST, 2 ** max(2, int(math.log2(rows / _ROWS_A_PIECE))))
-    pieces = [_ramps(x, finest) for x in inputs]
+    pieces = [_ramps(x, _cut_points(each, finest)) for x, each in zip(inputs, cells.ascending, strict=True)]
     yield np.stack([each[0] for each in pieces])
-    room = min(_MOST_COLUMNS, rows / _ROWS_A_COLUMN, _MOST_VALUES / weights.size) - len(inputs)
+    room = min(_MOST_COLUMNS, rows / _ROWS_A_COLUMN, _MOST_VALUES / inputs[0].size) - len(inputs)
     # Products of so many inputs at a time, each cut into more than the first number of pieces and up to the second.
     for together, coarser, finer in (
         *((1, 1, 4), (2, 0, 1), (1, 4, 8), (3, 0, 1), (4, 0, 1), (1, 8, 16)),
@@ -102,10 +138,9 @@ def _blocks(inputs: Sequence[Array], weights: Array) -> Iterator[Array]:
         )
 
 
-def _ramps(x: Array, finest: int) -> Array:
-    """Ramps of which the first 1, 2, 4, … span the broken lines of that many pieces, with knots closer in the tails."""
-    shares = (1 - np.cos(np.linspace(0, np.pi, finest + 1))) / 2
-    knots = np.sort(x)[np.round(shares * (x.size - 1)).astype(int)]
+def _ramps(x: Array, knots: Array) -> Array:
+    """Ramps of which the first 1, 2, 4, … span the broken lines of that many pieces."""
+    finest = knots.size - 1
     widths = [finest >> level for level in range(1, finest.bit_length())]
     spans = [(0, finest), *((start, start + w) for w in widths for start in range(0, finest, 2 * w))]
     lower, upper = knots[np.array(spans).T, None]

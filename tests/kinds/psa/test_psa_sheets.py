@@ -86,6 +86,33 @@ def test_increments_alone():
     assert_clean(psa({**INPUTS, "Cost savings": -PRICE, "DALYs averted": GAIN}), "Intervention")
 
 
+def test_words_of_a_header_may_be_part_of_a_name():
+    for old, new in (
+        ("Screening", "Extra screening"),
+        ("Partial knee", "Total knee"),
+        ("None", "NB screening"),
+    ):
+        columns = {f"Cost {old}": C0, f"QALYs {old}": E0, f"Cost {new}": C1, f"QALYs {new}": E1}
+        assert_clean(psa(INPUTS | columns, comparator=old), new)
+
+
+def test_inputs_that_pair_up_are_not_taken_for_the_strategies():
+    paired = {"cost_drug": PRICE, "eff_drug": GAIN, "cost_soc": BASE, "eff_soc": GAIN**2}
+    assert_clean(psa(paired | {"dCost": PRICE, "dQALY": GAIN}), "Intervention", inputs=list(paired))
+    lettered = {"c1": C0, "e1": E0, "c2": C1, "e2": E1}
+    with pytest.raises(Ambiguous, match='"eff_drug" or "e1"'):
+        psa(paired | lettered)
+    assert_clean(
+        psa({"cost_drug": PRICE, "eff_drug": GAIN} | lettered, comparator="1"), "2", ["cost_drug", "eff_drug"]
+    )
+
+
+def test_a_comparators_totals_beside_the_others_increments():
+    result = psa({**INPUTS, "Cost Old": C0, "QALYs Old": E0, "Inc cost Drug": PRICE, "Inc QALYs Drug": GAIN})
+    assert_clean(result)
+    assert result.summary[0].startswith("Drug against Old")
+
+
 def test_dalys_are_a_harm():
     frame = pd.DataFrame(
         {**INPUTS, "cost SoC": C0, "DALYs SoC": 20 - E0, "cost Drug": C1, "DALYs Drug": 20 - E1}
@@ -107,6 +134,14 @@ def test_heemods_rows_for_each_draw_and_strategy(tmp_path):
     assert_clean(psa(tmp_path / "psa.csv"))
     with pytest.raises(InputError, match="a row for every simulation"):
         psa(pd.concat(parts)[:-3])
+
+
+def test_rows_for_each_strategy_with_no_numbers_pair_up_in_order():
+    parts = [
+        {"Strategy": "Current care", "Cost": C0, "QALYs": E0},
+        {"Strategy": "Drug", "Cost": C1, "QALYs": E1},
+    ]
+    assert_clean(psa(pd.concat([pd.DataFrame(part | INPUTS) for part in parts], ignore_index=True)))
 
 
 def test_the_separate_matrices_of_bcea_and_dampack(tmp_path):
@@ -231,6 +266,10 @@ def test_what_is_not_plain_is_asked_and_the_answer_works(sheet, given, question,
     ("sheet", "options", "message"),
     [
         (CLEAN.drop(columns=["cost_SoC", "qaly_SoC"]), {}, "only one strategy"),
+        (CLEAN.assign(cost_B=C1, qualy_B=E1), {}, 'is "B" a strategy'),
+        (CLEAN.assign(cost_B=C1, LY_B=E1), {}, 'is "B" a strategy'),
+        ({"Cost": C0, "QALYs": E0, "Cost.1": C1, "QALYs.1": E1}, {}, "whose cost"),
+        (CLEAN.rename(columns={"cost_Drug": "cost_Drug (£000)"}), {}, "thousands"),
         (CLEAN[:40], {}, "too few"),
         (CLEAN.assign(inc_cost=2 * PRICE, inc_qaly=GAIN), {}, "not the differences"),
         ({"inc cost A": C0, "inc qaly A": E0, "inc cost B": C1, "inc qaly B": E1}, {}, "taken from"),

@@ -27,7 +27,7 @@ from counterprior.priors.language import resolve
 AS_DRAWN = "As drawn"
 UNUSED_OPTIONS = (
     *("meaningful", "target", "margin", "baseline_risk", "probabilities", "conclusion", "certainty"),
-    *("community", "likelihoods", "ess_method", "checks", "distance", "borrowing", "utility"),
+    *("community", "likelihoods", "ess_method", "checks", "distance", "borrowing", "utility", "quantities"),
 )
 _OTHER_UTILITIES = ("utility", "highest", "lowest", "worth", "cost", "effect", "inputs", "samples", "stages")
 

@@ -26,18 +26,24 @@ _ROLES = {
     EFFECT: _words("effectiveness|effects?|eff"),
 }
 _LETTERS = {COST: _words("c"), EFFECT: _words("[eq]")}
-_SUMMARY = _words(
-    "i?n[mh]?bs?|icers?|icur|net (?:monetary |health )?benefits?|cost effective|ceac|evpi|wtp|cost per qaly"
-)
+_RATIO = _words("cost effective|cost per (?:qaly|daly|life year|ly)|net (?:monetary |health )?benefits?")
+_SUMMARY = _words("i?n[mh]?bs?|icers?|icur|ceac|evpi|wtp")
+_THOUSANDS = re.compile(r"(?i)(?<![\d,.])000s?\b|thousands|millions|[£$€] ?[km]\b")
+# "Extra", "total" and "mean" may also begin a name, as in "Total knee replacement".
+_ALONE = r"(?![ -](?!cost|qal|daly|eff|l[iy]|disc|undisc|incr|total|mean|per )[a-z])"
 _INCREMENT = re.compile(
-    _words("incremental|increments?|incr?|delta|diff(?:erence)?|extra|additional").pattern + "|[Δ∆]"
+    _words("incremental|increments?|incr?|delta|diff(?:erence)?").pattern
+    + "|[Δ∆]|^[di](?=Cost|QALY|Eff|LY)|"
+    + _words("extra|additional").pattern
+    + "(?=[ _.-]?(?i:cost|qal|daly|eff|life|ly))"
 )
 _SAVED = _words("averted|avoided|saved|savings?|prevented")
 _HARM = _words("lost|loss(?:es)?|decrements?|deaths?|cases|events|infections|dalys?")
-_TOTAL = _words("totals?|tot|lifetime")
+_TOTAL = re.compile(_words("totals?|tot|lifetime").pattern + _ALONE)
 _UNDISCOUNTED = _words("un disc(?:ounted)?")
 _FILLER = re.compile(
-    _words("discounted|disc|mean|expected|gained|per (?:patient|person)|gbp|usd|eur").pattern + r"|[£$€]"
+    _words("discounted|disc|gained|per (?:patient|person)|gbp|usd|eur").pattern
+    + f"|[£$€]|{_words('mean|expected').pattern}{_ALONE}"
 )
 _VERSUS = _words(r"vs?\.?|versus")
 _EDGES = re.compile(
@@ -78,10 +84,11 @@ def read_header(header: str) -> Reading | None:
         ]
     if not roles:
         return None
-    role, found = min(roles, key=lambda pair: pair[1].start())
-    rest = found.string[: found.start()] + " " + found.string[found.end() :]
-    for words in _UNDISCOUNTED, _INCREMENT, _TOTAL, _FILLER, _SAVED:
-        rest = words.sub("", rest)
+    role, found = min(roles, key=lambda pair: (pair[0] == EFFECT, pair[1].start()))
+    # Each is found in the whole header, since a word's neighbours say whether it is part of a name.
+    qualifiers = _UNDISCOUNTED, _INCREMENT, _TOTAL, _FILLER, _SAVED, _THOUSANDS
+    spans = [found.span(), *(each.span() for words in qualifiers for each in words.finditer(found.string))]
+    rest = "".join(" " if any(a <= at < b for a, b in spans) else c for at, c in enumerate(found.string))
     strategy, *against = map(_name, _VERSUS.split(_name(rest), maxsplit=1))
     increment = bool(_INCREMENT.search(header) or _SAVED.search(header) or (against and against[0]))
     strategy = strategy if against and against[0] else _name(rest)
@@ -101,7 +108,14 @@ def read_header(header: str) -> Reading | None:
 
 def is_summary(header: str) -> bool:
     """Whether a column is worked out from costs and effects, as a net benefit or an ICER is."""
-    return bool(_SUMMARY.search(header))
+    named = any(each.search(header) for each in _ROLES.values())
+    return bool(
+        _RATIO.search(header) or (_SUMMARY.search(header) and (not named or "ICER" in header.upper()))
+    )
+
+
+def in_thousands(header: str) -> bool:
+    return bool(_THOUSANDS.search(header))
 
 
 def counts_harm(header: str) -> bool:

@@ -20,6 +20,7 @@ from counterprior.kinds.psa.headers import (
     EFFECT,
     counts_harm,
     counts_savings,
+    in_thousands,
     is_summary,
     read_header,
 )
@@ -80,6 +81,11 @@ def read_simulations(
 
 
 def _signed_cost(sheet: NumberSheet, strategy: Strategy) -> Array:
+    if in_thousands(strategy.cost.header):
+        raise InputError(
+            f'{sheet.source}: "{strategy.cost.header}" is in thousands or millions. Give costs in the units of the '
+            "willingness to pay, under headers that do not say otherwise."
+        )
     values = sheet.numbers(strategy.cost)
     return -values if counts_savings(strategy.cost.header) else values
 
@@ -239,7 +245,7 @@ def _is_output(column: Column, outcomes: Outcomes) -> bool:
     owners = {label_key(each.name) for each in outcomes.named}
     own = label_key(reading.strategy or UNNAMED) in owners
     if own and reading.role == EFFECT:  # eff_drug beside qaly_drug is the drug's efficacy
-        return outcomes.measure is None
+        return any(column is each.effect for each in outcomes.named)
     if own and reading.role == COST and not (reading.total or reading.undiscounted or reading.increment):
         return any(column is each.cost for each in outcomes.named)
     return own or (reading.increment and not reading.strategy)

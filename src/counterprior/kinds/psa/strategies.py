@@ -1,7 +1,8 @@
 """Which columns are each strategy's cost and effect: stated, or plain from the headers, or else asked for."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from counterprior.kinds.psa.keys import PsaKeys
 UNNAMED = "Intervention"
 _STATE_THEM = '--cost "NAME = HEADER" and --effect "NAME = HEADER" for each strategy'
 _ALIKE = 4  # the effects of strategies for the same patients are within this factor of each other
+_CLOSE = 1.5  # and a stray column within this factor may be one
 
 
 @dataclass(frozen=True)
@@ -42,24 +44,46 @@ def find_outcomes(sheet: NumberSheet, keys: PsaKeys) -> Outcomes:
     readings = [(reading, each) for each in sheet.columns if (reading := read_header(each.header))]
     if keys.cost or keys.effect:
         return _stated(sheet, keys)
-    for lettered in False, True:
-        own = [pair for pair in readings if pair[0].lettered == lettered]
-        totals, measure = _paired([pair for pair in own if not pair[0].increment])
-        increments, of_increments = _paired([pair for pair in own if pair[0].increment], measure)
-        if len(totals) == 1 and increments:
-            totals = []
-        if found := totals or increments:
-            measure = measure if totals else of_increments
-            chosen = _chosen(found, own, keys)
-            return Outcomes(
-                chosen, None if measure == EFFECT else measure, increments if totals else (), found
+    worded, lettered = ([pair for pair in readings if pair[0].lettered == each] for each in (False, True))
+    by_words, by_letters = _candidates(worded), _candidates(lettered)
+    if by_words and by_letters and by_words.measure is None and _is_whole(by_letters):
+        if _is_whole(by_words):
+            first, second = (each.strategies[0].effect.header for each in (by_words, by_letters))
+            raise Ambiguous(
+                f'is "{first}" or "{second}" a strategy\'s effect? Each has a cost beside it.',
+                {"either": _STATE_THEM},
             )
+        by_words = None
+    if found := by_words or by_letters:
+        chosen = _chosen(list(found.strategies), worded if by_words else lettered, keys)
+        if not keys.strategies:
+            _require_none_missed(sheet, chosen, found.named, worded if by_words else lettered)
+        return replace(found, strategies=chosen)
     headers = ", ".join(f'"{column.header}"' for column in sheet.columns[-12:])
     raise Ambiguous(
         f'which columns are the costs and effects? No two headers say so, as "Cost Drug" and "QALYs Drug" '
         f"would. The last are {headers}.",
         {"totals": _STATE_THEM, "differences from a comparator": "the same, and --increments"},
     )
+
+
+def _candidates(readings: Sequence[tuple[Reading, Column]]) -> Outcomes | None:
+    """The totals; or the increments, where there are no two totals in as good a measure."""
+    totals, measure = _paired([pair for pair in readings if not pair[0].increment])
+    marked = [pair for pair in readings if pair[0].increment]
+    increments, own = _paired(marked)
+    if own and (not measure or len(totals) < 2 or MEASURES.index(own) < MEASURES.index(measure)):
+        beside = totals if measure == own else []
+        if beside and all(each.name not in (UNNAMED, beside[0].name) for each in increments):
+            increments = [replace(each, against=each.against or beside[0].name) for each in increments]
+        return Outcomes(increments, None if own == EFFECT else own, named=[*increments, *beside])
+    if not totals:
+        return None
+    return Outcomes(totals, None if measure == EFFECT else measure, _paired(marked, measure)[0], totals)
+
+
+def _is_whole(found: Outcomes) -> bool:
+    return len(found.strategies) > 1 or found.strategies[0].increment
 
 
 def _stated(sheet: NumberSheet, keys: PsaKeys) -> Outcomes:
@@ -130,7 +154,7 @@ def _one_of(rivals: Sequence[tuple[Reading, Column]]) -> tuple[Reading, Column]:
 def _chosen(
     found: list[Strategy], readings: Sequence[tuple[Reading, Column]], keys: PsaKeys
 ) -> list[Strategy]:
-    """Inputs such as cost_ae and qaly_ae pair up as a strategy's columns do, and a misspelt header pairs with none."""
+    """Inputs such as cost_ae and qaly_ae pair up as a strategy's columns do."""
     if keys.strategies:
         names = [each.name for each in found]
         wanted = {find_arm(names, name, "strategy") for name in keys.strategies}
@@ -147,27 +171,56 @@ def _chosen(
             f'{_size(odd):.3g} in size and "{largest.effect.header}" {_size(largest):.3g}.',
             {"a strategy": _options(found), "two inputs": _options(likely)},
         )
-    used = {id(column) for each in found for column in (each.cost, each.effect)}
-    example = read[id(found[0].effect)]
+    if len(found) > 1 and (nameless := [each for each in found if not read[id(each.cost)].strategy]):
+        raise Ambiguous(f'whose cost is "{nameless[0].cost.header}"?', {"any strategy": _STATE_THEM})
+    return found
+
+
+def _require_none_missed(
+    sheet: NumberSheet,
+    found: Sequence[Strategy],
+    named: Sequence[Strategy],
+    readings: Sequence[tuple[Reading, Column]],
+) -> None:
+    """A strategy whose headers differ, or are misspelt, would otherwise pass for two inputs."""
+    read, first = {column: reading for reading, column in readings}, max(found, key=_size)
+    known = {label_key(each.name) for each in named}
+    used = [column for each in named for column in (each.cost, each.effect)]
+    sized = [
+        column
+        for column in sheet.columns
+        if column not in used and column.numeric and _alike([first, replace(first, effect=column)], _CLOSE)
+    ]
     for reading, column in readings:
-        twin = id(column) not in used and (reading.role, reading.pattern) == (example.role, example.pattern)
-        known = any(label_key(each.name) == label_key(reading.strategy) for each in found)
-        if twin and not known and _alike([found[0], Strategy("", column, column, increment=False)]):
+        if label_key(reading.strategy) in known or not reading.strategy:
+            continue
+        as_effect = reading.pattern == read[first.effect].pattern and column in sized
+        as_cost = reading.pattern == read[first.cost].pattern and any(
+            reading.strategy in re.split(r"[\W_]+", each.header) or f" {reading.strategy}" in each.header
+            for each in sized
+            if each is not column and (each in read or _move_together(each, first.effect))
+        )
+        if as_effect or as_cost:
             raise Ambiguous(
-                f'is "{reading.strategy}" a strategy? It has an effect, "{reading.header}", but no cost of that name.',
+                f'is "{reading.strategy}" a strategy? It has "{reading.header}", but no '
+                f"{'cost' if as_effect else 'effect'} with a header like those of the others.",
                 {"a strategy": _STATE_THEM, "an input": _options(found)},
             )
-    return found
+
+
+def _move_together(first: Column, second: Column) -> bool:
+    x, y = (np.nan_to_num(each.values - np.nanmean(each.values)) for each in (first, second))
+    return bool(x @ y > 0.5 * np.linalg.norm(x) * np.linalg.norm(y))
 
 
 def _size(strategy: Strategy) -> float:
     return float(np.abs(np.nan_to_num(strategy.effect.values)).mean())
 
 
-def _alike(strategies: Sequence[Strategy]) -> bool:
+def _alike(strategies: Sequence[Strategy], factor: float = _ALIKE) -> bool:
     """An effect that is always zero is that of a comparator which the others were taken from."""
     sizes = [size for each in strategies if (size := _size(each))]
-    return max(sizes, default=0) <= _ALIKE * min(sizes, default=0)
+    return max(sizes, default=0) <= factor * min(sizes, default=0)
 
 
 def _options(strategies: Sequence[Strategy]) -> str:

@@ -20,6 +20,7 @@ from counterprior.stages.decision.protocols import HoldsInputs
 from counterprior.stages.decision.section import Decision
 
 _DRAWS_UNASKED, _DRAWS_ASKED = 2**12, 2**15
+_MANY_ACTIONS = 8  # from which fewer draws are taken unasked, since the work grows with actions times inputs
 _WORTH_NAMING = 0.05  # of the EVPI
 _SETTLED = 0.999  # a P(best) that leaves nothing to hang on
 _REFERENCE = "Strong M, Oakley JE, Brennan A. Medical Decision Making 2014;34:311-326."
@@ -56,7 +57,9 @@ class Appraisal:
 
 def appraise(decision: Decision, case: Case, expected: Array | None = None) -> Appraisal:
     problem, table, evidence = decision.problem(case.dials), decision.table, decision.sweep.evidence
-    count = _DRAWS_ASKED if table.model_fields_set & {"evppi", "evsi", "population"} else _DRAWS_UNASKED
+    count = _DRAWS_UNASKED // (4 if expected is not None and expected.size >= _MANY_ACTIONS else 1)
+    if table.model_fields_set & {"evppi", "evsi", "population"}:
+        count = _DRAWS_ASKED
     sample = joint_sample(case.fit, problem.inputs, problem.seed, problem.joint, count)
     found = problem.evaluate(sample)
     if isinstance(evidence, HoldsInputs):

@@ -103,7 +103,7 @@ def test_missing_covariates_are_counted_by_arm():
     holed = DATA.assign(age=DATA.age.mask(DATA.index < 11, 999), sex=DATA.sex.mask(DATA.index == 20))
     result = fit(holed, "score ~ arm + age + sex", missing=999, better="lower")
     assert result.table("evidence").set_index("arm").missing_covariates.to_dict() == {"Placebo": 7, "Drug": 5}
-    assert '11 rows had no "age", and were left out (6 in Placebo and 5 in Drug).' in result.warnings
+    assert '11 patients had no "age", and were left out (6 in Placebo and 5 in Drug).' in result.warnings
     assert "12 of the 80 patients" in result.summary[0]
     assert sorted(result.table("missing").missing) == [5, 7]
 
@@ -138,3 +138,10 @@ def test_a_report_holds_no_patient(tmp_path):
     text = (tmp_path / "result.json").read_text()
     assert "zebedee" not in text.lower()
     assert [score for score in data.score if str(score) in text] == []
+
+
+def test_a_row_of_counts_with_no_outcome_is_missing_for_all_its_patients():
+    data = {"treated": [1, 1, 0], "r": [20, None, 45], "n": [200, 50, 200]}
+    result = fit(data, "r | trials(n) ~ treated", better="lower")
+    assert result.table("missing")[["missing", "total"]].values.tolist() == [[50, 250]]
+    assert result.summary[0].startswith("Treated = 1 against treated = 0")

@@ -1,6 +1,7 @@
 """A regression in words: its subject, the titles of its quantities, and who was left out."""
 
 from counterprior.findings import Findings, Label, Part, Row, Scale, wording
+from counterprior.inputs.tabular.cells import plain_numbers, truth_values
 from counterprior.kinds.regression.outcome import Form
 from counterprior.kinds.regression.reading import Reading
 from counterprior.kinds.regression.tables import EVIDENCE
@@ -41,8 +42,15 @@ def measure_of(family: Family, form: Form) -> tuple[str, str]:
     return ("IRR", "Rate ratio") if form == "count" else _MEASURES[family.link]
 
 
+def arm_names(reading: Reading) -> list[str]:
+    """As a sentence has them: "treated = 1", where the value alone would say nothing."""
+    column = reading.treatment.name if reading.treatment else ""
+    coded = plain_numbers(reading.arms.levels) or truth_values(reading.arms.levels)
+    return [f"{column} = {arm}" if coded else arm for arm in reading.arms.levels]
+
+
 def subject(reading: Reading) -> str:
-    outcome, (control, *others) = reading.outcome, reading.arms.levels
+    outcome, (control, *others) = reading.outcome, arm_names(reading)
     about = outcome.name
     if outcome.event is not None:
         about = f'how often {about} is "{outcome.event}"'
@@ -58,7 +66,8 @@ def subject(reading: Reading) -> str:
     return f"{treated[0].upper()}{treated[1:]} against {control}{adjusted} on {about}"
 
 
-def labels(reading: Reading, noun: str, ratio: bool, link: str) -> dict[str, Label]:
+def labels(reading: Reading, noun: str, ratio: bool, links: set[str]) -> dict[str, Label]:
+    """Under the identity link alone, `difference` only repeats the effect."""
     scale: Scale = "log" if ratio else "identity"
     mean, risks, arms = MEANS[reading.outcome.form], reading.outcome.form == "binary", reading.arms.levels
     found = {"effect": Label(noun, scale), "arm": Label(mean.capitalize(), percent=risks)}
@@ -68,8 +77,8 @@ def labels(reading: Reading, noun: str, ratio: bool, link: str) -> dict[str, Lab
             index, of = name.removeprefix("effect"), inside and f" for {inside}"
             found[name] = Label(f"{noun}{of}", scale)
             found[f"ratio{index}"] = Label(f"{noun}{of}", shown=False)
-            # Under the identity link it repeats the effect, unless another likelihood has only this.
-            found[f"difference{index}"] = Label(f"Difference in {mean}{of}", percent=risks)
+            title = "Risk difference" if risks else f"Gap in the arms' {mean}"
+            found[f"difference{index}"] = Label(f"{title}{of}", percent=risks, shown=links != {"identity"})
         else:
             per = "with" if " = " in inside or ": " in inside else "per unit of"
             found[name] = Label(f"{noun if ratio else 'Change'} {per} {inside}", scale)
@@ -84,7 +93,7 @@ def labels(reading: Reading, noun: str, ratio: bool, link: str) -> dict[str, Lab
             name: Label(f"{title} values of {groups.name}")
             for name, title in zip(groups.parameters, titles, strict=False)
         }
-    sigma = "Residual SD or scale" if link == "identity" else "Relative residual SD"
+    sigma = "Residual SD or scale" if not ratio else "Relative residual SD"
     titles_of_rest = {
         "sigma": sigma,
         "k": "Dispersion (k)",
@@ -129,7 +138,7 @@ def describe(reading: Reading, formula: str, findings: Findings) -> None:
                 f"{count:,} in {arm}" for arm, count in zip(reading.arms.levels, counts, strict=True) if arm
             ]
             where = f" ({wording.listing(by_arm)})" if by_arm else ""
-            rows, were = wording.counted(counts.sum(), "row"), "was" if counts.sum() == 1 else "were"
+            rows, were = wording.counted(counts.sum(), noun[:-1]), "was" if counts.sum() == 1 else "were"
             findings.warn(f'{rows} had no "{name}", and {were} left out{where}.')
     if (lost := int(no_covariate.sum())) > _MANY_LEFT_OUT * (total := lost + len(outcome.y)):
         findings.say(

@@ -14,7 +14,7 @@ from counterprior.errors import NotAvailable
 from counterprior.findings import Findings, Row, wording
 from counterprior.findings.tables.absolute import ABSOLUTE
 from counterprior.findings.tables.core import POSTERIOR
-from counterprior.kinds.regression.description import MEANS
+from counterprior.kinds.regression.description import MEANS, arm_names
 from counterprior.kinds.regression.evidence import RegressionSweep
 from counterprior.kinds.regression.tables import R_SQUARED
 from counterprior.models.base import Draws
@@ -46,8 +46,8 @@ def add_absolute_effects(sweep: RegressionSweep, findings: Findings) -> None:
     if len(evidence.arms) != 2 or not rows:
         return
     means = [
-        f"{wording.amount(rows[f'arm[{arm}]']['median'], findings.label('arm'))} on {arm}"
-        for arm in evidence.arms
+        f"{wording.amount(rows[f'arm[{arm}]']['median'], findings.label('arm'))} on {name}"
+        for arm, name in zip(evidence.arms, arm_names(evidence.reading), strict=True)
     ]
     median, lower, upper = (rows["difference"][key] for key in ("median", "lower", "upper"))
     gap = ""

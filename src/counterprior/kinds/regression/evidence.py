@@ -8,7 +8,7 @@ from typing import ClassVar
 from counterprior.analysis import effect_priors
 from counterprior.analysis.evidence import Evidence
 from counterprior.analysis.likelihoods import read_likelihood
-from counterprior.analysis.question import EQUIVALENCE, HARM, settle_comparison
+from counterprior.analysis.question import MEANINGFUL_BENEFIT, settle_comparison
 from counterprior.analysis.spec import LikelihoodSpec, PriorSpec, Spec
 from counterprior.analysis.sweep import Sweep
 from counterprior.distributions import Normal
@@ -166,7 +166,7 @@ class RegressionEvidence(Evidence):
         )
 
     def labels(self) -> Mapping[str, Label]:
-        return description.labels(self.reading, self.noun, self.ratio, self.family.link)
+        return description.labels(self.reading, self.noun, self.ratio, {each.link for each in self._families})
 
     def subject(self) -> str:
         return description.subject(self.reading)
@@ -182,7 +182,7 @@ class RegressionEvidence(Evidence):
             return self.comparison.statements(subject) if self.comparison else {}
         for arm in self.arms[1:]:
             own = self.comparison.statements(f"{subject}[{arm!r}]")
-            kept = [title for title in own if title not in (EQUIVALENCE, HARM)]
+            kept = [next(iter(own)), *([MEANINGFUL_BENEFIT] if MEANINGFUL_BENEFIT in own else [])]
             found |= {
                 f"{title} of {arm}" if self.direction else f"{title} for {arm}": own[title] for title in kept
             }

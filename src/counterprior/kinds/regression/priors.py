@@ -48,7 +48,9 @@ def other_priors(reading: Reading, patients: Patients, family: Family) -> dict[s
 
 
 def community_without_arms(reading: Reading, unit: float) -> dict[str, PriorSpec]:
-    """The coefficients' priors at three widths."""
+    """The coefficients' priors at three widths. With no coefficients, these would be one prior three times."""
+    if not reading.columns.names:
+        return {"Weak": PriorSpec()}
     return {
         name: PriorSpec(
             on=coefficient_priors(reading, unit, width),

@@ -114,23 +114,26 @@ def read_patients(keys: RegressionKeys, question: Question, form: Form | None, f
     values |= {each: read_variable(replace(table, notes=[]), each, factor=True) for each in grouping}
     arms = _arms(table, treatment, keys, question)
 
+    trials = (
+        numbers_of(model.trials, {model.trials: read_variable(table, model.trials)}) if model.trials else None
+    )
+    # A row whose size is missing too counts as one of the usual size.
+    sizes = np.ones(len(table)) if trials is None else np.nan_to_num(trials, nan=np.nanmedian(trials))
     usable, left_out = np.ones(len(table), dtype=bool), {}
     for variable, each in {model.outcome: outcome.y, **values}.items():
-        left_out[variable.name] = np.bincount(
-            arms.codes[usable & is_absent(each)], minlength=len(arms.levels)
-        )
+        left_out[variable.name] = np.bincount(arms.codes, sizes * (usable & is_absent(each))).astype(int)
         usable &= ~is_absent(each)
     for place in np.flatnonzero(np.bincount(arms.codes[usable], minlength=len(arms.levels)) == 0)[:1]:
         whose = f' in "{arms.levels[place]}"' if treatment else ""
         raise InputError(f"{table.source}: no row{whose} has the outcome and every covariate.")
     _require_design(table, model, treatment, usable)
-    rows, y = _one_for_each_patient(table, model, outcome.y, np.flatnonzero(usable))
+    rows, y = _one_for_each_patient(table, trials, outcome.y, np.flatnonzero(usable))
     values = {variable: each[rows] for variable, each in values.items()}
     values |= {treatment: arms[rows]} if treatment else {}
     with located("formula"):
         columns = build_columns(predictor.terms, values, len(rows), treatment)
         offset = sum((numbers_of(each, values) for each in predictor.offsets), np.zeros(len(rows)))
-    repeated = model.trials or any(is_identifier(each.name) for each in grouping)
+    repeated = any(is_identifier(each.name) for each in grouping)
     return Reading(
         model,
         _observed(outcome, y),
@@ -243,11 +246,10 @@ def _require_design(table: Table, model: ModelFormula, treatment: Variable | Non
         )
 
 
-def _one_for_each_patient(table: Table, model: ModelFormula, y: Array, rows: Array) -> tuple[Array, Array]:
+def _one_for_each_patient(table: Table, trials: Array | None, y: Array, rows: Array) -> tuple[Array, Array]:
     """The row and the outcome of each patient, where a row may hold the events of many."""
-    if model.trials is None:
+    if trials is None:
         return rows, y[rows]
-    trials = numbers_of(model.trials, {model.trials: read_variable(table, model.trials)})
     for row in rows[~(trials[rows] >= y[rows]) | (trials[rows] % 1 != 0)][:1]:
         raise InputError(f"{table.where(row)}: {y[row]:g} events cannot come from {trials[row]:g} patients.")
     limits.require_within(trials[rows].sum(), limits.TABLE_ROWS, "patients")

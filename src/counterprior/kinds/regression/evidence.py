@@ -154,7 +154,7 @@ class RegressionEvidence(Evidence):
                 set(groups.index)
             )
             stated |= set(groups.parameters[1:2] or (() if shared else groups.parameters))
-        stated |= {"difference"} if self.links_differ and not self.patients.groups else set()
+        stated |= {"difference"} if self.links_differ and self.reading.is_small else set()
         own = [name for name in fit.names if {name, family_of(name)} & stated]
         return list(dict.fromkeys([*self.headline(fit), *own]))
 

@@ -86,9 +86,9 @@ def family_for(likelihood: Likelihood, outcome: Outcome) -> families.Family:
 def default_likelihoods(reading: Reading, *, other_links: bool) -> dict[str, LikelihoodSpec]:
     """Each one estimates the same means.
 
-    The probit adds nothing to a model of the arms alone, and beside groups it takes four times as long as the logit.
+    The probit adds nothing to a model of the arms alone, and takes four times as long as the logit.
     """
-    form, probit = reading.outcome.form, other_links and not reading.formula.predictor.grouping
+    form, probit = reading.outcome.form, other_links and reading.is_small
     if form == "continuous":
         names = ["Normal", *_other_shapes(reading, other_links)]
     elif form == "count":

@@ -26,6 +26,7 @@ from counterprior.models.regression.design import Columns, build_columns, read_v
 from counterprior.models.regression.formula import ModelFormula, Variable, parse_formula, parse_variable
 from counterprior.numerics.arrays import Array, floats
 
+_FEW = 3000
 _TREATMENTS = ("arm", "treatment")
 # Names that often hold the arms, and are taken to where the values plainly name a control.
 _MAY_HOLD_ARMS = (
@@ -56,6 +57,11 @@ class Reading:
     @property
     def sizes(self) -> Array:
         return np.bincount(self.arms.codes, minlength=len(self.arms.levels))
+
+    @property
+    def is_small(self) -> bool:
+        """Whether a refit, and the arms' means under it, cost next to nothing."""
+        return len(self.lines) <= _FEW and not self.formula.predictor.grouping
 
     @cached_property
     def patients(self) -> Patients:

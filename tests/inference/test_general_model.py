@@ -128,15 +128,6 @@ def test_a_belief_about_a_quantity_is_a_prior():
     assert model.prior_fit(priors)["x"].sd == pytest.approx(np.sqrt(0.5), rel=0.01)
 
 
-def test_an_ascending_series_has_the_prior_of_order_statistics():
-    series = [Parameter("c[1]"), Parameter("c[2]", above="c[1]"), Parameter("c[3]", above="c[2]")]
-    model = GeneralModel(series, lambda draws: 0 * draws["c[1]"])
-    fit = model.fit({"c": Normal(0, 1)})
-    for each in fit, model.prior_fit({"c": Normal(0, 1)}):
-        assert each["c[3]"].mean == pytest.approx(1.5 / np.sqrt(np.pi), abs=0.02)
-    assert fit.log_marginal == pytest.approx(0, abs=0.02)
-
-
 def test_bounds_and_conjugate_answers():
     model = GeneralModel(
         [Parameter("risk", 0, 1), Parameter("rate", 0)], lambda d: 20 * np.log1p(-d["risk"]) - 5 * d["rate"]

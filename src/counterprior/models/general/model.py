@@ -151,10 +151,8 @@ class GeneralModel:
         weights = np.exp(log_weights - log_sum_exp(log_weights))
         if not effective_draws(weights) >= FEWEST_TRUSTED:
             raise NotAvailable("The other priors too seldom give the values that are believed in.")
-        ordered = {name for series in assumed.prior.series for name in series}
-        exact = {name: each for name, each in assumed.prior.stated.items() if name not in ordered}
         accuracy = Accuracy("Sobol draws", effective_draws(weights) ** -0.5)
-        return PriorFit(values, weights, accuracy, {} if assumed.beliefs else exact)
+        return PriorFit(values, weights, accuracy, {} if assumed.beliefs else assumed.prior.stated)
 
     def _assumed(self, priors: Priors, prior_power: Power, likelihood_power: Power) -> _Assumed:
         prior = JointPrior(self.parameters, priors)
@@ -177,12 +175,12 @@ class GeneralModel:
         if not assumed.prior.proper or assumed.prior_powers:
             return None
         if not assumed.beliefs:
-            return assumed.prior.log_constant
+            return 0.0
         log_weights = self._prior_sample(assumed)[1]
         total = float(log_sum_exp(log_weights))
         if not effective_draws(np.exp(log_weights - total)) >= FEWEST_TRUSTED:
             return None
-        return float(assumed.prior.log_constant - total + np.log(len(log_weights)))
+        return float(np.log(len(log_weights)) - total)
 
     def _weighted(self, assumed: _Assumed) -> Weighted[_Points]:
         target = Target(assumed.log_density, lambda points: points.monitored, nuts.advice())

@@ -47,7 +47,6 @@ class Parameter:
       integrate more than that out of the likelihood.
     - `is_scale` marks the SD of effects that the likelihood integrates out, with which the spread of other
       parameters changes. One that an `sd` names needs no mark.
-    - `above` names the parameter before this one in an ascending series. They must have no bounds.
     - `origin` is a function of earlier parameters. This one is sampled as its distance from that, which `start` then
       guesses at. It changes no answer, but can straighten a curved posterior.
     """
@@ -59,7 +58,6 @@ class Parameter:
     unit: float = 1.0
     sd: str | None = None
     is_scale: bool = False
-    above: str | None = None
     default: Distribution | None = None
     origin: Quantity | None = None
 
@@ -102,14 +100,9 @@ class JointPrior:
         self.awkward = {
             name for name, each in self.stated.items() if each.proper and not isinstance(each, SINGLE_PEAKED)
         }
-        series: dict[str, list[str]] = {}
-        for each in parameters:
-            if each.above:
-                series[each.name] = [*series.pop(each.above, [each.above]), each.name]
-        self.series = list(series.values())
 
     def log_density(self, values: Draws, powers: Mapping[str, float]) -> Array:
-        """Without `log_constant`. A power acts on a stated prior, and never on a Normal(0, `sd`)."""
+        """A power acts on a stated prior, and never on a Normal(0, `sd`)."""
         total = floats(0)
         for source, names in self._sharing.items():
             x = floats([values[name] for name in names])
@@ -127,11 +120,6 @@ class JointPrior:
             found.setdefault(each.sd or self.stated[each.name], []).append(each.name)
         return found
 
-    @property
-    def log_constant(self) -> float:
-        """Minus the log of the chance that independent draws of each series would be in order."""
-        return -sum(float(np.log(below[-1, -1])) for _, below in self._ordered)
-
     def draws(self, n: int, rng: np.random.Generator) -> dict[str, Array]:
         """Quasi-random draws, which are NaN for what has an improper prior."""
         levels = dict(zip(self.bounds, sobol(n, len(self.bounds), rng).T, strict=True))
@@ -139,38 +127,10 @@ class JointPrior:
             name: draws_at(prior, levels[name]) if prior.proper else np.full(n, np.nan)
             for name, prior in self.stated.items()
         }
-        for names, (grid, below) in zip(self.series, self._ordered, strict=True):
-            ceiling = np.full(n, np.inf)
-            for name, row in zip(names[::-1], below[::-1], strict=True):
-                ceiling = found[name] = np.interp(levels[name] * np.interp(ceiling, grid, row), row, grid)
         for each in self.parameters:
             if each.sd:
                 found[each.name] = found[each.sd] * Normal(0, 1).quantile(levels[each.name])
         return {name: found[name] for name in self.bounds}
-
-    @cached_property
-    def _ordered(self) -> list[tuple[Array, Array]]:
-        """For each series, a grid and the chance that its first 1, 2, … members are in order below each point."""
-        found = []
-        for names in self.series:
-            priors = [self.stated[name] for name in names]
-            if not all(prior.proper for prior in priors):
-                found.append((np.full(2, np.nan), np.full((len(names), 2), np.nan)))
-                continue
-            grid = np.unique([prior.quantile(ndtr(np.linspace(-6, 6, 601))) for prior in set(priors)])
-            rows = [np.ones(len(grid))]
-            for prior in priors:
-                rows.append(
-                    np.append(0, np.cumsum(np.diff(prior.cdf(grid)) * (rows[-1][1:] + rows[-1][:-1]) / 2))
-                )
-            found.append((grid, floats(rows[1:])))
-        return found
-
-
-def _origin(parameter: Parameter, earlier: Draws) -> Array | float:
-    if parameter.above:
-        return earlier[parameter.above]
-    return parameter.origin(earlier) if parameter.origin else 0.0
 
 
 class Coordinates:
@@ -185,8 +145,9 @@ class Coordinates:
         )
         self.scales = len(scales)
         self._places = {each.name: place for place, each in enumerate(self.order)}
-        self.bounds = prior.bounds | {each.name: (0, np.inf) for each in prior.parameters if each.above}
-        self.bounds |= {each.name: (-np.inf, np.inf) for each in prior.parameters if each.origin}
+        self.bounds = prior.bounds | {
+            each.name: (-np.inf, np.inf) for each in prior.parameters if each.origin
+        }
         self._stretches = {
             name: Stretch(*interval_of(*ends))
             for name, ends in self.bounds.items()
@@ -205,7 +166,7 @@ class Coordinates:
             if stretch := self._stretches.get(each.name):
                 x, log_slope = stretch.to_support(np.clip(x, -FARTHEST, FARTHEST))
                 log_jacobian += log_slope
-            found[each.name] = x + _origin(each, found) if each.above or each.origin else x
+            found[each.name] = x + each.origin(found) if each.origin else x
         return found, log_jacobian
 
     def starts(self) -> Array:
@@ -213,11 +174,9 @@ class Coordinates:
         drawn = self._prior.draws(32, np.random.default_rng(0))
         rows = []
         for each in self.order:
-            values = drawn[each.name] - _origin(each, drawn)
+            values = drawn[each.name] - (each.origin(drawn) if each.origin else 0)
             guess = np.nan if each.start is None else each.start
-            if each.above:
-                guess -= self.order[self._places[each.above]].start or 0
-            own = None if each.above or each.origin else self._prior.stated.get(each.name)
+            own = None if each.origin else self._prior.stated.get(each.name)
             line = self._to_line(
                 each.name, np.r_[guess, own.median if own and own.proper else np.nan, values]
             )
@@ -231,7 +190,7 @@ class Coordinates:
         """Where the priors that may make a second peak have their mass, and where the data are thought to lie."""
         found = {}
         for place, each in enumerate(self.order):
-            if each.name in self._prior.awkward and not (each.above or each.origin):
+            if each.name in self._prior.awkward and not each.origin:
                 guesses = (each.start or 0) + each.unit * np.sinh(np.linspace(-4, 4, 17))
                 line = self._to_line(
                     each.name, np.append(self._prior.stated[each.name].quantile(LEVELS), guesses)

@@ -1,4 +1,4 @@
-"""The published simulation study, and ten times its replicates, as whole commands on one core."""
+"""The published simulation study, ten times its replicates, and its binary form, as whole commands on one core."""
 
 from pathlib import Path
 
@@ -7,6 +7,7 @@ from harness import COMMAND, Comparison, run_process
 import counterprior
 
 STUDY = Path(counterprior.__file__).parent / "examples" / "prior-diagnostics" / "calibration.toml"
+BINARY = STUDY.parents[1] / "prior-diagnostics-binary" / "calibration.toml"
 
 
 def measure():
@@ -18,3 +19,5 @@ def measure():
     yield Comparison(
         "Calibration: ten times the replicates", tenfold.megabytes, "limit", 1000, "MB", within=1
     )
+    binary = run_process(COMMAND, "calibrate", BINARY, "--json", "--workers", 1, repeats=1)
+    yield Comparison("Calibration: the study with a binary outcome", binary.cpu, "limit", 600, within=1)

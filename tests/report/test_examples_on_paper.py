@@ -6,7 +6,9 @@ import os
 import re
 import shutil
 import subprocess
+import tomllib
 from functools import cache
+from pathlib import Path
 
 import docx
 import openpyxl
@@ -22,7 +24,20 @@ EXAMPLES = list(descriptions())
 MOST_PAGES = {"paragon-hf": 3, "smoking": 5, "cost-effectiveness": 5}
 UNREADABLE = r"\de[+-]\d\d|\b0\.\d+ (events|patients)|(?<![\d.,])1 (events|patients)|\bnats\b"
 
-example = cache(counterprior.example)
+
+@cache
+def example(name):
+    if name != "prior-diagnostics-binary":
+        return counterprior.example(name)
+    # In full it takes 15 CPU seconds.
+    study = tomllib.loads(
+        (Path(counterprior.__file__).parent / "examples" / name / "calibration.toml").read_text("utf-8")
+    )
+    study["factors"] |= {"n": 400, "target": 0.75}
+    return counterprior.calibrate(
+        study | {"priors": {"tight": study["priors"]["tight"]}}, replicates=40, workers=1
+    )
+
 
 SMALL_OR_SPLIT = r"""() => {
   const small = [], split = [], walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);

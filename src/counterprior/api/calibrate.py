@@ -39,7 +39,9 @@ def calibrate(
     ],
     *,
     truth: Annotated[Mapping[str, float | str | Sequence[float]] | str | None, _TRUTH] = None,
-    replicates: Annotated[int | None, Option("Data sets for each scenario: 2,000 unless given.")] = None,
+    replicates: Annotated[
+        int | None, Option("Data sets for each scenario: 2,000, or 200 where each is fitted singly.")
+    ] = None,
     false_alarm: Annotated[
         float | None, Option("The false-alarm rate of the thresholds: 0.1 unless given.")
     ] = None,

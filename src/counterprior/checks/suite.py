@@ -1,6 +1,6 @@
 """All the checks of a batch of quantities, as analyses and calibrations both run them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from counterprior.checks.rank import rank_screen
 from counterprior.checks.refits import Refits, Subject
 from counterprior.checks.result import Check, attempt
 from counterprior.errors import NotAvailable
+from counterprior.formulas import Formula
 from counterprior.models.base import Model, Priors
 
 Checks = dict[str, Check]
@@ -34,11 +35,12 @@ def named_subject(model: Model, priors: Priors, names: Sequence[str], null: floa
     return Subject(Refits(model, priors), lambda fit: fit.marginals(names), null, names)
 
 
-def check_named(subject: Subject, distance: Distance) -> Checks:
-    """Every check of a fit's own quantities. A batch of data sets has no statistics of its own to check."""
+def check_named(subject: Subject, distance: Distance, derived: Mapping[str, Formula] | None = None) -> Checks:
+    """Every check of a fit's own or `derived` quantities. A batch of data sets has no statistics to check."""
     refits = subject.refits
     found = surprises(refits) if len(subject.under(refits.fit).batch_shape) == 1 else []
-    return run_checks(subject, distance, found) | {"estimable": rank_screen(refits.model, subject.names)}
+    screened = [(derived or {}).get(name, name) for name in subject.names]
+    return run_checks(subject, distance, found) | {"estimable": rank_screen(refits.model, screened)}
 
 
 # What is undefined for a quantity comes out as NaN, and is reported as not available.

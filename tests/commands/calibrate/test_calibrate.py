@@ -181,9 +181,3 @@ def test_a_scheduler_that_does_not_answer_is_explained(monkeypatch):
 def test_bad_plans_are_explained(change, message):
     with pytest.raises(InputError, match=message):
         tables(PLAN | change)
-
-
-def test_a_model_that_cannot_simulate_itself_is_refused(tmp_path):
-    (studies := tmp_path / "studies.csv").write_text("study,yi,sei\nA,0.1,0.2\nB,0.3,0.25\nC,-0.1,0.3\n")
-    with pytest.raises(InputError, match="linear, trial and single-arm"):
-        counterprior.calibrate({"evidence": {"kind": "meta", "data": str(studies), "measure": "MD"}})

@@ -6,6 +6,7 @@ import numpy as np
 
 from counterprior.commands.calibrate.plan import Plan
 from counterprior.commands.calibrate.tables import CALIBRATION, CALIBRATION_SCENARIOS, COVERAGE, THRESHOLDS
+from counterprior.errors import InputError
 from counterprior.findings import Findings, Part, Row, wording
 from counterprior.simulation.calibration.rates import Roc, area_error, roc, share
 from counterprior.simulation.calibration.scenario import RULES, Scenario
@@ -17,6 +18,7 @@ ALL, NO_CONTROLS = "all", "no controls"
 _HARMFUL_MISSES = 2
 _FEW_MISSES = 100
 _CURVE_POINTS = 200
+_WHY_UNFITTED = "Look for true values that are impossible together, or so extreme that the data are empty."
 _HIGH_IS_BAD = ("prior_sensitivity", "refit_shift", "composite", "miss_risk")
 
 
@@ -44,22 +46,30 @@ def add_results(plan: Plan, scenarios: Sequence[Scenario], tally: Tally, finding
                 kept = np.minimum(kept, len(curve.false_alarms) - 1)
                 curves[subset, rule] = curve.false_alarms[kept], curve.sensitivities[kept]
     findings.defer("roc", lambda: curves)
+    fitted = {row["scenario"]: row["replicates"] for row in findings.rows(CALIBRATION_SCENARIOS)}
+    if lost := (total := plan.replicates * len(fitted)) - sum(fitted.values()):
+        findings.warn(
+            f"{lost:,} of {total:,} data sets could not be fitted reliably, and the rates are of the rest. "
+            + _WHY_UNFITTED
+        )
     _say(plan, findings, scenarios)
 
 
 def _scenario_rows(plan: Plan, scenarios: Sequence[Scenario], tally: Tally) -> Iterator[Row]:
     places = [(number, s, name) for number, s in enumerate(scenarios, 1) for name in s.quantities]
-    for (number, scenario, name), totals in zip(places, tally.totals, strict=True):
-        missed, wrong_side, width = totals[:3] / plan.replicates
+    for (number, scenario, name), totals, unfitted in zip(places, tally.totals, tally.unfitted, strict=True):
+        if not (fitted := plan.replicates - int(unfitted)):
+            raise InputError(f"no data set of scenario {number} could be fitted. {_WHY_UNFITTED}")
+        missed, wrong_side, width = totals[:3] / fitted
         known, fired = totals[3:].reshape(2, -1)
         yield {
             "scenario": number,
             **scenario.labels,
             "control": scenario.control,
             "quantity": name,
-            "replicates": plan.replicates,
+            "replicates": fitted,
             "coverage": 1 - missed,
-            "coverage_error": np.sqrt(missed * (1 - missed) / plan.replicates),
+            "coverage_error": np.sqrt(missed * (1 - missed) / fitted),
             "harmful": missed > _HARMFUL_MISSES * (1 - plan.question.level) + 1e-12,
             "wrong_side": wrong_side,
             "interval_width": width,

@@ -10,7 +10,7 @@ from counterprior.commands.calibrate.results import add_results
 from counterprior.commands.calibrate.scenarios import scenarios_of
 from counterprior.commands.record import record_run
 from counterprior.errors import InputError
-from counterprior.findings import Findings
+from counterprior.findings import Findings, Part, wording
 from counterprior.inputs.files import Files
 from counterprior.simulation.calibration.running import Checkpoints, Workers, run_study
 from counterprior.simulation.calibration.scenario import Scoring
@@ -24,6 +24,7 @@ _TRUTHS = {
     "prior": "True values were drawn from the prior, so a miss is chance alone and no check can foresee it.",
 }
 
+_REPLICATES_ONE_BY_ONE = 200
 _ALL_CORES = Workers()
 
 
@@ -40,6 +41,8 @@ def calibrate(
     plan = validate(Plan, document)
     findings = Findings(plan.title or "Do the checks catch wrong answers in this design?", "calibration")
     scenarios = scenarios_of(plan, files, findings)
+    if "replicates" not in document and any(scenario.one_by_one for scenario in scenarios):
+        plan = plan.model_copy(update={"replicates": _REPLICATES_ONE_BY_ONE})
     distance = plan.distance or plan.checks.distance
     scoring = Scoring(plan.seed, plan.question.level, plan.decision_certainty, distance)
     record_run(findings, document, files, text, level=plan.question.level, seed=plan.seed)
@@ -54,11 +57,13 @@ def calibrate(
         findings.warn(checkpoints.problem)
     if not isinstance(plan.truth, dict):
         findings.say(_TRUTHS[plan.truth])
+    elif unstated := [name for name in scenarios[0].model.parameters if name not in plan.truth]:
+        findings.say(f"The true {wording.listing(unstated, most=4)} came from each posterior.", Part.DETAIL)
     findings.describe_method(
-        "Each simulated data set was fitted exactly and given the checks of an ordinary analysis, with the "
-        f"{DISTANCE_NAMES[distance]} for power-scaling. Sensitivity is the share of missing intervals on "
-        "which a rule fired in the same replicate, and the false-alarm rate that of covering ones. Monte Carlo "
-        "errors come from the spread between 20 groups of replicates.",
+        "Each simulated data set was fitted under the stated priors and given the checks of an ordinary "
+        f"analysis, with the {DISTANCE_NAMES[distance]} for power-scaling. Sensitivity is the share of missing "
+        "intervals on which a rule fired in the same replicate, and the false-alarm rate that of covering ones. "
+        "Monte Carlo errors come from the spread between 20 groups of replicates.",
         *REFERENCES,
     )
     return findings

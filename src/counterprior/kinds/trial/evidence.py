@@ -9,7 +9,6 @@ import numpy as np
 from counterprior.analysis import effect_priors
 from counterprior.analysis.arm import uncertain_sd_likelihood
 from counterprior.analysis.case import Case
-from counterprior.analysis.communities import gather_community
 from counterprior.analysis.evidence import Evidence
 from counterprior.analysis.likelihoods import require_suited
 from counterprior.analysis.question import Comparison, settle_comparison
@@ -142,17 +141,6 @@ class TrialEvidence(Evidence):
     @property
     def effect_estimate(self) -> NormalEstimate:
         return NormalEstimate(self.reading.y, self.reading.se)
-
-    def likelihood_to_simulate(self) -> LikelihoodSpec | None:
-        """For a calibration, the normal approximation in place of the exact likelihood of counts."""
-        if any(member.on.keys() & self.arms for member in gather_community(self).values()):
-            raise InputError(
-                "only a trial's estimate is simulated, so its priors must be on effect. For a prior on an arm, "
-                "calibrate that arm as single-arm, or use `counterprior design` for the error rates of the whole "
-                "trial."
-            )
-        why = "The trial's estimate was simulated as normal, with the standard error that its counts give."
-        return LikelihoodSpec(model="normal()", note=why) if self.reading.has_counts else None
 
     def default_likelihoods(self) -> dict[str, LikelihoodSpec]:
         if self.reading.has_counts:

@@ -9,10 +9,11 @@ import os
 import signal
 import time
 from collections import deque
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,7 @@ from counterprior.simulation.calibration.scenario import Block, Replicates, Scen
 from counterprior.simulation.calibration.tally import Tally
 
 _LARGEST_BLOCK, _BLOCK_VALUES = 2000, 8000
+_ONE_BY_ONE_BLOCK = 5
 _CHUNK_SECONDS, _LARGEST_CHUNK = 0.3, 16
 _CHUNKS_IN_FLIGHT = 64
 # Starting workers takes about half a second.
@@ -67,7 +69,8 @@ class Checkpoints:
         try:
             with path.open("rb") as stream, np.load(stream) as stored:
                 for name, counts in vars(tally).items():
-                    np.put(counts, stored[f"{name}_places"], stored[name])
+                    if name != "unfitted" or name in stored:  # format 1 lacks it
+                        np.put(counts, stored[f"{name}_places"], stored[name])
         except (OSError, ValueError, LookupError, EOFError, BadZipFile):
             return None
         self.resumed = int(tally.done)
@@ -95,6 +98,7 @@ def blocks_of(scenarios: Sequence[Scenario], replicates: int, scoring: Scoring) 
     blocks = []
     for index, scenario in enumerate(scenarios):
         size = max(1, min(_LARGEST_BLOCK, _BLOCK_VALUES // len(scenario.quantities)))
+        size = _ONE_BY_ONE_BLOCK if scenario.one_by_one else size
         blocks += [
             Block(scenario, index, at, min(size, replicates - at), scoring)
             for at in range(0, replicates, size)
@@ -159,11 +163,18 @@ def _results(
         if executor is None:
             yield from simulate_chunk(chunk)
             continue
-        waiting.append(executor.submit(simulate_chunk, chunk))
+        waiting.append(executor.submit(_sendable(partial(simulate_chunk, chunk))))
         if len(waiting) >= max(_CHUNKS_IN_FLIGHT, 2 * (os.cpu_count() or 1)):
             yield from waiting.popleft().result()
     while waiting:
         yield from waiting.popleft().result()
+
+
+def _sendable(task: Callable[[], list[Replicates]]) -> Any:
+    """Models and priors may hold closures, which the standard library's executors cannot pickle."""
+    import loky
+
+    return loky.wrap_non_picklable_objects(task, keep_wrapper=False)
 
 
 @contextmanager

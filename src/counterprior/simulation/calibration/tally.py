@@ -30,6 +30,7 @@ class Tally:
     - `fine`: (subset, rule, missed, bin), and `coarse`: (subset, rule, group, missed, bin)
     - `totals`: (scenario's quantity, sum): misses, wrong sides, widths; then for each rule, the replicates in
       which it is available and in which it fires
+    - `unfitted`: for each scenario's quantity, the replicates that could not be fitted, and count nowhere else
     """
 
     done: Array
@@ -38,6 +39,7 @@ class Tally:
     fine: Array
     coarse: Array
     totals: Array
+    unfitted: Array
 
     @classmethod
     def empty(cls, scenarios: Sequence[Scenario]) -> "Tally":
@@ -45,21 +47,32 @@ class Tally:
         shapes = [(), (2, GROUPS, 2, 2), (2, rules, GROUPS, 2, 2), (2, rules, 2, _BINS)]
         shapes.append((2, rules, GROUPS, 2, (_BINS >> _COARSER) + 1))
         done, outcomes, alarms, fine, coarse = (np.zeros(shape, dtype=np.int64) for shape in shapes)
-        return cls(done, outcomes, alarms, fine, coarse, np.zeros((rows, 3 + 2 * rules)))
+        return cls(
+            done,
+            outcomes,
+            alarms,
+            fine,
+            coarse,
+            np.zeros((rows, 3 + 2 * rules)),
+            np.zeros(rows, dtype=np.int64),
+        )
 
     def add(self, block: Block, first_row: int, found: Replicates) -> None:
         subset, missed = int(block.scenario.control), found.missed.astype(np.intp)
         group = (block.index + block.start + np.arange(block.size)) % GROUPS
         cell = 2 * group + missed
-        _count(self.outcomes[subset], 2 * cell + found.wrong_side)
+        fitted, rows = ~np.isnan(found.width), slice(first_row, first_row + len(missed))
+        _count(self.outcomes[subset], (2 * cell + found.wrong_side)[fitted])
         known = ~np.isnan(found.statistics)
         for rule, (values, fired, kept) in enumerate(zip(found.statistics, found.fired, known, strict=True)):
             bins = _bins(1 - values[kept] if rule == _COMPLEMENTED else values[kept])
             _count(self.alarms[subset, rule], 2 * cell[kept] + fired[kept])
             _count(self.fine[subset, rule], missed[kept] * _BINS + bins)
             _count(self.coarse[subset, rule], cell[kept] * self.coarse.shape[-1] + (bins >> _COARSER))
-        sums = [each.sum(axis=-1) for each in (missed, found.wrong_side, found.width, *known, *found.fired)]
-        self.totals[first_row : first_row + len(missed)] += np.stack(sums, axis=1)
+        width = np.where(fitted, found.width, 0)
+        sums = [each.sum(axis=-1) for each in (missed, found.wrong_side, width, *known, *found.fired)]
+        self.totals[rows] += np.stack(sums, axis=1)
+        self.unfitted[rows] += (~fitted).sum(axis=-1)
         self.done += 1
 
 

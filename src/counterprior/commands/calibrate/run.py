@@ -12,6 +12,7 @@ from counterprior.commands.record import record_run
 from counterprior.errors import InputError
 from counterprior.findings import Findings, Part, wording
 from counterprior.inputs.files import Files
+from counterprior.models.linear.binary import BinaryRows
 from counterprior.simulation.calibration.running import Checkpoints, Workers, run_study
 from counterprior.simulation.calibration.scenario import Scoring
 from counterprior.stages.checks import DISTANCE_NAMES, REFERENCES
@@ -66,6 +67,11 @@ def calibrate(
         "Monte Carlo errors come from the spread between 20 groups of replicates.",
         *REFERENCES,
     )
+    if any(isinstance(scenario.model, BinaryRows) for scenario in scenarios):
+        findings.describe_method(
+            "Events were binomial, with a logit link. That likelihood was fitted by expectation propagation, and "
+            "each posterior was taken as normal."
+        )
     return findings
 
 

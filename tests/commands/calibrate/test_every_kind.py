@@ -12,9 +12,10 @@ from scipy import stats
 import counterprior
 from counterprior.analysis.schema import validate
 from counterprior.api.example import copy_example
+from counterprior.checks import Refits
 from counterprior.commands.calibrate.plan import Plan
 from counterprior.commands.calibrate.scenarios import scenarios_of
-from counterprior.errors import InputError
+from counterprior.errors import InputError, NotAvailable
 from counterprior.findings import Findings
 from counterprior.inputs.files import Files
 from counterprior.simulation.calibration import running
@@ -121,6 +122,20 @@ def test_true_values_that_are_left_out_come_from_the_posterior(plan):
     truth = scenario_of(document).truth(2000, np.random.default_rng(0))
     tau = counterprior.run(plan("meta")).findings.rows("posterior", quantity="tau")[0]
     assert (truth["effect"] == 0.5).all() and np.median(truth["tau"]) == pytest.approx(tau["median"], rel=0.1)
+
+
+def test_a_prior_that_cannot_be_widened_gives_its_own_posterior_and_says_so(plan, monkeypatch):
+    def unreliable(*_):
+        raise NotAvailable("A refit is not reliable.")
+
+    monkeypatch.setattr(Refits, "widened", unreliable)
+    findings = Findings("", "calibration")
+    (scenario,) = scenarios_of(validate(Plan, plan("arms of events")), Files(), findings)
+    # beta(3, 7) and 12 of 30 give beta(15, 25).
+    assert scenario.truth(4000, np.random.default_rng(0))["arm[High]"].mean() == pytest.approx(
+        15 / 40, abs=0.005
+    )
+    assert "flatters it" in " ".join(findings.warnings)
 
 
 def test_a_derived_quantity_has_the_same_digits_in_another_process(plan):

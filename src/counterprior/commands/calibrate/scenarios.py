@@ -84,7 +84,7 @@ def scenarios_of(plan: Plan, files: Files, findings: Findings) -> list[Scenario]
         for case in sweep.prior_cases:
             model, quantities, derived = _scored(plan, sweep, case, arms)
             _require_batched(case, several=len(model.parameters) > 1 or arms is not None)
-            for truths, truth in _truths(plan, sweep, case, model):
+            for truths, truth in _truths(plan, sweep, case, model, findings):
                 columns = {**labels, "prior": case.prior, **truths}
                 scenarios.append(
                     Scenario(
@@ -217,7 +217,7 @@ def _require_batched(case: Case, *, several: bool) -> None:
 
 
 def _truths(
-    plan: Plan, sweep: Sweep, case: Case, model: Replicator
+    plan: Plan, sweep: Sweep, case: Case, model: Replicator, findings: Findings
 ) -> Iterator[tuple[dict[str, float], Truth]]:
     """Each setting of the true values, with the columns that tell it from the others."""
     parameters, one_by_one = model.parameters, isinstance(model, OneByOne)
@@ -229,10 +229,12 @@ def _truths(
     if plan.truth is None:
         try:
             wider = Refits(case.model, case.priors, case.fit).widened(dict.fromkeys(case.priors, _DOUBT))
-        except NotAvailable as reason:
-            raise InputError(
-                f'prior "{case.prior}" could not be widened to suggest true values. {reason} Give them under [truth].'
-            ) from None
+        except NotAvailable:
+            wider = case.fit
+            findings.warn(
+                f'Prior "{case.prior}" could not be fitted four times as wide, so its true values come from its own '
+                "posterior, which flatters it. State those that you fear under [truth]."
+            )
         yield {}, _Stated({}, pool(wider)) if one_by_one else _Drawn(wider)
     elif plan.truth == "prior":
         before = case.prior_fit

@@ -159,8 +159,13 @@ class PsaEvidence(Evidence):
         nearest = [row["input"] for row in findings.rows(SHIFTS, status=Status.TIPS)]
         if not self.inputs:
             return "Next, add the model's inputs to the sheet."
-        if untried := [name for name in nearest if name not in varied]:
-            return f'Next, check the evidence for "{untried[0]}", and try other distributions for it.'
+        if nearest:
+            more = (
+                " against its tipping point"
+                if nearest[0] in varied
+                else ", and try other distributions for it"
+            )
+            return f'Next, check the evidence for "{nearest[0]}"{more}.'
         return "Next, check the model's structure, which its simulations cannot test."
 
     def _drawn_from(self) -> Priors:

@@ -33,7 +33,7 @@ def ranked_bars(findings: Findings) -> Figure:
         axes.plot(*zip(*points, strict=True), label=label, clip_on=False, **marker_style(index))
     reference_lines(axes, {"Everything known (EVPI)": primary[0]["evpi"]})
     axes.set_yticks(range(len(shown)), [wrapped(name, lines=2) for name in places])
-    axes.tick_params(axis="y", length=0)
+    axes.tick_params(axis="y", length=0, pad=7)
     axes.set(ylim=(len(shown) - 0.4, -0.6), xlim=(0, 1.05 * max(axes.get_xlim()[1], primary[0]["evpi"])))
     value_axis(axes, Label("EVPPI for each patient"))
     add_legend(figure)

@@ -35,7 +35,7 @@ def not_computed(sweep: Sweep, computed: Collection[Analysis]) -> list[Reservati
         return []
     named = analyses(sweep, missing)
     advice = (
-        f"Next, refit the model under {named}."
+        f"Next, refit the model under {named}, and give its draws as files."
         if isinstance(sweep.primary.model, FittedElsewhere)
         else "Next, mend or replace each analysis that failed, and run this again."
     )

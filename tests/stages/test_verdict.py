@@ -55,7 +55,9 @@ def test_a_decision_is_not_stable_without_the_prior_that_could_reverse_it(tmp_pa
     (row,) = result.tables["decision_verdict"]
     assert row["verdict"] == "not established" and "Registry" in row["note"]
     assert 'not established, because there is no reliable result under the prior "Registry"' in said(result)
-    assert result.summary[-1] == 'Next, refit the model under the prior "Registry".'
+    assert (
+        result.summary[-1] == 'Next, refit the model under the prior "Registry", and give its draws as files.'
+    )
     assert_coherent(result)
 
 

@@ -311,6 +311,12 @@ def test_equal_effects_equal_costs_a_dominated_strategy_and_a_tie(tmp_path):
     result.save(tmp_path / "tie.html")
 
 
+def test_a_stored_result_still_makes_a_report(tmp_path):
+    psa(CLEAN).save(tmp_path / "psa.json")
+    counterprior.load(tmp_path / "psa.json").save(tmp_path / "psa.html")
+    assert "What would change the choice" in (tmp_path / "psa.html").read_text(encoding="utf-8")
+
+
 def test_the_command_and_its_report_run_again(command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     CLEAN.rename(columns={"price": "Drug price (£)"}).to_csv("psa.csv", index=False)

@@ -21,10 +21,11 @@ def sections(findings: Findings) -> Iterator[Section]:
     chance = "The chance of being the most cost-effective action, against willingness to pay."
     value = "The expected value of perfect information for each patient, against willingness to pay."
     figures = [
-        Figure("cost-effectiveness-plane", plane, lambda: _drawings().plane(findings)),
         Figure("acceptability", chance, lambda: _drawings().acceptability(findings), place="first"),
         Figure("evpi", value, lambda: _drawings().evpi(findings), place="appendix"),
     ]
+    if findings.has_series("plane"):  # a stored result has no draws
+        figures.insert(0, Figure("cost-effectiveness-plane", plane, lambda: _drawings().plane(findings)))
     yield Section("Cost-effectiveness", [_incremental(findings, rows), _frontier(findings, rows), *figures])
 
 

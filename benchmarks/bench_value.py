@@ -18,7 +18,7 @@ gain <- 20000 * d$incremental.QALYs - d$incremental.cost
 spent <- system.time(for (x in d[1:100]) mean(pmax(0, fitted(gam(gain ~ s(x, bs = "cr"))))))
 cat(spent[[1]] + spent[[2]])
 """
-STATED_MGCV = 5.0
+STATED_MGCV = 2.0
 
 
 def simulations(rows, count, seed=0):

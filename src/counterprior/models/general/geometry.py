@@ -43,10 +43,14 @@ def _level_direction(found: Approximation, log_density: LogDensity, coordinates:
         return floats(steps[np.argmax(heights)])
 
     def highest_across(point: Array) -> float:
-        size = len(point) - 1
-        return find_peak(
-            lambda rest: log_density(point + rest @ axes[1:]), np.zeros(size), np.eye(size), 0.5
-        ).height
+        # Scales are held, since the density rises without end as one falls with its effects, but the mass does not.
+        size, free = len(point) - 1, np.arange(len(point)) >= coordinates.scales
+
+        def across(rest: Array) -> Array:
+            moved = point + rest @ axes[1:] - found.centre
+            return floats(log_density(found.centre + moved * free) - moved**2 @ ~free)
+
+        return find_peak(across, np.zeros(size), np.eye(size), 0.5).height
 
     # A ridge that ends in a wall on one side is too narrow to meet by aiming along it.
     for step in 30 * axes[0], -30 * axes[0]:

@@ -40,6 +40,10 @@ KINDS = {
         "counterprior.kinds.regression:REGRESSION",
         "Analyse a trial from its patients, with covariates, subgroups and sites.",
     ),
+    "survival": Entry(
+        "counterprior.kinds.survival:SURVIVAL",
+        "Extrapolate survival under every standard family, and see what the gain rests on.",
+    ),
     "draws": Entry(
         "counterprior.kinds.draws:DRAWS",
         "Check any fitted model from its draws: Stan, brms, PyMC, NumPyro or JAGS.",

@@ -82,6 +82,10 @@ class Evidence(ABC):
             raise InputError('"files" hold a fit of your own, which only kind = "draws" can use.')
         return model
 
+    def settings(self) -> Mapping[str, str]:
+        """Formulas, which may use dials, for further settings that every likelihood takes."""
+        return {}
+
     def reported(self, fit: Fit) -> Sequence[str]:
         """The quantities of the `posterior` table, the main one first."""
         return fit.names
@@ -140,6 +144,10 @@ class Evidence(ABC):
     def exported(self, likelihoods: Sequence[str]) -> Sequence[str]:
         """The likelihoods whose draws are saved."""
         return likelihoods
+
+    def saved(self, fit: Fit) -> Sequence[str]:
+        """The quantities whose draws are saved."""
+        return fit.names
 
     def describe_fit(self, case: Case[Any]) -> Row:
         """Further columns of the `fit` table."""

@@ -20,10 +20,16 @@ ARGUMENTS = {
     "separate_sds": (),
     "random_clusters": ("rho",),
     "shared_clusters": ("rho",),
-    "gamma": (),
-    "log_normal": (),
     "binomial": ("tau", "correlation", "link"),
     "ordinal": ("link",),
+    "gamma": ("shape", "separate"),
+    "log_normal": ("shape", "separate"),
+    "exponential": ("separate",),
+    "weibull": ("shape", "separate"),
+    "gompertz": ("shape", "separate"),
+    "log_logistic": ("shape", "separate"),
+    "generalised_gamma": ("shape", "q", "separate"),
+    "piecewise": ("knots", "smoothing", "separate"),
     "beta_binomial": ("rho",),
     "design_effect": ("rho",),
     "poisson": ("tau", "correlation"),
@@ -43,7 +49,8 @@ def read_likelihood(text: str, dials: Mapping[str, Any]) -> Likelihood:
 
 
 def _nuisance(dials: Mapping[str, Any]) -> Context:
-    return Context("the likelihood's parameter", support=POSITIVE, dials=dials)
+    truths = {"true": 1.0, "True": 1.0, "false": 0.0, "False": 0.0}
+    return Context("the likelihood's parameter", support=POSITIVE, dials={**truths, **dials})
 
 
 def require_suited(likelihood: Likelihood, suited: Mapping[str, tuple[str, ...]], data: str) -> None:
@@ -66,6 +73,10 @@ def _builder(name: str) -> Callable[..., Likelihood]:
         given = signature.bind(*positional, **named).arguments
         priors = {key: value for key, value in given.items() if isinstance(value, Distribution)}
         settings = {key: value for key, value in given.items() if key not in priors}
+        if isinstance(knots := settings.get("knots"), list) and all(
+            isinstance(each, float) for each in knots
+        ):
+            settings["knots"] = np.array(knots)
         for key, value in settings.items():
             if key == "link":
                 if not isinstance(value, str):

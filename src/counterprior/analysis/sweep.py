@@ -96,6 +96,7 @@ class Sweep(Generic[AnyEvidence, AnyModel]):
             prior for prior in self.community[case.prior].on.values() if not isinstance(prior, Distribution)
         ]
         texts = [*map(text_of, stated), self.likelihoods[case.likelihood].model]
+        texts += self.evidence.settings().values()
         used = {name for formula in (*map(parsed, texts), *formulas) if formula for name in formula.names}
         return [name for name in self.dials if name in used]
 
@@ -126,10 +127,13 @@ class Sweep(Generic[AnyEvidence, AnyModel]):
 
     def _model(self, name: str, dials: Dials) -> tuple[Likelihood, Any]:
         text = self.likelihoods[name].model
-        steady = self._is_steady(text, dials)
+        settings = self.evidence.settings()
+        steady = all(self._is_steady(each, dials) for each in (text, *settings.values()))
         if steady and name in self._models:
             return self._models[name]
         form = read_likelihood(text, dials)
+        shared = {key: parsed(each).numbers(dials) for key, each in settings.items()}
+        form = replace(form, settings={**form.settings, **shared})
         built = form, self.evidence.model(form)
         return self._models.setdefault(name, built) if steady else built
 

@@ -88,7 +88,7 @@ def _columns(sweep: Sweep, case: Case, count: int) -> Columns:
     enlarge = getattr(case.model, "fit_for_draws", None)
     fit, rng = enlarge(case.priors, count) if enlarge else case.fit, np.random.default_rng(sweep.spec.seed)
     draws, order = fit.draws(count, rng), rng.permutation(count)
-    columns = {name: draws[name] for name in fit.names}
+    columns = {name: draws[name] for name in sweep.evidence.saved(fit)}
     for name, formula in sweep.quantities.items():
         values = {used: draws[used] for used in formula.names if used in fit}
         drawn = {str(used): used.draws(count) for used in formula.names if isinstance(used, Drawn)}

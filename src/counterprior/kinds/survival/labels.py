@@ -1,0 +1,45 @@
+"""What each quantity of a survival analysis is called."""
+
+import math
+from collections.abc import Collection, Sequence
+
+from counterprior.findings import Label, wording
+from counterprior.kinds.survival.units import YEARS, Clock
+from counterprior.models.survival.data import Patients
+from counterprior.models.survival.projection import Outlook, arm_and_time, survival_name
+
+
+def labels_for(
+    patients: Patients, outlook: Outlook, clock: Clock, proportional: Collection[bool], beliefs: Sequence[str]
+) -> dict[str, Label]:
+    """`proportional` says which sorts of family are fitted: `effect` means another thing in each."""
+    ratio = "Hazard ratio or acceleration factor" if any(proportional) else "Acceleration factor"
+    ratio = "Hazard ratio" if all(proportional) else ratio
+    horizon = clock.said(outlook.horizon)
+    rate = math.expm1((outlook.discount or 0) / YEARS[clock.unit or "years"])
+    discounted = f"discounted at {wording.given(round(100 * rate, 6))}%"
+    labels = {"effect": Label(ratio, "log"), "smoothing": Label("Smoothing")}
+    for arm, name in enumerate(patients.arms):
+        labels[f"rmst[{name}]"] = Label(f"Mean survival to {horizon}, {name}")
+        labels[f"median[{name}]"] = Label(f"Median survival, {name}")
+        labels[f"life_years[{name}]"] = Label(f"Life-years {discounted}, {name}")
+        for time in outlook.times:
+            labels[survival_name(name, time)] = Label(f"Survival at {clock.said(time)}, {name}", percent=True)
+        whose = f" with {name}" if len(patients.arms) > 2 else ""
+        contrasts = {
+            "effect": Label(f"{ratio}{whose}", "log"),
+            "ratio": Label(f"{ratio}{whose}", shown=False),
+            "difference": Label(f"Gain{whose} in mean {clock.unit or 'time'} survived to {horizon}"),
+            "difference_within": Label(f"Gain{whose} within the follow-up"),
+            "difference_beyond": Label(f"Gain{whose} beyond the follow-up"),
+            "median_difference": Label(f"Gain in median survival{whose}"),
+            "life_years_difference": Label(f"Gain in life-years{whose}, {discounted}"),
+        }
+        if arm:
+            labels |= {patients.against_control(family, arm): label for family, label in contrasts.items()}
+            for time in outlook.times:
+                title = f"Gain in survival{whose} at {clock.said(time)}"
+                labels[patients.against_control("survival_difference", arm, f"{time:.10g}")] = Label(
+                    title, percent=True
+                )
+    return labels | {name: labels[survival_name(*parts)] for name in beliefs if (parts := arm_and_time(name))}

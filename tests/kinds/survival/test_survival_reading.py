@@ -1,0 +1,165 @@
+"""Files as users save them give the right answer, or a question whose advice works."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from counterprior import Ambiguous, InputError
+from counterprior.models.survival.nonparametric import KaplanMeier
+
+LOG_HR = -0.37281  # R's coxph
+REGISTRY = pd.DataFrame({"start": [10, 15], "stop": [15, 20], "n": [200, 150], "survivors": [150, 120]})
+
+
+def _coded(colon, header, dead, alive):
+    return colon[["arm", "years"]].assign(**{header: np.where(colon.died, dead, alive)})
+
+
+@pytest.mark.parametrize(
+    "coding",
+    [
+        ("status", 1, 0),
+        ("CNSR", 0, 1),
+        ("censored", "no", "yes"),
+        ("Event", True, False),
+        ("OS_STATUS", "1:DECEASED", "0:LIVING"),
+        ("outcome", "Died", "Censored"),
+        ("alive", 0, 1),
+    ],
+)
+def test_plain_codings_are_read(colon, quick, coding):
+    assert quick(_coded(colon, *coding)).table("cox").log_hr.item() == pytest.approx(LOG_HR, abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    "coding",
+    [
+        ("status", 2, 1),
+        ("status", 1, 2),
+        ("cens", 1, 0),
+        ("censor", 0, 1),
+        ("event", 0, 1),
+        ("censored", 1, 0),
+    ],
+)
+def test_doubtful_codings_are_asked_about(colon, quick, coding):
+    with pytest.raises(Ambiguous, match=f'--event "{coding[1]}"'):
+        quick(_coded(colon, *coding))
+    settled = quick(_coded(colon, *coding), event=str(coding[1]))
+    assert settled.table("cox").log_hr.item() == pytest.approx(LOG_HR, abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("header", "factor"), [("days", 365.25), ("OS_MONTHS", 12), ("time", 365.25), ("time", 12)]
+)
+def test_a_horizon_in_years_is_never_read_in_another_unit(colon, posterior, header, factor):
+    data = colon[["arm", "died"]].assign(**{header: factor * colon.years})
+    with pytest.raises(Ambiguous, match='--horizon "20 years"'):
+        posterior(data, horizon=20)
+    unit = {"time_unit": "months" if factor == 12 else "days"}
+    expected, converted = (
+        posterior(colon, horizon=20)["mean"],
+        posterior(data, horizon="20 years", **unit)["mean"],
+    )
+    own = posterior(data, horizon=20 * factor, **unit)["mean"]
+    assert converted["difference"] == pytest.approx(expected["difference"], abs=1e-3)
+    assert own["difference"] / factor == pytest.approx(expected["difference"], abs=0.01)
+    assert own["life_years[Obs]"] == pytest.approx(expected["life_years[Obs]"], abs=0.01)
+
+
+def test_outside_evidence_in_another_unit_is_asked_about(colon, posterior):
+    monthly = colon[["arm", "died"]].assign(months=12 * colon.years)
+    expected = posterior(colon, horizon=20, external=REGISTRY)["mean"]["survival[Obs, 20]"]
+    in_months = REGISTRY.assign(start=12 * REGISTRY.start, stop=12 * REGISTRY.stop)
+    for data, horizon, registry, unit in (monthly, 240, REGISTRY, "years"), (colon, 20, in_months, "months"):
+        with pytest.raises(Ambiguous, match=f"--outside-unit {unit}"):
+            posterior(data, horizon=horizon, external=registry)
+        found = posterior(data, horizon=horizon, external=registry, outside_unit=unit)
+        assert found["mean"][f"survival[Obs, {horizon}]"] == pytest.approx(expected, abs=1e-3)
+    with pytest.raises(Ambiguous, match="in waning, in years"):
+        posterior(monthly, horizon=240, waning=[3, 5])
+
+
+def test_swapping_the_arms_or_the_direction_mirrors_the_answer(colon, quick):
+    def benefit(data, **options):
+        rows = quick(data, horizon=15, priors="normal(0, 0.07)", **options).table("probability")
+        return rows.set_index("title").probability["Any benefit"]
+
+    generic = colon.rename(columns={"died": "event"})
+    assert benefit(colon, control="Lev+5FU") == pytest.approx(1 - benefit(colon), abs=2e-3)
+    assert benefit(generic, better="lower") == pytest.approx(1 - benefit(colon), abs=2e-3)
+
+
+def test_a_margin_is_a_hazard_ratio(colon, quick):
+    rows = quick(colon, control="Lev+5FU", margin=1.3).table("probability").set_index("title")
+    assert rows.statement["Non-inferiority"] == "ratio < 1.3"
+    assert rows.probability["Non-inferiority"] < 0.2
+
+
+def test_a_time_of_zero_is_kept(colon, quick):
+    colon.loc[:1, "years"] = 0.0
+    result = quick(colon)
+    assert result.table("evidence").events.sum() == colon.died.sum()
+    assert "time zero" in " ".join(result.warnings)
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "message"),
+    [
+        (lambda d: d.replace({"arm": {"Obs": "A", "Lev+5FU": "B"}}), {}, "Which arm is the control"),
+        (lambda d: d, {"better": "lower"}, "speaks of the time"),
+        (lambda d: d.rename(columns={"died": "recovered"}), {}, "one to seek"),
+        (lambda d: d.assign(died=0), {}, "nobody had the event"),
+        (lambda d: d.assign(years=d.years - 1), {}, "below zero"),
+        (lambda d: d.assign(start=0.01), {}, "Late entry"),
+        (lambda d: pd.concat([d.assign(patient=d.index)] * 2), {}, "counted each time"),
+        (lambda d: d, {"horizon": 7305}, "longer than a life"),
+        (lambda d: d, {"discount": 3.5}, "--discount 0.035"),
+        (lambda d: d, {"waning": [5, 3]}, "before it starts"),
+        (lambda d: d, {"external_weight": 0.5}, "no effect without external"),
+        (lambda d: d, {"external": REGISTRY.assign(start=10, n=200)}, "counted twice"),
+        (lambda d: d, {"background": {"time": [60, 70], "hazard": [0.01, 0.02]}}, "rise from 0"),
+        (lambda d: d, {"background": {"time": [0, 10], "hazard": [11, 25]}}, "background alone"),
+        (lambda d: d, {"priors": {"A": {"survival[Obs, 20]": "normal(20, 5)"}}}, "proportion"),
+        (lambda d: d, {"likelihoods": "poisson()"}, "does not suit"),
+    ],
+)
+def test_what_cannot_be_meant_is_refused(colon, quick, change, options, message):
+    with pytest.raises(InputError, match=message):
+        quick(change(colon), **options)
+
+
+def _figure(colon, step, noise):
+    rng, points, at_risk = np.random.default_rng(0), [], []
+    for arm, rows in colon.groupby("arm"):
+        curve = KaplanMeier.of(rows.years.to_numpy(), rows.died.to_numpy())
+        time = np.append(curve.time[np.diff(curve.survival, prepend=2) < 0], curve.time[-1])
+        height = 100 * (curve.at(time) + rng.normal(0, noise, len(time)))
+        points.append(pd.DataFrame({"arm": arm, "years": time, "survival": height}))
+        at_risk += [{"arm": arm, "time": t, "n": (rows.years >= t).sum()} for t in np.arange(0, 8.5, step)]
+    return pd.concat(points), pd.DataFrame(at_risk)
+
+
+@pytest.mark.parametrize(("step", "noise"), [(1, 0), (2, 0), (1, 0.002)])
+def test_rebuilt_patients_give_the_known_answers(colon, quick, step, noise):
+    points, at_risk = _figure(colon, step, noise)
+    result = quick(points, at_risk=at_risk, likelihoods="piecewise()", horizon=8)
+    assert result.table("cox").log_hr.item() == pytest.approx(LOG_HR, abs=0.02)
+    assert result.table("rebuilt").at_risk_gap.max() <= 1
+    known = quick(colon, likelihoods="piecewise()", horizon=8)
+    means = [each.table("posterior").set_index("quantity")["mean"] for each in (result, known)]
+    for name in "rmst[Obs]", "rmst[Lev+5FU]":
+        assert means[0][name] == pytest.approx(means[1][name], rel=0.01)
+
+
+def test_a_figure_that_contradicts_itself_is_refused(colon, quick):
+    points, at_risk = _figure(colon, 1, 0)
+    assert quick(points, at_risk=at_risk).plot("rebuilt").axes
+    for curve, counts, message in [
+        (points, None, "--at-risk"),
+        (points.assign(survival=100 - points.survival), at_risk, "It rises"),
+        (points, at_risk.assign(time=12 * at_risk.time), "one unit"),
+        (points, at_risk.assign(arm=at_risk.arm[::-1].to_numpy()), "Check that the arms"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            quick(curve, at_risk=counts)

@@ -14,7 +14,8 @@ _CONTINUOUS = ("normal", "student_t", "separate_sds", "random_clusters", "gamma"
 _ANY = {"design_effect": ("rho",), "shared_clusters": ("rho",)}
 # For each outcome: the likelihoods that suit it, and the arguments that each may take.
 SUITED: dict[Outcome, dict[str, tuple[str, ...]]] = {
-    "continuous": {name: ARGUMENTS[name] for name in _CONTINUOUS} | {"normal": ("sigma",), **_ANY},
+    "continuous": {name: ARGUMENTS[name] for name in _CONTINUOUS}
+    | {"normal": ("sigma",), "gamma": (), "log_normal": (), **_ANY},
     "binary": {"binomial": (), "beta_binomial": ("rho",), "normal": (), **_ANY},
     "count": {"poisson": (), "negative_binomial": ("k",), "normal": (), **_ANY},
 }

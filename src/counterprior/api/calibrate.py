@@ -8,10 +8,9 @@ from counterprior.api.result import Place, Result
 from counterprior.api.source import opened
 from counterprior.checks.power_scaling import Distance
 from counterprior.commands.calibrate import run
-from counterprior.errors import InputError
 from counterprior.options import Option, definitions, publish
 from counterprior.report.files import check_folder
-from counterprior.simulation.calibration.running import Workers
+from counterprior.simulation.running import Workers
 
 
 def _typed_truth(stated: list[str]) -> dict[str, list[float] | str] | str:
@@ -58,18 +57,13 @@ def calibrate(
 
     The options up to `seed` replace the file's keys. The digits are the same wherever the work goes.
     """
-    if workers is not None and workers < 1:
-        raise InputError(f"workers must be at least 1, but is {workers}.")
-    places = {"workers": workers, "scheduler": scheduler, "executor": executor}
-    if len(chosen := [name for name, place in places.items() if place is not None]) > 1:
-        raise InputError(f"{' and '.join(chosen)} each say where the work goes. Give one of them.")
+    where = Workers.checked(workers, scheduler, executor)
     options = {"truth": truth, "replicates": replicates, "false_alarm": false_alarm, "distance": distance}
     given = {key: value for key, value in (options | {"seed": seed}).items() if value is not None}
     folder = None if checkpoints is None else check_folder(checkpoints)
     with opened(source) as (document, files, text):
         if isinstance(truth, Mapping) and isinstance(stated := document.get("truth"), dict):
             given["truth"] = stated | dict(truth)
-        where = Workers(workers, scheduler, executor)
         return Result(
             run.calibrate(document | given, files, None if given else text, where, folder), files=files
         )

@@ -3,10 +3,14 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from counterprior.decision.choice import Choice
 from counterprior.decision.problem import Problem
 from counterprior.errors import NotAvailable
 from counterprior.models.base import Fit
+from counterprior.numerics.arrays import Array
 
 
 @dataclass(frozen=True)
@@ -29,11 +33,21 @@ class Interim:
     note: str | None = None
 
 
-def follow(problem: Problem, fit_up_to: Callable[[int], Fit], rules: Rules) -> Iterator[Interim]:
-    """Each interim, until an action is selected or is the only one left.
+def apply_rules(
+    p_best: Array, leader: ArrayLike, still_open: Array, keep: Array, below: float | None, above: float | None
+) -> tuple[Array, Array]:
+    """Which actions are dropped, and whether the leader is selected. Actions lie along the first axis, trials after.
 
-    The action with the highest expected utility is the only one that can be selected, and is never dropped.
+    The `leader` has the highest expected utility. It alone can be selected, and it is never dropped.
     """
+    leads = np.equal.outer(np.arange(len(p_best)), leader)
+    dropped = still_open & ~keep & ~leads & (p_best < (below or -np.inf))
+    sure = (leads & (p_best > (above or np.inf))).any(axis=0)
+    return dropped, np.asarray(sure | ((still_open & ~dropped).sum(axis=0) == 1))
+
+
+def follow(problem: Problem, fit_up_to: Callable[[int], Fit], rules: Rules) -> Iterator[Interim]:
+    """Each interim, until an action is selected or is the only one left."""
     for stage, (below, above) in enumerate(zip(rules.drop_below, rules.select_above, strict=True)):
         try:
             choice = problem.choose(fit_up_to(stage))
@@ -42,13 +56,10 @@ def follow(problem: Problem, fit_up_to: Callable[[int], Fit], rules: Rules) -> I
         except NotAvailable as reason:
             yield Interim(stage, None, note=str(reason))
             continue
-        dropped = tuple(
-            action
-            for action, chance in zip(choice.actions, choice.p_best, strict=True)
-            if below is not None and chance < below and action not in (*rules.keep, choice.winner)
-        )
-        sure = above is not None and choice.p_best[choice.best] > above
-        if sure or len(dropped) == len(choice.actions) - 1:
+        keep = np.array([action in rules.keep for action in choice.actions])
+        out, selected = apply_rules(choice.p_best, choice.best, np.ones_like(keep), keep, below, above)
+        dropped = tuple(action for action, gone in zip(choice.actions, out, strict=True) if gone)
+        if selected:
             yield Interim(stage, choice, dropped, choice.winner)
             return
         yield Interim(stage, choice, dropped)

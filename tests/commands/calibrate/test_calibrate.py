@@ -131,7 +131,7 @@ def test_local_processes_give_the_same_digits():
 
 def test_a_dask_cluster_that_loses_a_worker_gives_the_same_digits(monkeypatch):
     distributed = pytest.importorskip("distributed")
-    monkeypatch.setattr(running, "_LARGEST_CHUNK", 1)
+    monkeypatch.setattr("counterprior.simulation.running._LARGEST_CHUNK", 1)
     plan, lost = PLAN | {"truth": {"a": np.linspace(0, 2, 40).tolist()}}, []
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with distributed.LocalCluster(**options, silence_logs=50) as cluster:
@@ -150,7 +150,7 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_same_digits(monkeypatch):
 
 def test_a_scheduler_that_does_not_answer_is_explained(monkeypatch):
     pytest.importorskip("distributed")
-    monkeypatch.setattr(running, "_CONNECTION_SECONDS", 0.2)
+    monkeypatch.setattr("counterprior.simulation.running._CONNECTION_SECONDS", 0.2)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         with pytest.raises(InputError, match="no Dask scheduler answers"):

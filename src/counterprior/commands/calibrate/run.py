@@ -1,6 +1,5 @@
 """Run a calibration from its file's tables to its findings."""
 
-import os
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +12,9 @@ from counterprior.errors import InputError
 from counterprior.findings import Findings, Part, wording
 from counterprior.inputs.files import Files
 from counterprior.models.linear.binary import BinaryRows
-from counterprior.simulation.calibration.running import Checkpoints, Workers, run_study
+from counterprior.simulation.calibration.running import run_study
 from counterprior.simulation.calibration.scenario import Scoring
+from counterprior.simulation.running import Checkpoints, Workers, cache_folder
 from counterprior.stages.checks import DISTANCE_NAMES, REFERENCES
 
 _TRUTHS = {
@@ -47,8 +47,7 @@ def calibrate(
     distance = plan.distance or plan.checks.distance
     scoring = Scoring(plan.seed, plan.question.level, plan.decision_certainty, distance)
     record_run(findings, document, files, text, level=plan.question.level, seed=plan.seed)
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "counterprior")
-    checkpoints = Checkpoints(folder or cache, findings.provenance["input_hash"])
+    checkpoints = Checkpoints(folder or cache_folder(), findings.provenance["input_hash"])
     add_results(
         plan, scenarios, run_study(scenarios, plan.replicates, scoring, workers, checkpoints), findings
     )

@@ -1,97 +1,14 @@
-"""Run a study's blocks here, on all cores or on a cluster, and pick up where an interrupted run stopped.
+"""Cut a calibration into blocks, and run them."""
 
-Blocks are fixed by the study alone and are tallied in order, so the digits do not depend on who ran them.
-"""
-
-import asyncio
-import hashlib
-import os
-import signal
-import time
-from collections import deque
-from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Sequence
 from itertools import accumulate
-from pathlib import Path
-from typing import Any
-from zipfile import BadZipFile
 
-import numpy as np
-from threadpoolctl import threadpool_limits
-
-from counterprior import progress
-from counterprior.errors import InputError
-from counterprior.simulation.calibration.scenario import Block, Replicates, Scenario, Scoring, simulate
+from counterprior.simulation.calibration.scenario import Block, Scenario, Scoring, simulate
 from counterprior.simulation.calibration.tally import Tally
+from counterprior.simulation.running import Checkpoints, Workers, run_blocks
 
 _LARGEST_BLOCK, _BLOCK_VALUES = 2000, 8000
 _ONE_BY_ONE_BLOCK = 5
-_CHUNK_SECONDS, _LARGEST_CHUNK = 0.3, 16
-_CHUNKS_IN_FLIGHT = 64
-# Starting workers takes about half a second.
-_WORTH_SHARING_SECONDS = 1.5
-_CONNECTION_SECONDS = 10
-
-
-@dataclass(frozen=True)
-class Workers:
-    """Who does the work: an `executor`; or the Dask cluster at `scheduler`; or `count` local processes."""
-
-    count: int | None = None
-    scheduler: str | None = None
-    executor: Executor | None = None
-
-
-@dataclass
-class Checkpoints:
-    """Progress is saved in `folder` every `seconds`, and on an interruption. `study` identifies the input.
-
-    After a run, `resumed` is the number of blocks that were not repeated, and `problem` says why progress
-    could not be saved, if it could not.
-    """
-
-    folder: Path
-    study: str
-    seconds: float = 3.0
-    resumed: int = 0
-    problem: str | None = None
-
-    def place(self, first: Replicates) -> Path:
-        """The first block's results are part of the name, so that changed code starts afresh."""
-        digest = hashlib.sha256(self.study.encode() + first.statistics.tobytes() + first.width.tobytes())
-        return self.folder / f"calibration-{digest.hexdigest()[:24]}.npz"
-
-    def load(self, path: Path, scenarios: Sequence[Scenario]) -> Tally | None:
-        tally = Tally.empty(scenarios)
-        try:
-            with path.open("rb") as stream, np.load(stream) as stored:
-                for name, counts in vars(tally).items():
-                    if name != "unfitted" or name in stored:  # format 1 lacks it
-                        np.put(counts, stored[f"{name}_places"], stored[name])
-        except (OSError, ValueError, LookupError, EOFError, BadZipFile):
-            return None
-        self.resumed = int(tally.done)
-        return tally
-
-    def save(self, path: Path, tally: Tally) -> None:
-        scratch = path.with_suffix(f".{os.getpid()}.npz")
-        # Most bins are empty.
-        filled: dict[str, Any] = {}
-        for name, counts in vars(tally).items():
-            places = np.flatnonzero(counts)
-            filled |= {f"{name}_places": places, name: np.take(counts, places)}
-        try:
-            self.folder.mkdir(parents=True, exist_ok=True)
-            np.savez(scratch, **filled)
-            scratch.replace(path)
-        except OSError as error:
-            self.problem = f"Progress could not be saved in {self.folder}: {error.strerror}."
-        finally:
-            with suppress(OSError):
-                scratch.unlink()
 
 
 def blocks_of(scenarios: Sequence[Scenario], replicates: int, scoring: Scoring) -> list[Block]:
@@ -115,112 +32,12 @@ def run_study(
 ) -> Tally:
     blocks = blocks_of(scenarios, replicates, scoring)
     first_rows = [0, *accumulate(len(scenario.quantities) for scenario in scenarios)]
-    progress.report("Simulating", 0, len(blocks))
-    started = time.perf_counter()
-    (first,) = simulate_chunk(blocks[:1])
-    seconds_each = time.perf_counter() - started
-    path = checkpoints.place(first)
-    if (tally := checkpoints.load(path, scenarios)) is None:
-        tally = Tally.empty(scenarios)
-        tally.add(blocks[0], 0, first)
-    left, whole, saved = blocks[int(tally.done) :], True, time.monotonic()
-    try:
-        with (
-            _executor(workers, seconds_each * len(left)) as executor,
-            closing(_results(left, executor, seconds_each)) as results,
-        ):
-            for block, found in zip(left, results, strict=True):
-                whole = False
-                tally.add(block, first_rows[block.index], found)
-                whole = True
-                if time.monotonic() - saved > checkpoints.seconds:
-                    checkpoints.save(path, tally)
-                    saved = time.monotonic()
-                progress.report("Simulating", int(tally.done), len(blocks))
-    except KeyboardInterrupt:
-        if whole:
-            checkpoints.save(path, tally)
-        raise
-    if not checkpoints.problem and os.path.exists(path):
-        path.unlink(missing_ok=True)
-    return tally
-
-
-def simulate_chunk(blocks: Sequence[Block]) -> list[Replicates]:
-    # How a product is split between threads could change its last digit, and the cores are busy anyway.
-    with threadpool_limits(1):
-        return [simulate(block) for block in blocks]
-
-
-def _results(
-    blocks: Sequence[Block], executor: Executor | None, seconds_each: float
-) -> Generator[Replicates, None, None]:
-    """Each block's replicates, in order. Only so many are asked for ahead, which bounds the memory."""
-    size = int(np.clip(_CHUNK_SECONDS / seconds_each, 1, _LARGEST_CHUNK))
-    chunks = (blocks[start : start + size] for start in range(0, len(blocks), size))
-    waiting: deque[Future[list[Replicates]]] = deque()
-    for chunk in chunks:
-        if executor is None:
-            yield from simulate_chunk(chunk)
-            continue
-        waiting.append(executor.submit(_sendable(partial(simulate_chunk, chunk))))
-        if len(waiting) >= max(_CHUNKS_IN_FLIGHT, 2 * (os.cpu_count() or 1)):
-            yield from waiting.popleft().result()
-    while waiting:
-        yield from waiting.popleft().result()
-
-
-def _sendable(task: Callable[[], list[Replicates]]) -> Any:
-    """Models and priors may hold closures, which the standard library's executors cannot pickle."""
-    import loky
-
-    return loky.wrap_non_picklable_objects(task, keep_wrapper=False)
-
-
-@contextmanager
-def _executor(workers: Workers, seconds: float) -> Iterator[Executor | None]:
-    with ExitStack() as stack:
-        if workers.executor is not None:
-            yield workers.executor
-        elif workers.scheduler is not None:
-            yield _cluster(workers.scheduler, stack)
-        elif workers.count == 1 or (workers.count is None and seconds < _WORTH_SHARING_SECONDS):
-            yield None
-        else:
-            import loky
-
-            # Ctrl-C is for the main process, which saves its progress and then ends the workers.
-            pool = loky.ProcessPoolExecutor(
-                min(workers.count or loky.cpu_count(), 4 * loky.cpu_count()),
-                initializer=signal.signal,
-                initargs=(signal.SIGINT, signal.SIG_IGN),
-                env={"OPENBLAS_NUM_THREADS": "1"},
-            )
-            stack.callback(lambda: pool.shutdown(kill_workers=True))
-            yield pool
-
-
-def _cluster(address: str, stack: ExitStack) -> Executor:
-    try:
-        from distributed import Client
-        from distributed.comm import connect
-    except ImportError:
-        raise InputError(
-            'a scheduler needs Dask. Install it with: pip install "counterprior[dask]"'
-        ) from None
-
-    async def knock() -> None:
-        await (await connect(address, timeout=_CONNECTION_SECONDS)).close()
-
-    try:
-        # A client that fails to connect hangs, and then prints a traceback. A notebook's thread has its own loop.
-        with ThreadPoolExecutor(1) as thread:
-            thread.submit(asyncio.run, knock()).result()
-        client = stack.enter_context(Client(address, timeout=_CONNECTION_SECONDS, set_as_default=False))
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f'no Dask scheduler answers at "{address}": {error}. Give its address, such as '
-            "tcp://127.0.0.1:8786."
-        ) from None
-    executor: Executor = client.get_executor(pure=False)
-    return executor
+    return run_blocks(
+        blocks,
+        simulate,
+        lambda: Tally.empty(scenarios),
+        lambda tally, block, found: tally.add(block, first_rows[block.index], found),
+        lambda first: checkpoints.place("calibration", first.statistics.tobytes() + first.width.tobytes()),
+        workers,
+        checkpoints,
+    )

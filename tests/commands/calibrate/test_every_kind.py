@@ -32,6 +32,13 @@ DATA = {
     "patients": pd.DataFrame(
         {"arm": ["Placebo", "Drug"] * 20, "age": _rng.normal(size=40), "y": _rng.normal(size=40)}
     ).to_csv(index=False),
+    "times": pd.DataFrame(
+        {
+            "arm": ["Placebo", "Drug"] * 30,
+            "years": _rng.uniform(0.1, 3, 60),
+            "died": _rng.integers(2, size=60),
+        }
+    ).to_csv(index=False),
 }
 EFFECT, TAU = "normal(0.2, 0.4)", "half_normal(0.3)"
 TRIAL = {
@@ -60,6 +67,10 @@ ANALYSES = {
         {"arm": "normal(10, 1)", "sigma": "log_normal(0.7, 0.4)"},
     ),
     "arms of events": ({"kind": "arms", "data": "events"}, {"arm": "beta(3, 7)"}),
+    "survival": (
+        {"kind": "survival", "data": "times", "horizon": 5},
+        {"effect": EFFECT, "intercept": "normal(-0.5, 0.3)", "shape": "log_normal(0, 0.2)"},
+    ),
     "regression": (
         {"kind": "regression", "data": "patients", "formula": "y ~ arm + age"},
         {"effect": EFFECT, "b": "normal(0, 0.5)", "intercept": "normal(0, 1)", "sigma": "log_normal(0, 0.3)"},
@@ -87,7 +98,9 @@ def scenario_of(document):
 def test_under_a_true_prior_coverage_is_nominal_at_every_level(plan, name):
     """The truth's rank in its posterior is then uniform (Cook, Gelman and Rubin 2006). The checks are not run."""
     scenario, rng, count = scenario_of(plan(name, truth="prior")), np.random.default_rng(1), 100
-    names = [each for each in scenario.model.quantities if each in (*scenario.quantities, "tau", "sigma")]
+    names = [
+        each for each in scenario.model.quantities if each in (*scenario.quantities, "tau", "sigma", "shape")
+    ]
     truth = scenario.truth(count, rng)
     true = np.stack([scenario.true_values(truth, each) for each in names], axis=1)
     fits = [model.fit(scenario.priors) for model, _ in scenario.model.replicate(truth, rng)]

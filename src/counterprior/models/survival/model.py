@@ -1,7 +1,7 @@
 """A hazard, the outside evidence and the priors, fitted together."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 import scipy
@@ -13,9 +13,11 @@ from counterprior.models.base import Draws, Fit, Power, Priors, prior_for
 from counterprior.models.general import GeneralFit, GeneralModel, Parameter, in_chunks
 from counterprior.models.general.fit import Sorted
 from counterprior.models.general.values import Values
+from counterprior.models.replicates import OneByOne
 from counterprior.models.survival.data import Background, Patients, Registry
 from counterprior.models.survival.piecewise import Piecewise
 from counterprior.models.survival.projection import Hazard, Outlook, Projection, arm_and_time
+from counterprior.models.survival.replicates import new_patients
 from counterprior.models.survival.standard import Standard
 from counterprior.numerics.arrays import Array, floats
 
@@ -149,6 +151,21 @@ class SurvivalModel:
             self._prior_fits[key] = self._suited_to(priors)._engine.prior_fit({**priors, **self._fixed})
         return self._prior_fits[key]
 
+    def replicator(self, priors: Priors) -> OneByOne:
+        study, names = self.study, [each.name for each in self.parameters]
+        build = partial(_model_of, self.form, study.patients, study.outlook, study.registry, study.background)
+        return OneByOne(build, names, [*names, *(name for name in self.projection if name[0] != "_")])
+
+    def true_values(self, truth: Draws, name: str) -> Array:
+        return Values(truth, self.projection)[name]
+
+    def with_new_data(self, truth: Draws, priors: Priors, rng: np.random.Generator) -> "SurvivalModel":
+        if registry := self.study.registry:
+            chances = self.registry_chances(Values(truth, self.projection), registry)[0].clip(0, 1)
+            registry = replace(registry, survivors=floats(rng.binomial(registry.n.astype(int), chances)))
+        patients = new_patients(self.hazard, self.projection.background, truth, rng)
+        return _model_of(self.form, patients, self.study.outlook, registry, self.study.background)
+
     def registry_chances(self, draws: Draws, registry: Registry) -> Array:
         """The chance of living from each row's start to its stop: (draw, row)."""
         chances = np.empty((len(draws["intercept"]), len(registry.n)))
@@ -221,3 +238,9 @@ class SurvivalModel:
         ]
         counted = np.log(chances) @ registry.survivors + np.log(1 - chances) @ deaths + ways
         return np.stack([trial, self.form.external_weight * counted], axis=1)
+
+
+def _model_of(
+    form: Form, patients: Patients, outlook: Outlook, registry: Registry | None, background: Background | None
+) -> SurvivalModel:
+    return Study(patients, outlook, registry, background).model(form)

@@ -118,12 +118,15 @@ class Standard:
 
 def _gather(patients: Patients, chosen: Array, floor: Array) -> _Rows:
     rows, places = patients.patterns
-    keys = np.column_stack([places, floor, patients.time])[chosen]
-    keys, counts = np.unique(keys, axis=0, return_counts=True)
-    ends = np.flatnonzero(np.diff(keys[:, :2], axis=0).any(axis=1)) + 1
-    parts = []
-    for alike, times in zip(np.split(keys, ends), np.split(floats(counts), ends), strict=True):
-        logs, weights = condensed(np.log(alike[None, :, 2]), times, _POINTS)
-        parts.append(np.column_stack([alike[:_POINTS, :2], np.exp(logs[0]), weights[0]]))
-    place, own_floor, time, weight = np.concatenate(parts).T.copy()
-    return _Rows(time, weight, rows[place.astype(int)], own_floor)
+    floors, levels = np.unique(floor[chosen], return_inverse=True)
+    time, group = patients.time[chosen], places[chosen] * len(floors) + levels
+    sizes = np.bincount(group)
+    few = sizes[group] <= _POINTS
+    parts = [np.stack([group[few], time[few], np.ones(few.sum())])]
+    for alike in np.flatnonzero(sizes > _POINTS):
+        times, counts = np.unique(time[group == alike], return_counts=True)
+        logs, weights = condensed(np.log(times)[None], floats(counts), _POINTS)
+        parts.append(np.stack([np.full(logs.size, alike), np.exp(logs[0]), weights[0]]))
+    group, time, weight = np.concatenate(parts, axis=1)
+    place, level = np.divmod(group.astype(int), max(len(floors), 1))
+    return _Rows(time, weight, rows[place], floors[level])

@@ -18,10 +18,10 @@ from counterprior.commands.calibrate.scenarios import scenarios_of
 from counterprior.errors import InputError, NotAvailable
 from counterprior.findings import Findings
 from counterprior.inputs.files import Files
-from counterprior.simulation.calibration import running
-from counterprior.simulation.calibration.running import Checkpoints
+from counterprior.simulation import running
 from counterprior.simulation.calibration.scenario import RULES, Block, Scoring, simulate
 from counterprior.simulation.calibration.tally import Tally
+from counterprior.simulation.running import Checkpoints
 
 _rng = np.random.default_rng(0)
 DATA = {
@@ -161,7 +161,7 @@ def test_a_derived_quantity_has_the_same_digits_in_another_process(plan):
 
     blocks = [Block(scenario, 0, 0, 1, Scoring())]
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        (there,) = running._results(blocks, pool, 1)
+        (there,) = running._results(simulate, blocks, pool, 1)
     np.testing.assert_array_equal(there.statistics, simulate(blocks[0]).statistics)
 
 
@@ -187,7 +187,7 @@ def test_a_checkpoint_without_the_count_of_unfitted_data_sets_opens(plan, tmp_pa
     with np.load(path) as stored:
         older = {name: stored[name] for name in stored if not name.startswith("unfitted")}
     np.savez(path, **older)
-    assert checkpoints.load(path, scenarios).done == 3
+    assert checkpoints.load(path, Tally.empty(scenarios)).done == 3
 
 
 @pytest.mark.parametrize("name", ["eight-schools", "workbook"])

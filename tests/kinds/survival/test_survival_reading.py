@@ -6,6 +6,7 @@ import pytest
 
 from counterprior import Ambiguous, InputError
 from counterprior.models.survival.nonparametric import KaplanMeier
+from counterprior.models.survival.rebuilding import Digitised, rebuild
 
 LOG_HR = -0.37281  # R's coxph
 REGISTRY = pd.DataFrame({"start": [10, 15], "stop": [15, 20], "n": [200, 150], "survivors": [150, 120]})
@@ -163,3 +164,22 @@ def test_a_figure_that_contradicts_itself_is_refused(colon, quick):
     ]:
         with pytest.raises(InputError, match=message):
             quick(curve, at_risk=counts)
+
+
+@pytest.mark.parametrize("shape", [0.7, 1.5, 2.5])
+@pytest.mark.parametrize("censoring", ["exponential", "uniform"])
+def test_a_rising_hazard_is_not_taken_for_a_reversed_coding(quick, shape, censoring):
+    rng = np.random.default_rng(0)
+    time, end = (
+        3 * rng.weibull(shape, 600),
+        rng.exponential(8, 600) if censoring == "exponential" else rng.uniform(0, 8, 600),
+    )
+    trial = {"arm": ["Placebo", "Drug"] * 300, "years": np.minimum(time, end), "event": time < end}
+    assert quick(trial, likelihoods="exponential()").table("evidence").events.sum() == (time < end).sum()
+
+
+def test_points_on_an_even_grid_do_not_delay_the_events(colon):
+    time, died = colon.years.to_numpy(), colon.died.to_numpy()
+    known, grid, yearly = KaplanMeier.of(time, died), np.linspace(0, time.max(), 60), np.arange(9.0)
+    rebuilt = rebuild(Digitised(grid, known.at(grid), yearly, (time >= yearly[:, None]).sum(axis=1)))
+    assert KaplanMeier.of(*rebuilt).restricted_mean(8) == pytest.approx(known.restricted_mean(8), rel=2e-3)

@@ -94,4 +94,8 @@ def _seems_reversed(time: Array, event: Array) -> bool:
         return True
     early, late = event[time <= np.quantile(time, 0.25)], event[time >= np.quantile(time, 0.75)]
     error = np.sqrt(event.var() * (1 / len(early) + 1 / len(late)))
-    return bool(late.mean() - early.mean() > max(0.2, 3 * error))
+    rise = late.mean() - early.mean()
+    # A rising hazard also makes late events likelier, but seldom leaves one end of the follow-up so pure.
+    return bool(
+        rise > 3 * error and ((rise > 0.3 and early.mean() < 0.2) or (rise > 0.5 and late.mean() > 0.9))
+    )

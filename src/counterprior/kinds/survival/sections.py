@@ -25,10 +25,16 @@ def _figure(findings: Findings, name: str, function: str, caption: str, place: P
 
 
 def _families(findings: Findings) -> Iterator[Table]:
-    primary, fits = findings.rows(POSTERIOR)[0], findings.rows(tables.FAMILY_FIT)
-    name, prior = primary["quantity"], primary["prior"]
+    control, *others = (row["arm"] for row in findings.rows(tables.EVIDENCE))
+    for treated in others:
+        yield _family_table(
+            findings, control, treated, f"difference[{treated}]" if others[1:] else "difference"
+        )
+
+
+def _family_table(findings: Findings, control: str, treated: str, name: str) -> Table:
+    prior, fits = findings.rows(POSTERIOR)[0]["prior"], findings.rows(tables.FAMILY_FIT)
     rows = {(row["likelihood"], row["quantity"]): row for row in findings.rows(POSTERIOR, prior=prior)}
-    control, treated = (row["arm"] for row in findings.rows(tables.EVIDENCE)[:2])
     alive = [each for _, each in rows if each.startswith(f"survival[{control}, ")][-1]
     parts = {row["likelihood"]: row for row in findings.rows(tables.EXTRAPOLATION, prior=prior, arm=treated)}
     best = min((fit["aic"] for fit in fits if fit.get("aic") is not None), default=0)
@@ -47,7 +53,7 @@ def _families(findings: Findings) -> Iterator[Table]:
         lines.append(
             [Cell("Weighted average", "strong"), "", "", *estimates(average[alive], average[name]), ""]
         )
-    yield Table(
+    return Table(
         f'{findings.label(name).title}, by family under the prior "{prior}": median and {level(findings)} interval.',
         ["Family", "ΔAIC", "Weight", findings.label(alive).title, "Gain", "Beyond follow-up"],
         lines,

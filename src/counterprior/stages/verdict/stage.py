@@ -109,7 +109,7 @@ class _Verdict:
         conflict = checked.say_conflicts(sweep, findings, self.main, len(self.quantities.rows))
         checked.say_count(sweep, findings)
         for reservation in findings.reservations:
-            if reservation not in self.doubts:
+            if all(reservation.reason != doubt.reason for doubt in self.doubts):
                 findings.say(f"{names.capitalised(reservation.reason)}.", Part.HANGS_ON)
         if rest := [name for name in self.unvaried if name not in self.influential]:
             findings.say(self._never_varied(rest), Part.DETAIL)

@@ -160,6 +160,10 @@ def _describe(sweep: SurvivalSweep, findings: Findings) -> None:
         findings.describe_method(
             f"The log hazard ratio fell in a straight line from {start} to none at {stop}."
         )
+        if form.waning[0] < model.patients.follow_up:
+            findings.say(
+                "Waning starts within the follow-up, where it overrides what the trial saw.", Part.DETAIL
+            )
     elif sweep.evidence.extrapolates:
         findings.say("The effect is supposed never to wane.", Part.HANGS_ON)
 

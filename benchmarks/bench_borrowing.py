@@ -43,6 +43,22 @@ def measure():
         "success": {"conclusion": "difference > 0"},
         "truth": {"target": 0.05},
     }
+    looks = {
+        "design": {
+            "outcome": "binary",
+            "treatment": {"n": 500},
+            "control": {"n": 500},
+            "looks": [0.2, 0.4, 0.6, 0.8, 1],
+        },
+        "priors": plan["priors"],
+        "success": {"conclusion": "difference > 0", "certainty": 0.99},
+        "futility": {"predictive_below": 0.1},
+        "truth": {"control": {"from": 0.05, "to": 0.7, "points": 50}, "target": 0.1},
+    }
+    task = "Five looks at binary arms of 500, over 50 true values, with and without borrowing"
+    yield Comparison(
+        task, best_time(lambda: counterprior.design(looks), repeats=3), "limit", 2.0, within=1, stated=True
+    )
     task = "A whole design, with and without borrowing: binary arms of 1,000"
     yield Comparison(
         task, best_time(lambda: counterprior.design(plan), repeats=3), "limit", 2.0, within=1, stated=True

@@ -10,6 +10,7 @@ from counterprior.analysis.ladder import NO_BORROWING, ladder, reference_prior
 from counterprior.analysis.schema import validate
 from counterprior.analysis.shorthand import MAIN_PARAMETER
 from counterprior.analysis.spec import PriorSpec
+from counterprior.commands.design.rules import describe_rules, read_rules
 from counterprior.commands.design.spec import DesignSpec
 from counterprior.commands.record import record_run
 from counterprior.distributions import Beta, Distribution, Gamma
@@ -17,7 +18,7 @@ from counterprior.distributions.parts import leaves
 from counterprior.errors import Ambiguous, InputError, located
 from counterprior.findings import Findings, Row, wording
 from counterprior.findings.tables.core import PRIORS
-from counterprior.findings.tables.design import DESIGN_PRIORS, SUCCESS
+from counterprior.findings.tables.design import DESIGN_PRIORS
 from counterprior.inputs.files import Files
 from counterprior.numerics.arrays import floats
 from counterprior.priors.language import PriorLike, parsed, read_call, resolve, text_of
@@ -34,7 +35,9 @@ from counterprior.stages.design.characteristics import (
     is_informative,
     null_effects,
 )
+from counterprior.stages.design.looks import assess_looks, describe_looks
 from counterprior.stages.design.planned import PlannedTrial, plan_trial
+from counterprior.stages.design.solving import add_solutions
 from counterprior.stages.design.summary import summarise_design
 from counterprior.stages.verdict.design import give_design_verdict
 
@@ -45,17 +48,16 @@ def assess_design(document: dict[str, Any], files: Files, text: str | None = Non
     spec = validate(DesignSpec, document)
     with located("success"):
         statements = [parsed(each.conclusion) for each in spec.success]
+    with located("futility"):
+        statements += [parsed(each.conclusion) for each in spec.futility if each.conclusion]
     trial = plan_trial(spec.design, {name for each in statements for name in each.names}, files)
-    with located("success"):
-        criteria = [
-            trial.criterion(each, stated.certainty)
-            for each, stated in zip(statements, spec.success, strict=True)
-        ]
+    monitoring = read_rules(spec, trial)
+    criteria = monitoring.success[-1]
     findings = Findings(
         spec.title or f"A trial with {trial.in_words()}", "design", opening=trial.opening(criteria)
     )
     findings.add_labels(trial.labels)
-    findings.add(SUCCESS, (each.model_dump() for each in spec.success))
+    describe_rules(spec, findings)
     community = _community(spec, trial)
     designs = {
         name: _design(name, member, trial, criteria, spec, findings) for name, member in community.items()
@@ -66,7 +68,17 @@ def assess_design(document: dict[str, Any], files: Files, text: str | None = Non
         scenarios = _scenarios(spec, trial, list(designs.values()))
     with located("design_priors"):
         scenarios = replace(scenarios, design_priors=_design_priors(spec, trial, findings))
-    add_characteristics(designs, trial, scenarios, findings)
+    method = partial(assess_looks, monitoring) if spec.design.looks else None
+    add_characteristics(designs, trial, scenarios, findings, method)
+    describe_looks(monitoring, findings)
+    if spec.design.events:
+        findings.describe_method(
+            "The log hazard ratio was taken as normal, with the variance that its events give near a ratio of 1, "
+            "and hazards as proportional."
+        )
+    if spec.solve:
+        with located("solve"):
+            add_solutions(spec.solve, monitoring, designs, trial, scenarios, findings)
     summarise_design(findings)
     give_design_verdict(findings)
     return record_run(findings, document, files, text, level=_LEVEL, warnings=trial.warnings)
@@ -181,12 +193,18 @@ def _scenarios(spec: DesignSpec, trial: PlannedTrial, designs: Sequence[Design])
         centre = centre_of((leading.control or leading.treatment).prior)
     elif centre is None and values is not None:
         centre = float(values.min() + values.max()) / 2
+    elif centre is None and trial.two_arms and spec.design.outcome == "normal" and _all_flat(designs):
+        centre = 0.0  # only the difference matters
     elif centre is None and trial.two_arms:
         raise InputError(
             "no prior says what to expect of the control arm. Give its true values, as control = [...]."
         )
     scenarios = Scenarios(floats([]), nulls[0][1] if centre is None else centre, nulls, target, treatment)
     return replace(scenarios, values=default_values(trial, leading, scenarios) if values is None else values)
+
+
+def _all_flat(designs: Sequence[Design]) -> bool:
+    return not any(arm.prior.proper for each in designs for arm in (each.treatment, each.control) if arm)
 
 
 def _require_on_the_side_of_success(

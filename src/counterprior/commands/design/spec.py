@@ -10,11 +10,45 @@ from counterprior.analysis.schema import FORMAT, Strict, validate
 from counterprior.analysis.spec import PriorSpec
 from counterprior.numerics.arrays import Array, floats
 from counterprior.stages.design.layout import Layout
+from counterprior.stages.design.solving import Aims
 
 
 class Success(Strict):
     conclusion: str
-    certainty: Annotated[float, Field(ge=1e-6, le=1 - 1e-6)] = 0.975
+    certainty: float | list[float] = 0.975
+
+    @field_validator("certainty")
+    @classmethod
+    def _probabilities(cls, stated: float | list[float]) -> float | list[float]:
+        """At an interim it may be 1, for no stop."""
+        *interims, final = stated or [0] if isinstance(stated, list) else [stated]
+        if not (1e-6 <= final <= 1 - 1e-6 and all(1e-6 <= each <= 1 for each in interims)):
+            raise ValueError(f"found {stated}, but a certainty is a probability, from 0.000001 to 0.999999.")
+        return stated
+
+
+class Futility(Strict):
+    conclusion: str | None = None
+    below: float | list[float] | None = None
+    predictive_below: float | list[float] | None = None
+
+    @field_validator("below", "predictive_below")
+    @classmethod
+    def _probabilities(cls, stated: float | list[float] | None) -> float | list[float] | None:
+        """It may be 0, for no stop."""
+        if stated is not None and not all(each == 0 or 1e-6 <= each <= 1 - 1e-6 for each in np.ravel(stated)):
+            raise ValueError(f"found {stated}, but it must be a probability under 1, such as 0.2.")
+        return stated
+
+    @model_validator(mode="after")
+    def _one_rule(self) -> Self:
+        if (self.below is None) == (self.predictive_below is None):
+            raise ValueError(
+                "give either below or predictive_below. For both, write two [[futility]] tables."
+            )
+        if self.below is not None and self.conclusion is None:
+            raise ValueError('below needs the conclusion whose probability it limits, as "difference > 0".')
+        return self
 
 
 class Range(Strict):
@@ -70,14 +104,21 @@ class DesignSpec(Strict):
     design: Layout
     priors: dict[str, PriorSpec] = Field(default_factory=dict)
     success: list[Success]
+    futility: list[Futility] = Field(default_factory=list)
     truth: Truths = Field(default_factory=Truths)
     design_priors: PriorSpec | None = None
+    solve: Aims | None = None
 
     @field_validator("success", mode="before")
     @classmethod
     def _one_or_several(cls, stated: Any) -> Any:
         if stated == []:
             raise ValueError("give at least one criterion.")
+        return [stated] if isinstance(stated, dict) else stated
+
+    @field_validator("futility", mode="before")
+    @classmethod
+    def _any_number(cls, stated: Any) -> Any:
         return [stated] if isinstance(stated, dict) else stated
 
     @model_validator(mode="after")
@@ -88,4 +129,5 @@ class DesignSpec(Strict):
             )
         limits.require_within(len(self.priors), limits.PRIORS, "priors")
         limits.require_within(len(self.success), limits.DESIGN_CRITERIA, "success criteria")
+        limits.require_within(len(self.futility), limits.DESIGN_CRITERIA, "rules for futility")
         return self

@@ -14,10 +14,13 @@ from counterprior.findings.tables.design import (
     DESIGN_PRIORS,
     DESIGN_SCENARIOS,
     OPERATING_CHARACTERISTICS,
+    SOLVED,
+    STOPPING_RULES,
     SUCCESS,
 )
 from counterprior.report.document import Block, Cell, Figure, Paragraph, Place, Section, Table
 from counterprior.report.format import estimate_cell, grouped, marked, notes
+from counterprior.report.sections.looks import look_blocks
 from counterprior.report.tabulate import tabulate
 from counterprior.stages.design.summary import error_rate, null_label
 
@@ -49,7 +52,8 @@ def sections(findings: Findings) -> Iterator[Section]:
 
 
 def characteristics(findings: Findings) -> Section:
-    blocks = [_rule(findings), _overview(findings), *_curves(findings), *_boundary(findings)]
+    boundaries = list(look_blocks(findings)) or _boundary(findings)
+    blocks = [_rule(findings), _overview(findings), *_solved(findings), *_curves(findings), *boundaries]
     return Section("Operating characteristics", blocks, "body" if is_planned(findings) else "appendix")
 
 
@@ -71,10 +75,11 @@ def _rate(row: Row, column: str) -> Cell:
 
 def _rule(findings: Findings) -> Paragraph:
     scenario = findings.rows(DESIGN_SCENARIOS)[0]
-    criteria = [
-        f"P({row['conclusion']}) > {wording.given(row['certainty'])}" for row in findings.rows(SUCCESS)
-    ]
+    criteria = [f"P({row['conclusion']}) > {row['certainty']:.12g}" for row in findings.rows(SUCCESS)]
     text = f"The trial has {scenario['read_as']}, and succeeds if {wording.listing(criteria, 10)}."
+    if rules := findings.rows(STOPPING_RULES):
+        interims = wording.counted(max(row["look"] for row in rules) - 1, "interim look")
+        text += f" That is at the final analysis; it has {interims} before."
     if scenario["arms"] == 2:
         label = null_label(scenario, findings)
         where = (
@@ -92,14 +97,50 @@ def _overview(findings: Findings) -> Table:
     shown = [
         (f"Power {_power_at(findings)}" if name == "power" else column.title, partial(_rate, column=name))
         for name, column in DESIGN.columns.items()
-        if column.role is Role.PROBABILITY and any(row.get(name) is not None for row in rows)
+        if column.role is Role.PROBABILITY
+        and name != "max_type1_error_nonbinding"
+        and any(row.get(name) is not None for row in rows)
     ]
+    sizes = [name for name in ("expected_n_null", "expected_n") if rows[0].get(name) is not None]
     centre = f"{findings.label('truth').title.lower()} of {wording.amount(scenario['centre'], findings.label('truth'))}"
     drift = f"Type I error and power are at a {centre}; the highest and lowest are over the true values considered. "
     note = (drift if scenario["arms"] == 2 else "") + (notes(rows) if is_planned(findings) else "")
     return tabulate(
-        findings, DESIGN, "prior", *shown, note=note, terminal=is_planned(findings), place=_leading(findings)
+        findings,
+        DESIGN,
+        "prior",
+        *shown,
+        *sizes,
+        note=note,
+        terminal=is_planned(findings),
+        place=_leading(findings),
     )
+
+
+def _solved(findings: Findings) -> Iterator[Table]:
+    if not (rows := findings.rows(SOLVED)):
+        return
+    names = (
+        "n",
+        "n_treatment",
+        "n_control",
+        "n_stable",
+        "certainties",
+        "type1_error",
+        "power",
+        "probability_of_success",
+    )
+    shown = [
+        (column.title, partial(_rate, column=name)) if column.role is Role.PROBABILITY else name
+        for name, column in SOLVED.columns.items()
+        if name in names and any(row.get(name) is not None for row in rows)
+    ]
+    note = (
+        "Type I error has stops for futility ignored, unless [solve] makes them binding. "
+        if findings.rows(STOPPING_RULES, stop="futility")
+        else ""
+    )
+    yield tabulate(findings, SOLVED, "prior", *shown, note=note + notes(rows), terminal=True)
 
 
 def _curves(findings: Findings) -> Iterator[Block]:
@@ -109,6 +150,7 @@ def _curves(findings: Findings) -> Iterator[Block]:
         findings.label("design_effect"),
     )
     nominal = 1 - max(row["certainty"] for row in findings.rows(SUCCESS))
+    single = not findings.rows(STOPPING_RULES)  # with interim looks, no certainty is a nominal level
     titles = {"p_success": "Chance of success", "type1_error": "Type I error", "power": "Power"}
     by_prior = grouped(rows, "prior")
     shown = (
@@ -119,7 +161,7 @@ def _curves(findings: Findings) -> Iterator[Block]:
     for column, title in titles.items():
         if not any(row.get(column) is not None for row in rows):
             continue
-        levels = {f"{wording.given(100 * nominal)}%": nominal} if column == "type1_error" else None
+        levels = {f"{wording.given(100 * nominal)}%": nominal} if column == "type1_error" and single else None
         caption = f"{title}{f' {_power_at(findings)},' if column == 'power' else ''} against the {truth.title.lower()}."
         yield Figure(
             title.lower().replace(" ", "-"),

@@ -1,8 +1,9 @@
 """A planned arm: its possible results, their chances, and the posterior after each."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import ClassVar
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
 
 import numpy as np
 from scipy.special import digamma
@@ -18,6 +19,7 @@ from counterprior.numerics.quadrature import normal_scores
 
 # True values, or a design prior to average over.
 Truth = Array | Distribution
+_TAIL = 1e-10
 
 
 @dataclass(frozen=True)
@@ -63,13 +65,21 @@ class Arm(ABC):
     def density(self, truth: Truth, results: Array) -> Array:
         """The density of each result, shaped (true value, result). Counts must run from zero."""
 
+    @abstractmethod
+    def resized(self, size: float, planned: float) -> Self:
+        """The arm with `size` patients, events or units of exposure, in place of the `planned` that it has."""
+
+    def estimate(self, results: Array, link: Link) -> Array:
+        """The posterior mean of link(θ) after each result."""
+        return _linked_mean(self.posterior(results), self.family, link)
+
     def posterior(self, results: Array) -> Distribution:
         return update(self.prior, self.observing(results)).posterior
 
     def estimate_moments(self, truth: Array, link: Link) -> tuple[Array, Array]:
         """The bias and the sampling variance of the posterior mean of link(θ)."""
         results, chances = self.results(truth)
-        errors = _linked_mean(self.posterior(results), self.family, link) - link(truth)[:, None]
+        errors = self.estimate(results, link) - link(truth)[:, None]
         bias = np.sum(chances * errors, axis=1)
         return bias, np.sum(chances * (errors - bias[:, None]) ** 2, axis=1)
 
@@ -86,6 +96,9 @@ class CountedArm(Arm):
     @abstractmethod
     def most(self, truth: Truth) -> int:
         """The largest count that has to be considered."""
+
+    def resized(self, size: float, planned: float) -> Self:
+        return replace(self, size=size)
 
     def chances(self, truth: Truth, most: int) -> Array:
         """Of 0 to `most` events, shaped (true value, count); one row for a design prior."""
@@ -148,6 +161,16 @@ class NormalArm(Arm):
 
     def standard_error(self, truth: Array) -> Array:
         return np.full_like(truth, self.se)
+
+    def resized(self, size: float, planned: float) -> Self:
+        return replace(self, se=self.se * (planned / size) ** 0.5)
+
+    def span(self, truths: Sequence[Truth]) -> tuple[float, float]:
+        """The lowest and highest results that have to be considered."""
+        ends = np.concatenate(
+            [self.sampling(truth).quantiles([_TAIL, 1 - _TAIL]).ravel() for truth in truths]
+        )
+        return float(ends.min()), float(ends.max())
 
     def sampling(self, truth: Truth) -> Distribution:
         """The distribution of the result, shaped (true value, 1) unless under a design prior."""

@@ -20,7 +20,7 @@ from counterprior.simulation.design.counts import chances_above
 from counterprior.simulation.design.means import control_rule, crossing_mean
 
 # A probability this close to the required certainty is a tie, as by symmetry, and a tie is no success.
-_TIE = 1e-10
+TIE = 1e-10
 
 ArmT = TypeVar("ArmT", bound=Arm, default=Any)
 
@@ -59,7 +59,7 @@ class Design(Generic[ArmT]):
     ) -> Boundary:
         """The boundary over all the results that these true values or design priors make possible."""
         if self.treatment.family is Normal:
-            return _normal_boundary(self, control)
+            return normal_boundary(self, control)
         return _count_boundary(self, treatment, control)
 
     def chance_of_success(
@@ -104,7 +104,7 @@ def _count_boundary(
             blocks = [arm.posterior(np.arange(most + 1.0)).sf(value)[None]]
         else:
             blocks = chances_above(arm, other, criterion, (most, rows))
-        level = criterion.crossing + (_TIE if criterion.above else -_TIE)
+        level = criterion.crossing + (TIE if criterion.above else -TIE)
         found = np.concatenate([np.sum(block < level, axis=1) for block in blocks])
         # Events have no natural limit, and the boundary may lie past any count that is likely.
         if isinstance(arm, RateArm) and found.max() > most and most < limits.DESIGN_COUNTS:
@@ -127,12 +127,12 @@ def normal_limits(design: Design[NormalArm], control: Array) -> tuple[Array, Arr
     return _interval(design.criteria, crossings, gap=0)
 
 
-def _normal_boundary(design: Design[NormalArm], control: Sequence[Truth]) -> Boundary:
+def normal_boundary(design: Design[NormalArm], control: Sequence[Truth], fineness: float = 1.0) -> Boundary:
     arm, other = design.treatment, design.control
     if other is None:
         return Boundary(floats([np.nan]), *normal_limits(design, floats([np.nan])))
     bounded = [any(criterion.above == side for criterion in design.criteria) for side in (True, False)]
     results, weights = control_rule(
-        arm, other, control, lambda at: np.stack(normal_limits(design, at))[bounded].mean(axis=0)
+        arm, other, control, lambda at: np.stack(normal_limits(design, at))[bounded].mean(axis=0), fineness
     )
     return Boundary(results, *normal_limits(design, results), weights)

@@ -17,7 +17,6 @@ from counterprior.simulation.design.arms import Criterion, NormalArm, Truth
 _PANEL_WIDTH = 6.0  # standard errors
 _PANELS_AT_ONCE = 40
 _TOLERANCE = 1e-6
-_TAIL = 1e-10
 # What a single arm is compared with.
 _ZERO = Parts(Normal, np.ones((1, 1)), np.zeros((1, 1)), np.zeros((1, 1)))
 
@@ -50,11 +49,18 @@ def crossing_mean(
 
 
 def control_rule(
-    treatment: NormalArm, control: NormalArm, truths: Sequence[Truth], boundary: Callable[[Array], Array]
+    treatment: NormalArm,
+    control: NormalArm,
+    truths: Sequence[Truth],
+    boundary: Callable[[Array], Array],
+    fineness: float = 1.0,
 ) -> tuple[Array, Array]:
-    """Nodes and weights over the control arm's mean, refined wherever the rising `boundary` bends or jumps."""
-    ends = np.concatenate([control.sampling(truth).quantiles([_TAIL, 1 - _TAIL]).ravel() for truth in truths])
-    count = int(np.ptp(ends) / (_PANEL_WIDTH * min(treatment.se, control.se))) + 1
+    """Nodes and weights over the control arm's mean, refined wherever the rising `boundary` bends or jumps.
+
+    A `fineness` under 1 narrows every panel.
+    """
+    ends = floats(control.span(truths))
+    count = int(np.ptp(ends) / (fineness * _PANEL_WIDTH * min(treatment.se, control.se))) + 1
     limits.require_within(count * len(WEIGHTS), limits.GRID_POINTS, "control results to consider")
     edges = np.linspace(ends.min(), ends.max(), count + 1)[:, None]
 

@@ -1,6 +1,6 @@
 """The tables `design`, `operating_characteristics` and `boundary`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -11,6 +11,7 @@ from counterprior.distributions.links import Link
 from counterprior.distributions.parts import leaves
 from counterprior.errors import InputError, located
 from counterprior.findings import Findings, Row
+from counterprior.findings.table import Table
 from counterprior.findings.tables.design import BOUNDARY, DESIGN, DESIGN_SCENARIOS, OPERATING_CHARACTERISTICS
 from counterprior.numerics.arrays import Array, floats
 from counterprior.simulation.design.arms import Arm, CountedArm, Criterion, NormalArm
@@ -90,15 +91,19 @@ def default_values(trial: PlannedTrial, design: Design, scenarios: Scenarios) ->
 
 
 def add_characteristics(
-    designs: Mapping[str, Design], trial: PlannedTrial, scenarios: Scenarios, findings: Findings
+    designs: Mapping[str, Design],
+    trial: PlannedTrial,
+    scenarios: Scenarios,
+    findings: Findings,
+    method: Callable[[Design, PlannedTrial, Scenarios], dict[Table, list[Row]]] | None = None,
 ) -> None:
-    """Assess each prior's design. Nothing is added unless all of them can be."""
+    """Assess each prior's design, by default for one final analysis. Nothing is added unless all of them can be."""
     assessed = {}
     for name in progress.track(designs, "Operating characteristics"):
         with located(f'prior "{name}"'):
-            assessed[name] = _assess(designs[name], trial, scenarios)
+            assessed[name] = (method or assess)(designs[name], trial, scenarios)
     for name, found in assessed.items():
-        for table, rows in zip((OPERATING_CHARACTERISTICS, DESIGN, BOUNDARY), found, strict=True):
+        for table, rows in found.items():
             findings.add(table, ({"prior": name, **row} for row in rows))
     _describe_scenarios(trial, scenarios, findings)
 
@@ -110,6 +115,7 @@ def _describe_scenarios(trial: PlannedTrial, scenarios: Scenarios, findings: Fin
     link, null = scenarios.nulls[0]
     row = {
         "read_as": trial.in_words(),
+        "size_unit": trial.size_unit,
         "arms": len(trial.arms),
         "counts": isinstance(trial.arms[trial.parameters[0]], CountedArm),
         "centre": scenarios.centre,
@@ -127,18 +133,18 @@ def _describe_scenarios(trial: PlannedTrial, scenarios: Scenarios, findings: Fin
     )
 
 
-def _assess(design: Design, trial: PlannedTrial, scenarios: Scenarios) -> tuple[list[Row], ...]:
+def assess(design: Design, trial: PlannedTrial, scenarios: Scenarios) -> dict[Table, list[Row]]:
     """Each true value's row, one row that sums the design up, and the boundary."""
     compute = _two_arms if trial.two_arms else _one_arm
     columns, summary, boundary = compute(design, trial, scenarios)
     columns = {"truth": scenarios.values, "drift": scenarios.values - scenarios.centre, **columns}
     rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
     ends = zip(boundary.control, boundary.lowest, boundary.highest, strict=True)
-    return (
-        [row | {"note": _gap(row, scenarios)} for row in rows],
-        [summary | _average_success(design, scenarios)],
-        [{"control": control, **_interval(*pair)} for control, *pair in ends],
-    )
+    return {
+        OPERATING_CHARACTERISTICS: [row | {"note": _gap(row, scenarios)} for row in rows],
+        DESIGN: [summary | _average_success(design, scenarios)],
+        BOUNDARY: [{"control": control, **_interval(*pair)} for control, *pair in ends],
+    }
 
 
 def _one_arm(
@@ -155,13 +161,20 @@ def _one_arm(
     return {"p_success": chances, "bias": bias, "rmse": np.sqrt(bias**2 + variance)}, summary, boundary
 
 
-def _two_arms(
-    design: Design, trial: PlannedTrial, scenarios: Scenarios
-) -> tuple[dict[str, Array], Row, Boundary]:
-    assert design.control is not None
-    # The centre rides along as a last value.
+def paired_truths(trial: PlannedTrial, scenarios: Scenarios) -> tuple[Array, Array, Array]:
+    """The true values with the centre last; the treatment's beside them; and which of those are possible.
+
+    The treatment has a row for power, then one for each null. For one arm, the first row is the true values
+    themselves, with the target last.
+    """
     control = np.append(scenarios.values, scenarios.centre)
-    if scenarios.treatment is not None:
+    nulls = [
+        (link.shift(control, null) if null else control) if trial.two_arms else np.full_like(control, null)
+        for link, null in scenarios.nulls
+    ]
+    if not trial.two_arms:
+        wanted = np.append(scenarios.values, np.nan if scenarios.target is None else scenarios.target)
+    elif scenarios.treatment is not None:
         order = np.argsort(scenarios.values)
         at_centre = np.interp(
             scenarios.centre, scenarios.values[order], scenarios.treatment[order], np.nan, np.nan
@@ -169,11 +182,26 @@ def _two_arms(
         wanted = np.append(scenarios.treatment, at_centre)
     else:
         wanted = trial.link.shift(control, np.nan if scenarios.target is None else scenarios.target)
-    treatments = np.stack(
-        [wanted, *(link.shift(control, null) if null else control for link, null in scenarios.nulls)]
-    )
+    treatments = np.stack([wanted, *nulls])
     possible = trial.is_possible(treatments)
-    treatments = np.where(possible, treatments, control)
+    return control, np.where(possible, treatments, control), possible
+
+
+def extremes(control: Array, error: Array, power: Array) -> Row:
+    """The worst that drift does."""
+    worst = np.argmax(np.nan_to_num(error, nan=-1))
+    return {
+        "max_type1_error": error[worst],
+        "max_type1_error_at": control[worst] if np.isfinite(error[worst]) else None,
+        "min_power": np.fmin.reduce(power),
+    }
+
+
+def _two_arms(
+    design: Design, trial: PlannedTrial, scenarios: Scenarios
+) -> tuple[dict[str, Array], Row, Boundary]:
+    assert design.control is not None
+    control, treatments, possible = paired_truths(trial, scenarios)
     boundary = design.boundary([treatments.ravel()], [control])
     power, *errors = np.where(
         possible, [design.chance_of_success(row, control, boundary) for row in treatments], np.nan
@@ -185,20 +213,13 @@ def _two_arms(
     )
     bias = np.where(possible[1, :-1], first[0] - second[0], np.nan)
     columns = {
-        "treatment": np.where(possible[0], wanted, np.nan)[:-1],
+        "treatment": np.where(possible[0], treatments[0], np.nan)[:-1],
         "type1_error": error[:-1],
         "power": power[:-1],
         "bias": bias,
         "rmse": np.sqrt(bias**2 + first[1] + second[1]),
     }
-    worst = np.argmax(np.nan_to_num(error, nan=-1))
-    summary = {
-        "type1_error": error[-1],
-        "power": power[-1],
-        "max_type1_error": error[worst],
-        "max_type1_error_at": control[worst] if np.isfinite(error[worst]) else None,
-        "min_power": np.fmin.reduce(power),
-    }
+    summary = {"type1_error": error[-1], "power": power[-1], **extremes(control, error, power)}
     if isinstance(design.control, NormalArm):
         boundary = Boundary(scenarios.values, *normal_limits(design, scenarios.values))
     return columns, summary, boundary

@@ -23,7 +23,7 @@ from counterprior.simulation.design.arms import Arm, BinaryArm, Criterion, Norma
 from counterprior.simulation.design.boundary import Design
 from counterprior.stages.design.layout import Layout, PlannedArm
 
-_PARAMETERS = {"binary": "risk", "count": "rate", "normal": "mean"}
+_PARAMETERS = {"binary": "risk", "count": "rate", "normal": "mean", "survival": "effect"}
 _MEASURES = {"binary": ("RD", "OR", "RR"), "count": ("IRR",), "normal": ("MD",)}
 _KEYS = {"binary": [{"n"}], "count": [{"exposure"}], "normal": [{"n", "sd"}, {"se"}, {"n", "se"}]}
 
@@ -49,6 +49,21 @@ class PlannedTrial:
     @property
     def two_arms(self) -> bool:
         return len(self.arms) == 2
+
+    @property
+    def sizes(self) -> list[float]:
+        """Of each arm; 1 for one that has only a standard error."""
+        return [self.contexts[name].size or 1 for name in self.arms]
+
+    @property
+    def size_unit(self) -> str | None:
+        """What the sizes count, unless an arm has only a standard error."""
+        units = {context.unit.name if context.unit else LIKE_TRIALS for context in self.contexts.values()}
+        return None if LIKE_TRIALS in units else units.pop()
+
+    @property
+    def has_whole_sizes(self) -> bool:
+        return self.size_unit in ("patients", "events")
 
     def context(self, parameter: str) -> Context:
         return replace(self.contexts[parameter], files=self.files, warnings=self.warnings)
@@ -161,6 +176,8 @@ class PlannedTrial:
                 size = f"an exposure of {wording.given(arm.size)}"
             elif context.size and context.unit and context.unit.name == "patients":
                 size = wording.counted(round(context.size), "patient")
+            elif context.size and context.unit and context.unit.name == "events":
+                size = wording.counted(round(context.size), "event")
             else:
                 assert isinstance(arm, NormalArm)
                 size = f"a standard error of {wording.number(arm.se)}"
@@ -177,7 +194,11 @@ def plan_trial(layout: Layout, names: set[str], files: Files) -> PlannedTrial:
     """`names` are the quantities that the success criteria speak of, which may imply the measure."""
     measure = read_measure(layout.measure) if layout.measure else None
     planned: dict[str, PlannedArm]
-    if layout.treatment and layout.control:
+    if layout.outcome == "survival":
+        if measure not in (None, "HR"):
+            raise InputError(f"{measure} cannot be had from a survival outcome. Use HR.")
+        planned, measure = {"effect": layout}, "HR"
+    elif layout.treatment and layout.control:
         planned = {"treatment": layout.treatment, "control": layout.control}
         suited = _MEASURES[layout.outcome]
         if measure is None and len(suited) > 1 and names & {"effect", "ratio"}:
@@ -220,6 +241,13 @@ def plan_trial(layout: Layout, names: set[str], files: Files) -> PlannedTrial:
 
 
 def _arm(name: str, layout: Layout, stated: PlannedArm) -> tuple[Arm, Context]:
+    if layout.events:
+        # The variance of a log hazard ratio near 1 (Schoenfeld 1981).
+        ratio = layout.allocation or 1
+        per_event = (1 + ratio) / ratio**0.5
+        error = per_event / layout.events**0.5
+        events = Unit("events", "normal", per_event)
+        return NormalArm(Flat(), error), Context(name, se=error, unit=events, size=layout.events)
     sd = stated.sd or (None if stated.se else layout.sd)
     given = {
         key

@@ -5,7 +5,14 @@ import numpy as np
 from counterprior.analysis.ladder import NO_BORROWING
 from counterprior.findings import Findings, Label, Part, Row, wording
 from counterprior.findings.tables.borrowing import BORROWING
-from counterprior.findings.tables.design import BOUNDARY, DESIGN, DESIGN_SCENARIOS, OPERATING_CHARACTERISTICS
+from counterprior.findings.tables.design import (
+    BOUNDARY,
+    DESIGN,
+    DESIGN_SCENARIOS,
+    LOOK_BOUNDARIES,
+    LOOKS,
+    OPERATING_CHARACTERISTICS,
+)
 from counterprior.stages.borrowing.worth import worth_sentence
 
 
@@ -89,7 +96,10 @@ def summarise_design(findings: Findings) -> None:
         other = f" ({error_rate(plain[column])} without borrowing)" if plain else ""
         return error_rate(first[column]) + other
 
-    if all(row["lowest"] is None for row in findings.rows(BOUNDARY, prior=first["prior"])):
+    boundaries = findings.rows(LOOK_BOUNDARIES, prior=first["prior"]) or findings.rows(
+        BOUNDARY, prior=first["prior"]
+    )
+    if all(row["lowest"] is None for row in boundaries):
         findings.say("No possible result meets all of the success criteria.", Part.WARNING)
     findings.say(_type1_at_centre(scenario, findings))
     if first["power"] is not None:
@@ -105,11 +115,25 @@ def summarise_design(findings: Findings) -> None:
             f"Power is {beside('power')} for {effect}"
             + (f"; with drift it falls as low as {error_rate(lowest)}." if falls else ".")
         )
+    if len(findings.rows(LOOKS, prior=first["prior"])) > 1:
+        _summarise_looks(first, scenario, findings)
     for row in findings.rows(BORROWING, prior=first["prior"]):
         findings.say(worth_sentence(row), Part.HANGS_ON)
     if first["probability_of_success"] is not None:
         findings.say(
             f"Averaged over the design priors, the probability of success is {beside('probability_of_success')}."
+        )
+
+
+def _summarise_looks(design: Row, scenario: Row, findings: Findings) -> None:
+    if (ignored := design.get("type1_error_nonbinding")) is not None:
+        findings.say(f"If stops for futility are overruled, the type I error is {error_rate(ignored)}.")
+    if design["expected_n_null"] is not None:
+        most = findings.rows(LOOKS, prior=design["prior"])[-1]["n"]
+        at_target = design["expected_n"] and f" and {wording.number(design['expected_n'])} at the target"
+        findings.say(
+            f"Of at most {wording.given(most)} {scenario['size_unit']}, it needs on average "
+            f"{wording.number(design['expected_n_null'])} at the null{at_target or ''}."
         )
 
 

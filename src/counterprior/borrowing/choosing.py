@@ -2,14 +2,20 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
+from itertools import accumulate
 
-from counterprior.errors import Ambiguous, located
+import numpy as np
+
+from counterprior.errors import Ambiguous, InputError, located
+from counterprior.findings import wording
 from counterprior.inputs.controls import find_arm, plain_control, settle_control
 from counterprior.inputs.layouts.rows import Studies
 from counterprior.inputs.table import Table
 
 # Names that say nothing, to set beside one that might.
 _OTHERS = ("x", "z")
+_ALIKE_FOLLOW_UP = 1.25  # the longest over the shortest
 
 
 def names_a_control(name: str) -> bool:
@@ -36,6 +42,55 @@ def arms_for(table: Table, parameter: str, arm: str | None) -> Table:
             {f"those on {name}": f"arm={name!r}" for name in sorted(names)[:8]},
         )
     return table.select(row for row, label in enumerate(labels) if label in chosen)
+
+
+def without_contrasts(arms: Table, whole: Table) -> Table:
+    """Those of `arms` whose study, in the `whole` table, gives more than its differences between arms."""
+    outcome = next((name for name in ("events", "mean") if whole.has(name)), None)
+    if outcome is None or not (whole.has("y") and whole.has("study")):
+        return arms
+    own = whole.labels(outcome, allow_missing=True)
+    if all(own):
+        return arms
+    names = whole.labels("study", allow_missing=True)
+    studies: list[str] = list(accumulate(names, lambda above, name: name or above))
+    relative = {study for study, y in zip(studies, whole.labels("y", allow_missing=True), strict=True) if y}
+    relative -= {study for study, cell in zip(studies, own, strict=True) if cell}
+    study_at = dict(zip(whole.lines, studies, strict=True))
+    if not (skipped := [study_at[line] for line in arms.lines if study_at[line] in relative]):
+        return arms
+    if len(skipped) == len(arms):
+        raise InputError(f"{arms.source} gives only contrasts for these arms, and not their own {outcome}.")
+    kept = arms.select(row for row, line in enumerate(arms.lines) if study_at[line] not in relative)
+    named = wording.listing([f'"{study}"' for study in dict.fromkeys(skipped)], most=5)
+    kept.notes.append(
+        f"{arms.source}: the earlier arms leave out {named}, since a contrast does not give an arm's own {outcome}."
+    )
+    return kept
+
+
+def require_one_follow_up(arms: Table) -> None:
+    """Ask before risks over different lengths of time are pooled."""
+    if not arms.has("time"):
+        return
+    lengths = list(dict.fromkeys(filter(None, arms.labels("time", allow_missing=True))))
+    if len(lengths) < 2:
+        return
+    found = wording.listing(lengths, most=4)
+    with suppress(InputError):  # lengths in words are alike only if they are the same
+        times = arms.numbers("time", allow_missing=True)
+        if np.nanmax(times) <= _ALIKE_FOLLOW_UP * np.nanmin(times):
+            return
+        found = f"from {np.nanmin(times):g} to {np.nanmax(times):g}"
+    header = arms.header("time")
+    raise Ambiguous(
+        f'{arms.source}: the earlier arms were followed for different times ("{header}" is {found}), so their '
+        "risks cannot be pooled as they stand. Over what time is the risk wanted?",
+        {
+            "one length of follow-up": "a table of only the arms, or the events, at that time",
+            "a risk that does not grow with time": f'a table without the column "{header}"',
+        },
+    )
 
 
 def control_of(table: Studies, names: Sequence[str], arm: str | None) -> str:

@@ -10,7 +10,13 @@ from typing import Any, Literal
 import numpy as np
 
 from counterprior import limits
-from counterprior.borrowing.choosing import arms_for, control_of, require_no_other_arm
+from counterprior.borrowing.choosing import (
+    arms_for,
+    control_of,
+    require_no_other_arm,
+    require_one_follow_up,
+    without_contrasts,
+)
 from counterprior.borrowing.hierarchy import Hierarchy
 from counterprior.distributions import Beta, Distribution, Flat, Gamma, Gridded, Normal, WeightedDraws
 from counterprior.distributions.normal_mixture import NormalMixture
@@ -271,7 +277,7 @@ def read_history(
         table = read_studies(table)
     elif not own_columns:
         require_no_other_arm(table)
-    table = arms_for(table, context.parameter, arm)
+    table = without_contrasts(arms_for(table, context.parameter, arm), table)
     forms = {
         "poisson": table.has("events") and table.has("exposure"),
         "binomial": table.has("events") and table.has("n"),
@@ -287,6 +293,8 @@ def read_history(
             f"{table.source} needs a row for each earlier arm, with {_COLUMNS.get(likelihood, 'events')}, for "
             f'a prior on "{context.parameter}". {table.advice(lacking)}'
         )
+    if likelihood == "binomial":
+        require_one_follow_up(table)
     return EarlierArms(table, likelihood, unit_sd)
 
 

@@ -45,13 +45,20 @@ def _say_estimate(sweep: Sweep, findings: Findings, name: str) -> None:
     )
 
 
+def quoted_probabilities(sweep: Sweep, findings: Findings) -> list[Row]:
+    """The primary analysis's rows that the summary quotes."""
+    asked = findings.rows(PROBABILITY, **sweep.primary.tag)
+    return [
+        row
+        for row in [row for row in asked if row["title"]] or asked
+        if row["reliable"] and row["probability"] is not None and row["title"] not in (EQUIVALENCE, TARGET)
+    ][:_MOST_STATEMENTS]
+
+
 def _say_probabilities(sweep: Sweep, findings: Findings) -> None:
     clauses: list[str] = []
-    asked = findings.rows(PROBABILITY, **sweep.primary.tag)
-    for first in [row for row in asked if row["title"]] or asked:
+    for first in quoted_probabilities(sweep, findings):
         rows = _across_priors(sweep, findings, PROBABILITY, "probability", statement=first["statement"])
-        if not rows or first["title"] in (EQUIVALENCE, TARGET):
-            continue
         ordered = sorted(rows, key=lambda row: row["probability"])
         # The conclusion's probability must not be rounded across the certainty that it is judged by.
         against = (
@@ -68,7 +75,7 @@ def _say_probabilities(sweep: Sweep, findings: Findings) -> None:
         spread = "" if lowest == highest or clauses else f" ({lowest} to {highest} across the priors)"
         clauses.append(f"{named} is {primary}{spread}")
     if clauses:
-        findings.say(f"The probability {wording.listing(clauses[:_MOST_STATEMENTS])}.")
+        findings.say(f"The probability {wording.listing(clauses)}.")
 
 
 def _say_derived(sweep: Sweep, findings: Findings, name: str) -> None:

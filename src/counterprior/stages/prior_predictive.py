@@ -17,6 +17,7 @@ from counterprior.numerics.arrays import Array
 
 _MOST_SINGLE_OBSERVATIONS = 4
 _DRAWS = 2048
+_PILOT_DRAWS = 32
 _SUMMARIES: dict[str, Statistic] = {
     "Smallest": partial(np.min, axis=1),
     "Average": lambda data: data.mean(axis=1),
@@ -56,6 +57,10 @@ def predict(sweep: Sweep, findings: Findings) -> None:
             )
 
 
+def _is_yes_or_no(values: Array) -> bool:
+    return bool(np.isin(values, (0, 1)).all())
+
+
 def _check(
     case: Case, model: Simulates, outcomes: Outcomes, rng: np.random.Generator
 ) -> dict[str, PredictiveCheck]:
@@ -76,4 +81,6 @@ def _check(
         statistics = {
             label: partial(np.take, indices=index, axis=1) for index, label in enumerate(outcomes.labels)
         }
+    elif _is_yes_or_no(outcomes.values) and _is_yes_or_no(simulate(_PILOT_DRAWS)):
+        statistics = {"Average": _SUMMARIES["Average"]}
     return predictive_checks(outcomes.values, simulate, statistics)

@@ -68,7 +68,9 @@ def _pooled(table: Table, values: Values, rows_of: Mapping[str, list[int]]) -> I
     if len(set(treatments)) != 2 or any(len(rows) != 2 for rows in rows_of.values()):
         return
     pairs = np.array([sorted(rows, key=treatments.__getitem__) for rows in rows_of.values()])
+    is_contrast = np.zeros(len(pairs), dtype=bool)
     if "y" in values:
+        is_contrast = ~np.isnan(values["y"][pairs]).all(axis=1)
         y = np.nansum(values["y"][pairs] * [1, -1], axis=1)
         se = np.where(np.isnan(values["y"]), 0, values["se"])[pairs].sum(axis=1)
     for at, study in enumerate(rows_of):
@@ -80,8 +82,9 @@ def _pooled(table: Table, values: Values, rows_of: Mapping[str, list[int]]) -> I
         groups = [np.delete(np.arange(len(pairs)), at)]
         if not dated:  # a subgroup's pool follows its studies
             groups += [np.arange(start, at) for start in range(at if worded else 1)]
+        groups = [group[is_contrast[group] == is_contrast[at]] for group in groups]
         for others in (group for group in groups if len(group) >= fewest):
-            if "y" in values:
+            if is_contrast[at]:
                 likely = len(others) > 2 and at in (0, len(pairs) - 1)
                 near = _NEAR_IF_SO_NAMED if worded and not dated else _NEAR if likely else _EXACT
                 found = _is_pool(y[at], se[at], y[others], se[others], near)
@@ -140,7 +143,7 @@ def _copied(table: Table, values: Values, rows_of: Mapping[str, list[int]]) -> I
     for study, rows in rows_of.items():
         for row in rows:
             # A study's own effect does not stop its arm from being another's too.
-            own = [name for name in values if name not in ("y", "se")] if "n" in values else list(values)
+            own = [name for name in values if name not in ("y", "se") or not _has_size(values, row)]
             if _chance(values, row) < 1:
                 arm = (treatments[row], *(text_of(float(values[name][row])) for name in own))
                 owners.setdefault(arm, {})[study] = row
@@ -155,8 +158,13 @@ def _copied(table: Table, values: Values, rows_of: Mapping[str, list[int]]) -> I
         chance *= math.prod(0.3 if n % 10 == 0 else min(2 / n, 1) for n in sizes if n > 0)
         rare = _RARE_FOR_NAMESAKES if _are_namesakes((first, second)) else _RARE / math.comb(len(rows_of), 2)
         if chance < rare:
-            whole = len(rows) > 1 or "n" not in values
+            whole = len(rows) > 1 or not _has_size(values, rows[0])
             yield first, second, "the same results" if whole else f'the same "{treatments[rows[0]]}" arm'
+
+
+def _has_size(values: Values, row: int) -> bool:
+    """False for a contrast, whose counts are empty in a table that also holds arms."""
+    return "n" in values and not math.isnan(values["n"][row])
 
 
 def _chance(values: Values, row: int) -> float:

@@ -84,21 +84,34 @@ def describe_model(
         _describe_population(design, keys, findings)
 
 
-def _describe_population(design: NetworkDesign, keys: NetworkKeys, findings: Findings) -> None:
+def population_in_words(design: NetworkDesign) -> str:
+    """Such as "severity is Mild and age is 65"."""
     population, levels = design.population, design.trials.levels
     said = {
         name: f"{'the share with ' if ' = ' in name else ''}{name} is {value:.5g}"
         for name, value in population.items()
     }
-    chosen = set(keys.population)
     for covariate, subgroups in levels.items():
         for subgroup in subgroups:
             if (columns := design.subgroup(covariate, subgroup)).items() <= population.items():
                 said |= dict.fromkeys(columns, f"{covariate} is {subgroup}")
-                chosen |= set(columns) if covariate in chosen else set()
-    values = wording.listing(list(dict.fromkeys(said.values())))
-    how = "as you chose" if chosen >= population.keys() else "set population to change this"
-    findings.say(f"Effects are for a population in which {values} ({how}).", Part.HANGS_ON, lead=True)
+    return wording.listing(list(dict.fromkeys(said.values())))
+
+
+def unchosen_covariates(design: NetworkDesign) -> list[str]:
+    """Those whose value in the population is ours, and not the user's."""
+    levels, stated = design.trials.levels, design.specification.population
+    columns = {name: set(design.subgroup(name, subgroups[0])) for name, subgroups in levels.items()}
+    columns |= {
+        name: {name} for name in design.population if not any(name in own for own in columns.values())
+    }
+    return [name for name, own in columns.items() if name not in stated and not own & stated.keys()]
+
+
+def _describe_population(design: NetworkDesign, keys: NetworkKeys, findings: Findings) -> None:
+    population, values = design.population, population_in_words(design)
+    if unchosen := unchosen_covariates(design):
+        findings.say(f"Set population to state effects at another {wording.listing(unchosen)}.", Part.DETAIL)
     shared = "was shared by all treatments against the reference"
     findings.describe_method(
         f"Effects were adjusted to a population in which {values}. Each interaction "

@@ -194,6 +194,12 @@ class NetworkEvidence(Evidence):
         compared = names[others[0]] if len(others) == 1 else f"{len(others)} treatments"
         return f"{compared[:1].upper()}{compared[1:]} against {names[self.design.reference]}"
 
+    def opening(self) -> str:
+        if not self.design.population:
+            return super().opening()
+        population = description.population_in_words(self.design)
+        return f"{super().opening()} Effects are for a population in which {population}.".strip()
+
     @property
     def parameters(self) -> Sequence[str]:
         own = self.design.parameters

@@ -21,10 +21,11 @@ from counterprior.numerics.arrays import Array
 from counterprior.stages.curves import density, plotting_grid
 from counterprior.stages.estimates import SUMMARIES, summarise
 from counterprior.stages.headline import in_sentence
+from counterprior.stages.verdict.claims import OVERTURNING_SWING
 from counterprior.stages.verdict.doubts import deviance_too_high
+from counterprior.stages.verdict.names import analyses
 
 _NAMED_TREATMENTS = 3
-_LIKELY = 0.5
 
 
 def trust(accuracy: Accuracy) -> Row:
@@ -109,12 +110,23 @@ def _say_effects(sweep: NetworkSweep, findings: Findings) -> None:
     if evidence.direction and not loose:
         first = max(ranking, key=lambda row: row["p_first"])
         name, chance = first["treatment"], wording.percent(first["p_first"])
-        if first["p_first"] > _LIKELY:
+        if tables.has_leader(findings, tag):
             findings.say(
-                f"{name[:1].upper()}{name[1:]} is likeliest to be the most effective on this outcome ({chance})."
+                f"{name[:1].upper()}{name[1:]} is likeliest to be the most effective on this outcome ({chance})"
+                f"{_where_it_falls(sweep, findings, first)}."
             )
         else:
             findings.say(f"No treatment has more than a {chance} chance of being the most effective.")
+
+
+def _where_it_falls(sweep: NetworkSweep, findings: Findings, first: Row) -> str:
+    rows = findings.rows(tables.RANKING, treatment=first["treatment"], reliable=True)
+    if not (fallen := [row for row in rows if first["p_first"] - row["p_first"] > OVERTURNING_SWING]):
+        return ""
+    named = analyses(sweep, [(row["prior"], row["likelihood"]) for row in fallen])
+    return (
+        f", but that falls to {wording.percent(max(row['p_first'] for row in fallen))} or less under {named}"
+    )
 
 
 def _sides(sweep: NetworkSweep, rows: list[Row], label: Label) -> str:

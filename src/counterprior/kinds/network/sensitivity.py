@@ -132,6 +132,8 @@ def _compare_ranks(cases: list[NetworkCase], findings: Findings) -> None:
         if leaders[1:]
         else f"{labels[leaders[0]]} is always first"
     )
+    if not any(tables.has_leader(findings, case.tag) for case in cases):
+        first = "no treatment leads"
     movers = [labels[index] for index in np.argsort(ranks[0]) if swaps[index].any()]
     findings.say(
         f"The ranks of {wording.listing(movers, most=4)} change with the prior; {first}.", Part.HANGS_ON

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from counterprior.findings import Findings
+from counterprior.findings import Findings, Row
 from counterprior.findings.table import (
     CASE,
     NOTE,
@@ -163,3 +163,8 @@ THRESHOLDS = Table(
 def unbounded_treatments(findings: Findings) -> list[str]:
     """The treatments whose effect only the prior bounds."""
     return [row["treatment"] for row in findings.rows(TREATMENTS, identified=False)]
+
+
+def has_leader(findings: Findings, tag: Row) -> bool:
+    """Whether, in one analysis, some treatment is more likely than not to rank first."""
+    return any(row["p_first"] > 0.5 for row in findings.rows(RANKING, **tag))

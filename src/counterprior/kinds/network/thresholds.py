@@ -72,8 +72,9 @@ def add_thresholds(sweep: NetworkSweep, findings: Findings) -> None:
         "have to move before another treatment had the best posterior mean effect.",
         PHILLIPPO,
     )
-    # A stated decision, and not the best effect, is then what the summary is about.
-    _say_thresholds(findings, Part.DETAIL if sweep.spec.decision else Part.HANGS_ON)
+    if tables.has_leader(findings, case.tag):
+        # A stated decision, and not the best effect, is then what the summary is about.
+        _say_thresholds(findings, Part.DETAIL if sweep.spec.decision else Part.HANGS_ON)
 
 
 def _studies(design: NetworkDesign) -> Iterator[_Result]:
@@ -113,10 +114,11 @@ def _comparisons(design: NetworkDesign, tau: float) -> Iterator[_Result]:
 
 def _say_thresholds(findings: Findings, part: Literal[Part.HANGS_ON, Part.DETAIL]) -> None:
     rows = findings.rows(tables.THRESHOLDS)
-    opening = f"The best expected effect is that of {rows[0]['best']}"
+    best = rows[0]["best"]
     if not (close := [row for row in rows if row["flagged"]]):
         findings.say(
-            f"{opening}, wherever any one study's or comparison's result moves within its own interval.",
+            f"The best expected effect is that of {best}, wherever any one study's or comparison's result moves "
+            "within its own interval.",
             Part.DETAIL,
         )
         return
@@ -129,7 +131,8 @@ def _say_thresholds(findings: Findings, part: Literal[Part.HANGS_ON, Part.DETAIL
     ends = row["estimate"], row[f"{side}_threshold"]
     now, then = (wording.amount(end, label, ends) for end in ends)
     findings.say(
-        f"{opening}; it would be that of {row[f'{side}_best']} if {row['treatment']} vs {row['comparator']} {source} "
-        f"moved from {now} to {then}, which is within its interval.",
+        f"On expected effect, {row[f'{side}_best']} would overtake {best} if {row['treatment']} vs "
+        f"{row['comparator']} {source} moved from {now} to {then}, which is within its interval.",
         part,
+        lead=True,
     )

@@ -11,12 +11,13 @@ from counterprior.findings import Findings, Row, monte_carlo, wording
 from counterprior.findings.findings import Reservation
 from counterprior.findings.tables.core import PROBABILITY
 from counterprior.findings.tables.verdict import Outcome
-from counterprior.stages.headline import in_sentence
+from counterprior.stages.headline import in_sentence, quoted_probabilities
 from counterprior.stages.verdict import names
 from counterprior.stages.verdict.doubts import not_computed, withheld
 from counterprior.stages.verdict.names import Analysis
 
 _MORE_DRAWS = "Next, run the sampler for more draws."
+OVERTURNING_SWING = 0.5  # in a probability
 
 
 @dataclass
@@ -80,6 +81,54 @@ def conclusions(sweep: Sweep, findings: Findings, main: Sequence[str], *, decide
         yield claim
 
 
+def overturned_probabilities(
+    sweep: Sweep, findings: Findings, main: Sequence[str], claims: Sequence[Claim]
+) -> Iterator[Claim]:
+    """Each probability that the summary quotes and some analysis overturns, unless `claims` already say so."""
+
+    def rows_of(statement: str | None) -> dict[Analysis, Row]:
+        rows = findings.rows(PROBABILITY, statement=statement, reliable=True)
+        return {_analysis(row): row for row in rows if row["probability"] is not None}
+
+    certainty = sweep.question.certainty
+    told = [rows_of(claim.statement) for claim in claims if claim.dissent]
+    for first in quoted_probabilities(sweep, findings):
+        if (first["title"] or "").startswith(f"{NON_INFERIORITY} of "):  # these are judged together
+            continue
+        rows, quoted = rows_of(first["statement"]), first["probability"]
+        shown = quoted >= certainty and not monte_carlo.too_close(first, certainty)
+        dissent = [
+            key
+            for key, row in rows.items()
+            if abs(row["probability"] - quoted) > OVERTURNING_SWING
+            or (shown and row["probability"] < certainty and not monte_carlo.too_close(row, certainty))
+        ]
+        if not dissent or any(_same_question(rows, other) for other in told):
+            continue
+        told.append(rows)
+        apart = sorted((rows[key] for key in dissent), key=lambda row: row["probability"])
+        ends = dict.fromkeys(monte_carlo.chance(row, certainty) for row in (apart[0], apart[-1]))
+        sentence = (
+            f"{names.capitalised(_chance_of(first))} depends on {names.cause(sweep, dissent)}: "
+            f"it is {' to '.join(ends)} under {names.analyses(sweep, dissent)}."
+        )
+        overturned = main if priors_differ({key: key in dissent for key in rows}) else ()
+        yield Claim("conclusion", first["statement"], list(rows), dissent, sentence, [], overturned)
+
+
+def _same_question(one: Mapping[Analysis, Row], other: Mapping[Analysis, Row]) -> bool:
+    """Whether two statements are the same or each other's opposite, as benefit and harm are."""
+    if one.keys() != other.keys():
+        return False
+    first, second = (np.array([rows[key]["probability"] for key in one]) for rows in (one, other))
+    return np.allclose(first, second) or np.allclose(first, 1 - second, atol=1e-6)
+
+
+def _chance_of(row: Row) -> str:
+    named = f"of {in_sentence(row['title'])}" if row["title"] else f"that {row['statement']}"
+    return f"the probability {named}"
+
+
 def _analysis(row: Row) -> Analysis:
     return row["prior"], row["likelihood"]
 
@@ -100,8 +149,7 @@ def _conclusion(
     if close := [each for each in computed if each not in holds]:
         reason = f"it is too close to call under {names.analyses(sweep, close)}, given the Monte Carlo error"
         doubts.append(Reservation(None, reason, _MORE_DRAWS))
-    title = rows[0]["title"]
-    chance = f"the probability of {in_sentence(title)}" if title else f"the probability that {statement}"
+    chance = _chance_of(rows[0])
     bar = f"the {wording.given(100 * certainty)}% needed to conclude it"
     # If the primary analysis is too close to call, the first that is not stands in for it.
     anchor, held = next(iter(holds.items()), (computed[0], False))

@@ -6,14 +6,14 @@ from counterprior.analysis.sweep import Sweep
 from counterprior.checks.verdict import Verdict
 from counterprior.findings import Findings, Part, Status, wording
 from counterprior.findings.findings import Reservation
-from counterprior.findings.summary import Sentence
+from counterprior.findings.summary import Sentence, arrange
 from counterprior.findings.tables.checks import TIPPING
 from counterprior.findings.tables.verdict import OVERALL_VERDICT, Outcome
 from counterprior.models.base import family_of
 from counterprior.stages.checks import check_readings, repeats_another
 from counterprior.stages.decision.stage import DECIDED
 from counterprior.stages.verdict import checked, names
-from counterprior.stages.verdict.claims import Claim, conclusions
+from counterprior.stages.verdict.claims import Claim, conclusions, overturned_probabilities
 from counterprior.stages.verdict.doubts import Advises, fits_poorly, misfit, not_computed, withheld
 from counterprior.stages.verdict.quantities import Quantities, main_quantities
 
@@ -25,8 +25,11 @@ _NO_EVIDENCE = "Next, look for evidence that bears on it; until then, report it 
 def give_verdict(sweep: Sweep, findings: Findings) -> None:
     main = main_quantities(sweep)
     claims = _claims(sweep, findings, main)
-    quantities = Quantities(sweep, findings, main, [name for claim in claims for name in claim.overturned])
-    _Verdict(sweep, findings, claims or [_estimate(sweep, findings, quantities)], quantities).give()
+    quoted = list(overturned_probabilities(sweep, findings, main, claims))
+    overturned = [name for claim in (*claims, *quoted) for name in claim.overturned]
+    quantities = Quantities(sweep, findings, main, overturned)
+    claims = claims or [_estimate(sweep, findings, quantities)]
+    _Verdict(sweep, findings, [*claims, *quoted], quantities).give()
 
 
 def _shared_doubts(sweep: Sweep, findings: Findings, main: Sequence[str]) -> list[Reservation]:
@@ -98,6 +101,7 @@ class _Verdict:
             name for name in failed if failed[name] and not failed.get(sweep.primary.likelihood, True)
         ]
         self.unvaried = self._unvaried()
+        self.reassurance: str | None = None
         self.influential = [name for name in self.unvaried if self._may_matter(name)]
 
     def give(self) -> None:
@@ -114,6 +118,16 @@ class _Verdict:
         if rest := [name for name in self.unvaried if name not in self.influential]:
             findings.say(self._never_varied(rest), Part.DETAIL)
         self._conclude(next(self._advice(conflict)), Part.NEXT)
+        if self.reassurance:
+            self._reassure(self.reassurance)
+
+    def _reassure(self, sentence: str) -> None:
+        """It has a place in the summary only if everything that the result hangs on has one."""
+        findings = self.findings
+        offered = [*findings.sentences, Sentence(sentence, Part.HANGS_ON)]
+        _, left_out = arrange(findings.opening, offered)
+        crowded = any(each.part == Part.HANGS_ON and each.text in left_out for each in offered)
+        findings.say(sentence, Part.DETAIL if crowded else Part.HANGS_ON)
 
     def _conclude(self, sentence: str, part: Part) -> None:
         self.findings.sentences.append(Sentence(sentence, part))
@@ -223,7 +237,10 @@ class _Verdict:
                 sentence = quantities.who_decides(verdict, own, len(self.main))
                 # A verdict of silence has already been given as a doubt.
                 heard = first and verdict != Verdict.SILENT
-                findings.say(sentence, Part.HANGS_ON if heard else Part.DETAIL, lead=heard)
+                if heard and verdict == Verdict.DATA:
+                    self.reassurance = sentence
+                else:
+                    findings.say(sentence, Part.HANGS_ON if heard else Part.DETAIL, lead=heard)
             if len(own) == 1:
                 checked.say_figures(sweep, findings, own[0], verdict)
             first = False
@@ -274,9 +291,9 @@ class _Verdict:
             title = sweep.spec.dials[dial].title
             yield f"Next, justify the value given to {names.quoted([title]) if title else dial}."
         if quantities.moved("priors") or quantities.having(Verdict.SHARED, self.main):
-            yield "Next, report the estimate under more than one prior."
+            yield "Next, justify the primary prior from outside evidence, since it counts."
         if quantities.moved("likelihoods"):
-            yield "Next, report the estimate under more than one likelihood."
+            yield "Next, judge which likelihood describes the data best."
         if len(sweep.likelihoods) == 1:
             yield "Next, check the likelihood, which was not varied, and the data for bias."
         yield "Next, check the data for bias, which no change of prior or likelihood can reveal."

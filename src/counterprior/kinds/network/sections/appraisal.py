@@ -98,6 +98,10 @@ def sucra(findings: Findings, primary: Row) -> Iterator[Table]:
 
 def thresholds(findings: Findings) -> Iterator[Block]:
     ordered = sorted(findings.rows(tables.THRESHOLDS), key=lambda row: row["distance"] or float("inf"))
+    if not ordered or not tables.has_leader(
+        findings, {key: ordered[0][key] for key in ("prior", "likelihood")}
+    ):
+        return
     label = findings.label("effect")
     for name, subject, rows in (
         (

@@ -94,3 +94,10 @@ def test_a_caveat_outranks_reassurance():
     table = pd.DataFrame(arms, columns=["treatment", "events"]).assign(n=500, study=list("aabbccdd"))
     result = counterprior.network(table, better="lower", effects="common", baseline_risk=0.2)
     assert "A would overtake B" in said(result) and "At a baseline risk" in said(result)
+
+
+def test_yes_or_no_outcomes_have_no_smallest_or_largest():
+    rng = np.random.default_rng(3)
+    patients = pd.DataFrame({"arm": ["Placebo", "Drug"] * 30, "died": rng.integers(0, 2, 60)})
+    result = counterprior.regression(patients, formula="died ~ arm", better="lower")
+    assert {row["statistic"] for row in result.tables["prior_predictive"]} == {"Average"}

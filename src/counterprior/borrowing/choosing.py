@@ -3,12 +3,10 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import accumulate
 
 import numpy as np
 
 from counterprior.errors import Ambiguous, InputError, located
-from counterprior.findings import wording
 from counterprior.inputs.controls import find_arm, plain_control, settle_control
 from counterprior.inputs.layouts.rows import Studies
 from counterprior.inputs.table import Table
@@ -52,8 +50,9 @@ def without_contrasts(arms: Table, whole: Table) -> Table:
     own = whole.labels(outcome, allow_missing=True)
     if all(own):
         return arms
-    names = whole.labels("study", allow_missing=True)
-    studies: list[str] = list(accumulate(names, lambda above, name: name or above))
+    studies: list[str] = []
+    for name in whole.labels("study", allow_missing=True):
+        studies.append(name or (studies[-1] if studies else ""))  # an empty name continues the study above
     relative = {study for study, y in zip(studies, whole.labels("y", allow_missing=True), strict=True) if y}
     relative -= {study for study, cell in zip(studies, own, strict=True) if cell}
     study_at = dict(zip(whole.lines, studies, strict=True))
@@ -62,7 +61,7 @@ def without_contrasts(arms: Table, whole: Table) -> Table:
     if len(skipped) == len(arms):
         raise InputError(f"{arms.source} gives only contrasts for these arms, and not their own {outcome}.")
     kept = arms.select(row for row, line in enumerate(arms.lines) if study_at[line] not in relative)
-    named = wording.listing([f'"{study}"' for study in dict.fromkeys(skipped)], most=5)
+    named = ", ".join(f'"{study}"' for study in dict.fromkeys(skipped))
     kept.notes.append(
         f"{arms.source}: the earlier arms leave out {named}, since a contrast does not give an arm's own {outcome}."
     )
@@ -76,7 +75,7 @@ def require_one_follow_up(arms: Table) -> None:
     lengths = list(dict.fromkeys(filter(None, arms.labels("time", allow_missing=True))))
     if len(lengths) < 2:
         return
-    found = wording.listing(lengths, most=4)
+    found = " or ".join(lengths[:4])
     with suppress(InputError):  # lengths in words are alike only if they are the same
         times = arms.numbers("time", allow_missing=True)
         if np.nanmax(times) <= _ALIKE_FOLLOW_UP * np.nanmin(times):

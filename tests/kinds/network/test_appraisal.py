@@ -167,9 +167,7 @@ def test_a_subgroup_is_given_by_name(command_json, tmp_path, subgroup, effect):
         "effect = flat(); slope = flat()",
     )
     tables = result["tables"]
-    assert f"prevention is {subgroup.capitalize()} (as you chose)" in " ".join(
-        result["summary"] + result["details"]
-    )
+    assert f"prevention is {subgroup.capitalize()}." in " ".join(result["summary"] + result["details"])
     assert tables["posterior"][0]["mean"] == pytest.approx(effect)
     secondary, primary = tables["subgroups"]
     assert [secondary["mean"], secondary["sd"], primary["mean"], primary["sd"]] == pytest.approx(

@@ -1,7 +1,7 @@
 """The clinical question about a treatment against its control: its direction, thresholds and statements."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,6 +20,14 @@ _PROBABLE = 1.28  # standard errors that make a sign 90% probable
 _VAST_RATIO, _VAST_RISK_DIFFERENCE = 4, 0.35
 _OUT_OF_REACH = 30  # standard errors
 _OPPOSITE: dict[Direction, Direction] = {"lower": "higher", "higher": "lower"}
+
+
+# How to give a key, such as "margin", as a difference in risk of some size; None where that cannot be done.
+InPoints = Callable[[str, float], str | None]
+
+
+def _by_measure(key: str, share: float) -> str:
+    return f"counts or a risk difference in place of a ratio, and --measure RD with --{key} {share:g} or -{share:g}"
 
 
 @dataclass(frozen=True)
@@ -106,14 +114,14 @@ class Comparison:
             ),
         }
 
-    def confirm_direction(self, estimate: float, se: float) -> None:
+    def confirm_direction(self, estimate: float, se: float, in_points: InPoints = _by_measure) -> None:
         """Ask where the data suggest that a value is on another scale, or is a margin given as `meaningful`."""
         for key, value in ("meaningful", self.meaningful), ("target", self.target):
             # A vaccine's meaningful ratio may be vast, but then the data reach at least half-way to it.
             if value is not None and _is_vast(value, self.measure, self.ratio):
                 size = self.on_analysis_scale(value)
                 if math.copysign(1, size) * estimate + 2 * se < abs(size) / 2:
-                    raise _vast(key, value, self.ratio)
+                    raise _vast(key, value, self.ratio, in_points)
         for key, value in ("margin", self.margin), ("meaningful", self.meaningful), ("target", self.target):
             # Far beyond anything that the data leave open, yet within their reach as percentage points.
             reach = _OUT_OF_REACH * se
@@ -145,7 +153,7 @@ def _is_vast(value: float, measure: str, ratio: bool) -> bool:
     return measure == "RD" and abs(value) > _VAST_RISK_DIFFERENCE
 
 
-def _vast(key: str, value: float, ratio: bool) -> Ambiguous:
+def _vast(key: str, value: float, ratio: bool, in_points: InPoints = _by_measure) -> Ambiguous:
     """The question to ask of a value that is far more likely to be a percentage than what it says."""
     name = "ratio" if ratio else "effect"
     literal = f'"{name} < {value:g}" or "{name} > {value:g}"'
@@ -154,20 +162,20 @@ def _vast(key: str, value: float, ratio: bool) -> Ambiguous:
         question = f"Is {key} {value:g} in percentage points? As a proportion it is {100 * value:g} points."
         return Ambiguous(question, {f"{value:g} percentage points": f"--{key} {value / 100:g}", **stated})
     share = value / 100 if value > 1 else value
+    points = in_points(key, share)
     return Ambiguous(
         f"Is {key} {value:g} a ratio? That would be a vast effect.",
         {
             f"a relative change of {100 * share:g}%": f"--{key} {1 - share:g} or {1 + share:g}",
-            f"{100 * share:g} percentage points": (
-                "counts or a risk difference in place of a ratio, "
-                f"and --measure RD with --{key} {share:g} or -{share:g}"
-            ),
+            **({f"{100 * share:g} percentage points": points} if points else {}),
             **stated,
         },
     )
 
 
-def settle_comparison(question: Question, measure: str, ratio: bool) -> Comparison:
+def settle_comparison(
+    question: Question, measure: str, ratio: bool, in_points: InPoints = _by_measure
+) -> Comparison:
     """The question's values, once they are known to make sense for this measure and to agree with each other."""
     context = Context(scale="log" if ratio else "identity", measure=measure)
     values = {"meaningful": question.meaningful, "target": question.target, "margin": question.margin}
@@ -179,7 +187,7 @@ def settle_comparison(question: Question, measure: str, ratio: bool) -> Comparis
                 raise InputError(f"{key} is {value:g}, which is no effect at all.")
     direction, margin = question.better, question.margin
     if margin is not None and _is_vast(margin, measure, ratio):
-        raise _vast("margin", margin, ratio)
+        raise _vast("margin", margin, ratio, in_points)
     if direction is None and margin is not None:
         raise Ambiguous(
             "Which way is better? A margin is the largest acceptable harm, and does not say.",

@@ -144,6 +144,14 @@ def _rare_third_code(values: Array) -> list[float]:
     return [float(levels[2])] if coded and times[2] <= min(times.sum() / 10, times[:2].min() / 2) else []
 
 
+def _ends_short_of(scale: Array, gap: float, times: int) -> bool:
+    """Whether a scale such as 0 to 6 stops before a value `gap` above it, where a count's tail would thin out."""
+    levels, sizes = np.unique(scale, return_counts=True)
+    filled = len(levels) >= max(3, 0.8 * (np.ptp(levels) + 1))
+    # In a tail, each of the `times` values would as soon have fallen anywhere in the gap.
+    return bool(filled and gap > 1 and (sizes[-1] >= 10 or times * np.log(gap) > np.log(50)))
+
+
 def likely_codes(values: Array, *, counts: bool) -> list[float]:
     """Customary codes that stand apart from the other values: far from them, alone below zero, or piled up."""
     values = values[~np.isnan(values)]
@@ -159,7 +167,8 @@ def likely_codes(values: Array, *, counts: bool) -> list[float]:
         if abs(code) < 10:
             # One digit is a code only beside a few whole numbers, and a count may well reach it.
             whole = enough and spread > 0 and bool(np.all(rest == np.round(rest)))
-            apart = whole and gap >= spread and not (counts and code > 0 and spread > 1)
+            beyond = gap >= spread or (code > highest and _ends_short_of(rest, gap, times))
+            apart = whole and beyond and not (counts and code > 0 and spread > 1)
         else:
             # One stay of 88 days is no code, unless it is out of all proportion.
             far = gap >= (5 * spread if code in _OTHERS and code < 100 else spread)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -28,10 +28,12 @@ _BASELINE = (
 )
 
 
-def require_distinct_patients(table: Table, usable: Array, remedy: str = _AS_CLUSTERS) -> None:
+def require_distinct_patients(
+    table: Table, usable: Array, remedy: str = _AS_CLUSTERS, written: Callable[[str], str] = str
+) -> None:
     """Refuse patients who have several outcomes, unless each patient is a cluster. No message names one.
 
-    `remedy` says how to allow for the repeats, with {} for the identifier's header.
+    `remedy` says how to allow for the repeats, with {} for the identifier's header as it is `written`.
     """
     if table.has("cluster") and is_identifier(table.header("cluster")):
         return
@@ -59,7 +61,7 @@ def require_distinct_patients(table: Table, usable: Array, remedy: str = _AS_CLU
         visits = _baseline_column(table, header) or (
             not crossed and (unused_headers(table, WHEN) or "stage" in table.headers)
         )
-        other = "" if visits and remedy == _AS_CLUSTERS else f"; or, {remedy.format(header)}"
+        other = "" if visits and remedy == _AS_CLUSTERS else f"; or, {remedy.format(written(header))}"
         raise InputError(
             f'{table.source}: by the column "{header}", {who} {times} (as in rows {lines[0]} and {lines[1]}), and '
             "would be counted each time. Keep one row for each patient, such as the last visit"

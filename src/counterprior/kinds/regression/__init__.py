@@ -7,6 +7,7 @@ from counterprior.kinds.regression import tables
 from counterprior.kinds.regression.criticism import add_cuts, add_influence, criticise
 from counterprior.kinds.regression.effects import add_absolute_effects, add_r_squared, tip_missing
 from counterprior.kinds.regression.evidence import RegressionEvidence
+from counterprior.kinds.regression.interactions import add_interactions
 from counterprior.kinds.regression.keys import RegressionKeys
 from counterprior.kinds.regression.sections import sections
 from counterprior.kinds.regression.subgroups import add_subgroups
@@ -14,6 +15,7 @@ from counterprior.kinds.regression.subgroups import add_subgroups
 _STAGES = (
     add_absolute_effects,
     tip_missing,
+    add_interactions,
     add_subgroups,
     criticise,
     add_cuts,

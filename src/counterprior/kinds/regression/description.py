@@ -57,11 +57,15 @@ def subject(reading: Reading) -> str:
     elif outcome.categories:
         about += f' (from "{outcome.categories[0]}" up to "{outcome.categories[-1]}")'
     predictor = reading.formula.predictor
-    covariates = [each.name for each in predictor.variables if each != reading.treatment]
+    covariates = [
+        each.name for each in predictor.variables if each not in (reading.treatment, *reading.modifiers)
+    ]
     if not others:
         return f"A regression of {about}{' on ' if covariates else ''}{wording.listing(covariates, 3)}"
     covariates += [predictor.grouping.by.name] if predictor.grouping else []
-    adjusted = f", adjusted for {wording.listing(covariates, 3)}," if covariates else ""
+    roles = {"averaged over": [each.name for each in reading.modifiers], "adjusted for": covariates}
+    clauses = [f"{role} {wording.listing(names, 3)}" for role, names in roles.items() if names]
+    adjusted = f", {' and '.join(clauses)}," if clauses else ""
     treated = others[0] if len(others) == 1 else f"{len(others)} arms"
     return f"{treated[0].upper()}{treated[1:]} against {control}{adjusted} on {about}"
 

@@ -75,9 +75,9 @@ class RegressionEvidence(Evidence):
         self.unit = priors.unit_of(self.family, self.patients)
         self._require_answerable()
         if self.effects:
-            self.comparison = settle_comparison(self.question, self.measure, self.ratio)
+            self.comparison = settle_comparison(self.question, self.measure, self.ratio, self._in_points)
             self.direction = self.comparison.direction
-            self.comparison.confirm_direction(*self._rough[:2])
+            self.comparison.confirm_direction(*self._rough[:2], self._in_points)
 
     @property
     def title(self) -> str:
@@ -203,6 +203,18 @@ class RegressionEvidence(Evidence):
             with located(f'likelihood "{name}"'):
                 found.append(read_likelihood(each.model, dials))
         return found
+
+    def _in_points(self, key: str, share: float) -> str | None:
+        """A threshold in percentage points is a statement about `difference`."""
+        if self.reading.outcome.form != "binary":
+            return None
+        name = "difference" if len(self.arms) == 2 else f"difference[{self.arms[1]!r}]"
+        flag, limit = ("conclusion", share) if key == "margin" else ("probability", -share)
+        sides = {"lower": f"< {limit:g}", "higher": f"> {-limit:g}"}
+        stated = [
+            f'--{flag} "{name} {side}"' for way, side in sides.items() if self.question.better in (way, None)
+        ]
+        return f"{' or '.join(stated)} in its place"
 
     def _weak_priors(self, model: RegressionModel) -> dict[str, str]:
         needed = {name for each in model.parameters for name in (each.name, family_of(each.name))}

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from counterprior.errors import Ambiguous, InputError
+from counterprior.findings import wording
 from counterprior.inputs.patients.codes import with_event_as_one
 from counterprior.inputs.patients.columns import Factor, factor_of, header_of
 from counterprior.inputs.table import Table
@@ -31,6 +32,12 @@ _SCALES = (
     "never rarely sometimes often always",
     "none partial complete",
 )
+_NUMBERED = (
+    r"([^\W\d]*) ?(\d+)(?:\+|([ ._:=()–-]+)([^\W\d]\D*))?"  # a word, a number, a separator and the rest
+)
+_OPEN_ENDED = r" ?\b(?:or|and) (?:more|less|fewer|over|under|above|below)$"
+_UNIT = r"(?:sec(?:ond)?|min(?:ute)?|h|hr|hour|d|day|night|wk?|week|mo|mth|month|yr?|year|[mkcµ]?[glm])s?\b.*"
+_NO_OUTCOME = r".*(?:unknown|missing|not (?:known|done|assessed|recorded|applicable)|lost to|refused).*"
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,8 +146,14 @@ def _ordinal(table: Table, name: str, values: Array | Factor, order: Sequence[st
             f'{table.source}: "{name}" has {len(factor.levels):,} values, too many for categories.'
         )
     if order:
-        spelt = {label_key(level): level for level in factor.levels}
-        ranked = [spelt.pop(label_key(text_of(each)), None) for each in order]
+        spelt = {_spelling(level): level for level in factor.levels}
+        ranked, parts = [], [text_of(each) for each in order]
+        while parts:
+            # A typed list is split at the commas inside its labels too.
+            sizes = range(len(parts), 1, -1)
+            size = next((size for size in sizes if _spelling(",".join(parts[:size])) in spelt), 1)
+            ranked.append(spelt.pop(_spelling(",".join(parts[:size])), None))
+            del parts[:size]
         for left in spelt.values():
             raise InputError(
                 f'the levels of "{name}" leave out "{left}". Give it a place, or name it in missing.'
@@ -148,12 +161,12 @@ def _ordinal(table: Table, name: str, values: Array | Factor, order: Sequence[st
         factor = factor.in_order([level for level in ranked if level])
     elif isinstance(values, Factor):
         if not (ranked_levels := _plain_order(factor.levels)):
+            # A list that could be pasted would be pasted, and the wrong order can reverse the answer.
+            listed = wording.listing([f'"{level}"' for level in factor.levels], _MOST_CATEGORIES)
             raise Ambiguous(
-                f'{table.source}: in what order do the categories of "{name}" come? Name any that stands for no '
-                "outcome with --missing.",
-                {
-                    "this order, or another, from the lowest": f'--levels "{name} = {", ".join(factor.levels)}"'
-                },
+                f'{table.source}: in what order do the categories of "{name}" come? It holds {listed}. Name any '
+                "that stands for no outcome with --missing.",
+                {"their order": f'--levels "{name} = LOWEST, NEXT, …, HIGHEST"'},
             )
         factor = factor.in_order(ranked_levels)
     return Outcome(
@@ -161,10 +174,30 @@ def _ordinal(table: Table, name: str, values: Array | Factor, order: Sequence[st
     )
 
 
+def _spelling(label: str) -> str:
+    return label_key(re.sub(r"\s*,\s*", ",", label))
+
+
+def _numbers_on_one_scale(levels: Sequence[str]) -> dict[str, int]:
+    """Each label's number, if all have one unit, as in "2 weeks", or all are codes, as in "3 - Moderate"."""
+    parts = [match.groups("") for level in levels if (match := re.fullmatch(_NUMBERED, level.casefold()))]
+    if len(parts) < len(levels):
+        return {}
+    words, digits, separators, rests = zip(*parts, strict=True)
+    if len(set(words)) > 1 or any(re.fullmatch(_NO_OUTCOME, rest) for rest in rests):
+        return {}
+    numbers = list(map(int, digits))
+    one_unit = len({re.sub(_OPEN_ENDED, "", rest).removesuffix("s") for rest in rests}) == 1
+    # A bare space or hyphen may join a number to its unit, so such codes must count up from 0 or 1.
+    marked = all(each not in (" ", "-", "_") for each in separators)
+    counted = min(numbers) <= 1 and max(numbers) - min(numbers) < len(numbers)
+    codes = marked or (counted and not any(re.fullmatch(_UNIT, rest) for rest in rests))
+    return dict(zip(levels, numbers, strict=True)) if one_unit or codes else {}
+
+
 def _plain_order(levels: Sequence[str]) -> list[str] | None:
-    """By a customary scale of words, or by the one number that each label holds, as in "3 - Moderate"."""
-    numbers = [re.fullmatch(r"(?:[^\W\d]+ ?)?(\d+)(?:[ ._:=)-]+[^\W\d]\D*)?", level) for level in levels]
-    ranks = [{level: int(number[1]) for level, number in zip(levels, numbers, strict=True) if number}]
+    """By the labels' numbers, or by a customary scale of words."""
+    ranks = [_numbers_on_one_scale(levels)]
     for words in map(str.split, _SCALES):
         ranks.append({level: words.index(key(level)) for level in levels if key(level) in words})
     found = next((each for each in ranks if len(set(each.values())) == len(levels)), None)

@@ -19,11 +19,18 @@ from counterprior.inputs.patients.headers import is_group, is_identifier
 from counterprior.inputs.table import Table, read_table
 from counterprior.inputs.tabular.cells import text_of
 from counterprior.inputs.tabular.names import key
+from counterprior.kinds.regression.exposure import ask_about_follow_up, require_logged_offsets
 from counterprior.kinds.regression.keys import RegressionKeys
 from counterprior.kinds.regression.outcome import Form, Outcome, read_outcome
 from counterprior.models.regression.data import Groups, Patients
 from counterprior.models.regression.design import Columns, build_columns, read_variable
-from counterprior.models.regression.formula import ModelFormula, Variable, parse_formula, parse_variable
+from counterprior.models.regression.formula import (
+    ModelFormula,
+    Variable,
+    as_term,
+    parse_formula,
+    parse_variable,
+)
 from counterprior.numerics.arrays import Array, floats
 
 _FEW = 3000
@@ -57,6 +64,12 @@ class Reading:
     @property
     def sizes(self) -> Array:
         return np.bincount(self.arms.codes, minlength=len(self.arms.levels))
+
+    @property
+    def modifiers(self) -> list[Variable]:
+        """The variables that interact with the treatment."""
+        terms = (term for term in self.formula.predictor.terms if self.treatment in term)
+        return list(dict.fromkeys(each for term in terms for each in term if each != self.treatment))
 
     @property
     def is_small(self) -> bool:
@@ -136,7 +149,9 @@ def read_patients(keys: RegressionKeys, question: Question, form: Form | None, f
     rows, y = _one_for_each_patient(table, trials, outcome.y, np.flatnonzero(usable))
     values = {variable: each[rows] for variable, each in values.items()}
     values |= {treatment: arms[rows]} if treatment else {}
+    ask_about_follow_up(table, model, outcome.form, rows, arms.codes[rows], y)
     with located("formula"):
+        require_logged_offsets(model, values, outcome.form)
         columns = build_columns(predictor.terms, values, len(rows), treatment)
         offset = sum((numbers_of(each, values) for each in predictor.offsets), np.zeros(len(rows)))
     repeated = any(is_identifier(each.name) for each in grouping)
@@ -242,13 +257,13 @@ def _require_design(table: Table, model: ModelFormula, treatment: Variable | Non
             )
         return
     if not model.trials:
-        repeats.require_distinct_patients(named, usable, "add (1 | {}) to the formula")
+        repeats.require_distinct_patients(named, usable, "add (1 | {}) to the formula", as_term)
     group = repeats.randomised_group(named) if treatment and not model.predictor.grouping else None
     if group and len(set(table.columns[group])) < len(table):
         raise Ambiguous(
             f'{table.source}: were the groups in "{group}" randomised whole? Each holds one arm only, so to ignore '
             "them would overstate the certainty.",
-            {"clusters": f"(1 | {group}) in the formula", "anything else": f'--ignore "{group}"'},
+            {"clusters": f"(1 | {as_term(group)}) in the formula", "anything else": f'--ignore "{group}"'},
         )
 
 

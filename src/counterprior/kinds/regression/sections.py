@@ -9,6 +9,7 @@ from counterprior.findings.tables.core import POSTERIOR
 from counterprior.kinds.regression.tables import (
     CUTS,
     INFLUENTIAL,
+    INTERACTIONS,
     PREDICTIVE,
     R_SQUARED,
     SUBGROUP_DIAL,
@@ -20,6 +21,12 @@ from counterprior.report.tabulate import Derived, tabulate
 
 
 def sections(findings: Findings) -> Iterator[Section]:
+    if rows := findings.rows(INTERACTIONS):
+        name: Derived = "Among", partial(_name, len(distinct(rows, "arm")) > 1)
+        note = "The overall effect is the average of these. They are not shrunk towards it."
+        yield Section(
+            "Interactions", [tabulate(findings, INTERACTIONS, name, "n", "median", note=note, terminal=True)]
+        )
     yield Section("Subgroups", list(_subgroups(findings)))
     yield Section("Does the model describe the data?", list(_criticism(findings)), place="appendix")
     if findings.rows(R_SQUARED):

@@ -50,14 +50,14 @@ def add_subgroups(sweep: RegressionSweep, findings: Findings) -> None:
         return
     for row, size, own, overall in _contrasts(sweep, patients):
         for spread, fit in sorted(fits.items()):
-            effect, gap = (_combined(fit, patients, each) for each in (own, own - overall))
+            effect, gap = (combined(fit, patients, each) for each in (own, own - overall))
             found = (
                 row | interval_columns(sweep, effect) | {"spread": spread, "reliable": fit.accuracy.reliable}
             )
             found |= {"p_below": effect.cdf(0), "p_below_overall": gap.cdf(0)}
             findings.add(SUBGROUP_DIAL, [found])
             if spread == stated:
-                alone = interval_columns(sweep, _combined(apart, patients, own), "own_")
+                alone = interval_columns(sweep, combined(apart, patients, own), "own_")
                 findings.add(
                     SUBGROUPS,
                     [found | {"n": size} | (alone if apart.accuracy.reliable else dict.fromkeys(alone))],
@@ -113,7 +113,7 @@ def _contrasts(sweep: RegressionSweep, patients: Patients) -> Iterator[tuple[Row
             )
 
 
-def _combined(fit: Fit, patients: Patients, weights: Array) -> Distribution:
+def combined(fit: Fit, patients: Patients, weights: Array) -> Distribution:
     return fit.derive(lambda draws: columns(draws, patients.names) @ weights, patients.names)
 
 

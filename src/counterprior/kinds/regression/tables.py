@@ -43,6 +43,17 @@ SUBGROUP_DIAL = Table(
     _SPREAD,
     RELIABLE,
 )
+INTERACTIONS = Table(
+    "interactions",
+    "The effect across each variable that the formula lets it vary with",
+    CASE,
+    _ARM,
+    _SUBGROUP,
+    column.interval("effect"),
+    column.probabilities(p_below="P(below no effect, or the margin)"),
+    column.counts(n="Analysed"),
+    RELIABLE,
+)
 CUTS = Table(
     "cuts",
     "The effect when the categories are divided in two, at each place",

@@ -19,7 +19,7 @@ from counterprior.inputs.patients.columns import (
 )
 from counterprior.inputs.patients.headers import is_group, is_identifier
 from counterprior.inputs.table import Table
-from counterprior.models.regression.formula import Term, Variable
+from counterprior.models.regression.formula import Term, Variable, as_term
 from counterprior.numerics.arrays import Array, floats
 
 _MOST_LEVELS = 100
@@ -116,7 +116,7 @@ def _single(variable: Variable, values: Values) -> dict[str, Array]:
     ):
         raise InputError(
             f'"{name}" has too many values for a coefficient each, or names patients. For a level of their own, '
-            f"write (1 | {name})."
+            f"write (1 | {as_term(name)})."
         )
     if len(values.levels) < 2 if isinstance(values, Factor) else np.ptp(values) == 0:
         raise InputError(f'"{name}" is the same in every row that is analysed. Remove it from the formula.')

@@ -125,6 +125,16 @@ def parse_variable(text: str) -> Variable:
     return _variable(text) if _call(text) else _value(text)
 
 
+def as_term(header: str) -> str:
+    """A header as a formula takes it. Backticks are the last resort, since a shell may run what they hold.
+
+    >>> as_term("Screening No."), as_term("90-day score")
+    ('Screening_No.', '`90-day score`')
+    """
+    plain = re.sub(r"[^\w.%]+", "_", header)
+    return plain if re.fullmatch(_NAME, plain) else f"`{header}`"
+
+
 def _tidied(text: str) -> str:
     limits.require_within(len(text), limits.FORMULA_CHARACTERS, "characters in a formula")
     return " ".join(text.translate(str.maketrans("∼˜−–×", "~~--*")).split())
@@ -246,7 +256,8 @@ def _grouping(text: str) -> Grouping:
         or any(len(each) > 1 for each in slopes)
     ):
         raise InputError(
-            f"cannot fit ({text}). Write (1 | group) or (1 + x | group), with one column for each."
+            f"cannot fit ({text}). Write (1 | group) or (1 + x | group), with one column for each, and no "
+            "spaces in its name."
         )
     return Grouping(_value(by[0]), slopes[0][0] if slopes else None)
 

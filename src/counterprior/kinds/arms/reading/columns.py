@@ -16,11 +16,6 @@ _NO_OUTCOME = (
     r"age.*|sex|gender|male|female|race|bmi|height|weight|rowname|base|.*(?:baseline|complete|date|visit).*"
     r"|.*(?:time|days|weeks|months|years|yrs|followup|%|percent|pct).*"
 )
-_CENSORING = r"cnsr|.*censor.*|cens"
-_TIME_TO_EVENT = (
-    r"(?:surv|os|pfs|dfs|efs|rfs|fu|followup)?(?:time|days|weeks|months|years)|survival|tte|timeto.+|os|pfs"
-)
-_STATUS = r"(?:os|pfs|dfs|vital)?(?:status|event)|death|died|dead"
 _FEWEST_IN_A_COLUMN = 4
 
 
@@ -65,25 +60,6 @@ def confirm_outcome(table: Table, named: set[str]) -> None:
             f"{table.source}: which column is the outcome?",
             {f'"{header}"': f'--column "{name} = {header}"'} | readings,
         )
-
-
-def ask_about_censoring(table: Table) -> None:
-    """Ask before taking the mean of times, some of which may have been cut short."""
-    header = table.headers.get("y")
-    if header is None or len(set(texts(table, header)) - {""}) < 3:
-        return
-    timed = re.fullmatch(_TIME_TO_EVENT, key(header))
-    for flag in table.columns:
-        marks = re.fullmatch(f"{_CENSORING}|{_STATUS}" if timed else _CENSORING, key(flag))
-        if marks and flag != header and len(set(texts(table, flag))) > 1:
-            raise Ambiguous(
-                f'{table.source}: does "{flag}" mark times in "{header}" that were cut short? The mean of '
-                "censored times is not the mean time to the event, and understates a difference.",
-                {
-                    "times to an event": "the file to counterprior survival",
-                    "values that are complete": f'--ignore "{flag}"',
-                },
-            )
 
 
 def stacked(table: Table, control: str | None, notes: list[str]) -> Table | None:

@@ -11,6 +11,7 @@ from counterprior.errors import Ambiguous, InputError, located, suggestion
 from counterprior.inputs.controls import find_arm, plain_control, which_control
 from counterprior.inputs.files import Files
 from counterprior.inputs.patients import codes, repeats
+from counterprior.inputs.patients.follow_up import ask_about_censoring
 from counterprior.inputs.patients.headers import is_group, is_identifier, unused_headers
 from counterprior.inputs.table import Table, read_table
 from counterprior.inputs.tabular.cells import text_of
@@ -50,7 +51,7 @@ def load_trial(stated: ArmsKeys, spec: Spec, files: Files) -> Loaded:
     repeats.require_one_visit(table)
     columns.confirm_outcome(table, set(stated.columns or ()))
     if "events" not in table.headers or "y" in (stated.columns or ()):
-        columns.ask_about_censoring(table)
+        ask_about_censoring(table)
     table, event = _decoded(_with_one_outcome(table, stated), stated, spec)
     table = sizes.with_size(table, stated.outcome, notes)
     outcome = stated.outcome or _implied_outcome(table, spec)

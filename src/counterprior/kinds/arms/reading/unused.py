@@ -10,19 +10,13 @@ import numpy as np
 from scipy.special import fdtrc
 
 from counterprior.errors import Ambiguous
+from counterprior.inputs.patients.follow_up import times_at_risk
 from counterprior.inputs.patients.headers import is_design, texts, unused_headers
 from counterprior.inputs.table import Table
-from counterprior.inputs.tabular.cells import is_number, number_of, plain_numbers
-from counterprior.inputs.tabular.names import key
+from counterprior.inputs.tabular.cells import plain_numbers
 from counterprior.models.arms.observations import Observations
-from counterprior.numerics.arrays import Array, floats, numbered
+from counterprior.numerics.arrays import Array, numbered
 
-_AT_RISK = (
-    r".*(?:follow|atrisk|expos|observ|surv|onstudy|(?:person|patient|pt)(?:time|day|week|month|year)).*"
-    r"|time(?:to.*)?|tte|(?:fu|os|pfs|dfs)(?:time|days|weeks|months|years)?"
-)
-_TIME = r".*(?:time|days|weeks|months|years|yrs|duration).*"
-_OTHER_TIME = r"age.*|.*(?:stay|since|baseline|date|score).*|los.*"
 _DATE = r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}.*"
 _FEWEST_SHARING = 10  # so many patients do not fall in their group's arm by chance
 _MOST_STRATA = 20
@@ -72,29 +66,10 @@ def ask_about_time_at_risk(table: Table, data: Observations, notes: list[str]) -
     counts = rows.y.min() == 0 and np.all(rows.size == 1) and np.all(rows.y == np.round(rows.y))
     if "exposure" in table.headers or not (events or counts):
         return
-    for header in unused_headers(table, f"{_AT_RISK}|{_TIME}" if events else _AT_RISK):
-        column = table.columns[header]
-        times = floats([number_of(cell, ".") if is_number(cell) else np.nan for cell in column])
-        if re.fullmatch(_OTHER_TIME, key(header)) or np.mean(times > 0) < 0.9:
-            continue
-        times = times[places]
-        known = times > 0
-        arm, times = np.unique(rows.arm[known], return_inverse=True)[1], times[known]
-        sizes = np.maximum(np.bincount(arm), 1)
-        means = np.bincount(arm, times) / sizes
-        within = np.sum((times - means[arm]) ** 2) / max(times.size - sizes.size, 1)
-        between = sizes @ (means - times.mean()) ** 2 / max(sizes.size - 1, 1)
-        # A column that may be a baseline's, such as years of illness, differs between arms only by chance.
-        beyond_chance = (
-            within > 0 and fdtrc(sizes.size - 1, times.size - sizes.size, between / within) < 0.001
-        )
-        if not (beyond_chance or re.fullmatch(_AT_RISK, key(header))):
-            continue
-        # Beside n, the column may hold each row's total or its average.
-        each = means * sizes / np.bincount(arm, rows.patients[known])
-        gap = min(np.ptp(reading) / reading.mean() for reading in (means, each))
-        error = np.sqrt(2 * len(data.arms) / (rows.y.sum() + 1))  # of a log ratio of rates
-        if gap > max(error / 2, 0.05):
+    for header, differs in times_at_risk(
+        table, places, rows.arm, rows.patients, rows.y.sum(), any_time=events
+    ):
+        if differs:
             raise Ambiguous(
                 f'{table.source}: is "{header}" the time at risk? It differs between the arms, so their events may '
                 "not be comparable. Survival curves are not fitted here, but events over time give a steady rate.",

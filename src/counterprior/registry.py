@@ -75,6 +75,7 @@ FUNCTIONS = {
 # Programs with a file of their own, by the `kind` of their results. Each target is a `commands.kind.Program`.
 PROGRAMS = {
     "design": Entry("counterprior.commands.design:DESIGN"),
+    "simulated-design": Entry("counterprior.commands.design.simulated:SIMULATED_DESIGN"),
     "calibration": Entry("counterprior.commands.calibrate:CALIBRATE"),
     "prior": Entry("counterprior.commands.prior:PRIOR"),
 }

@@ -38,7 +38,9 @@ class Counts(Protocol):
     done: Array
 
 
-Block, Found, Tally = TypeVar("Block"), TypeVar("Found"), TypeVar("Tally", bound=Counts)
+Block = TypeVar("Block")
+Found = TypeVar("Found")
+Tally = TypeVar("Tally", bound=Counts)
 
 
 @dataclass(frozen=True)

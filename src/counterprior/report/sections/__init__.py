@@ -24,7 +24,7 @@ TOPICS: dict[str, tuple[str, ...]] = {
     "borrowing": ("borrowing", "historical_studies"),
     "checks": ("checks",),
     "prior_predictive": ("prior_predictive",),
-    "assumptions": ("posterior", "design"),
+    "assumptions": ("posterior", "design", "simulated_design"),
 }
 
 

@@ -1,0 +1,1 @@
+"""Simulated trials of several arms and stages. Arrays are shaped (arm, trial) unless they say otherwise."""

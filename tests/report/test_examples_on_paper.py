@@ -100,7 +100,7 @@ def test_the_first_page_has_the_priors_one_table_and_one_figure(name):
     result = example(name)
     first = arrange(result.findings).first
     captions = [block.caption for block in first if isinstance(block, Table)]
-    analysed = bool(result.tables.keys() & {"posterior", "design"})
+    analysed = bool(result.tables.keys() & {"posterior", "design", "simulated_design"})
     assert len(captions) == 1 + analysed
     assert not analysed or captions[0].startswith("What each prior claims")
     assert sum(isinstance(block, Figure) for block in first) == 1

@@ -74,7 +74,7 @@ class Posteriors:
     def exceeds(self, control: int, threshold: float, link: Link) -> Array:
         """P(link(arm) − link(control) > threshold)."""
         at_most = self.masses[control] @ self._below(threshold, link).T
-        return floats(1 - np.einsum("atp,tp->at", self.masses, at_most))
+        return floats(1 - np.einsum("atp,tp->at", self.masses, at_most).clip(0, 1))
 
     def best(self, sign: int, handicaps: Array, still_open: Array) -> Array:
         """P(sign × arm − handicap is the highest of those that are open)."""

@@ -214,6 +214,15 @@ def test_three_patients_an_arm_have_the_error_of_their_t_posteriors():
     assert_near(planned, family_wise_error=np.mean(chances > 0.975))
 
 
+def test_a_certainty_of_one_and_a_limit_of_zero_never_stop():
+    rules = {
+        "success": {"conclusion": "difference > -0.02", "certainty": [1, 1, 0.975]},
+        "futility": {"conclusion": "difference > -0.02", "below": 0},
+    }
+    found = rows(BINARY | rules | {"truth": {"Up": [0.03, 0.9], "Down": [0.9, 0.03]}}, trials=300)
+    assert {row["expected_n"] for row in found} == {240}
+
+
 def test_every_analysis_has_the_same_patients():
     first, second, *_ = rows(
         BINARY | {"priors": {"One": {"arm": "beta(1, 1)"}, "Other": {"New": "beta(1, 1)"}}}, trials=300

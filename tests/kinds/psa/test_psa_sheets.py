@@ -331,3 +331,73 @@ def test_the_command_and_its_report_run_again(command, tmp_path, monkeypatch):
     assert not any(word in out.lower() for word in ("chain", "r-hat", "posterior"))
     assert command("run", "psa.html")[0] == 0
     assert command("psa", "psa.csv", "--willingness-to-pay", "1", "--out", "psa.csv")[0] == 2
+
+
+PARTS = {"cost_SoC": BASE, "cost_Drug": PRICE / 2, "qaly_SoC": E0, "qaly_Drug": E1}
+WITH_PARTS = ("gain", "price", "cost_SoC", "cost_Drug")
+
+
+@pytest.mark.parametrize("total", ["c_total_{}", "TC {}", "tc_{}", "totcost_{}", "Total cost {}"])
+def test_a_total_comes_before_inputs_that_are_named_like_costs(total):
+    totals = {total.format("SoC"): C0, total.format("Drug"): C1}
+    assert_clean(psa(INPUTS | PARTS | totals), inputs=WITH_PARTS)
+    lone = {name: x for name, x in PARTS.items() if name != "cost_SoC"}
+    assert_clean(psa(INPUTS | lone | totals), inputs=("gain", "price", "cost_Drug"))
+
+
+@pytest.mark.parametrize("rival", ["Overall cost {}", "c_{}", "Spend {}", "{} total", "dcost_{}", "Costs {}"])
+def test_rival_costs_are_asked_about_and_the_answer_works(rival):
+    costs = {name: rival.format(name) for name in ("SoC", "Drug")}
+    sheet = INPUTS | PARTS | {costs["SoC"]: C0, costs["Drug"]: C1}
+    with pytest.raises(Ambiguous, match=f'--cost "Drug = {costs["Drug"]}" --effect "Drug = qaly_Drug"'):
+        psa(sheet)
+    assert_clean(psa(sheet, cost=costs, effect={name: f"qaly_{name}" for name in costs}), inputs=WITH_PARTS)
+
+
+def test_rival_effects_and_a_total_too_small_to_be_one_are_asked_about():
+    for more in {"dqaly_SoC": 0.9 * E0, "dqaly_Drug": 0.9 * E1}, {"tc_SoC": BASE, "tc_Drug": BASE - GAIN}:
+        with pytest.raises(Ambiguous, match="Which is it"):
+            psa(CLEAN.assign(**more))
+
+
+def test_an_input_in_another_style_is_no_rival():
+    sheet = {"cost_drug": 9 * PRICE, "Cost SoC": C0, "QALYs SoC": E0, "Cost Drug": C1, "QALYs Drug": E1}
+    assert_clean(psa(sheet | {"cost_drug_admin": BASE}), inputs=["cost_drug", "cost_drug_admin"])
+
+
+@pytest.mark.parametrize(
+    ("basis", "people"), [("per 1,000", 1e3), ("per 100k", 1e5), ("(cohort of 500)", 500)]
+)
+def test_costs_and_effects_must_be_for_the_same_people(basis, people):
+    effect = {f"DALYs averted {basis}": people * GAIN}
+    with pytest.raises(Ambiguous, match="same number of people"):
+        psa(INPUTS | effect | {"Inc cost": PRICE})
+    with pytest.raises(Ambiguous, match="same number of people"):
+        psa(effect | {"x": PRICE}, cost={"Drug": "x"}, effect={"Drug": next(iter(effect))}, increments=True)
+    assert_clean(psa(INPUTS | effect | {f"Inc cost {basis}": people * PRICE}), "Intervention")
+
+
+def test_stacked_draws_count_once():
+    stacked = pd.concat([CLEAN.assign(threshold=each) for each in (1e4, 2e4, 3e4)], ignore_index=True)
+    assert_clean(result := psa(stacked))
+    assert any("comes 3 times" in each for each in result.warnings)
+    with pytest.raises(Ambiguous, match="different results"):
+        psa(stacked.assign(cost_Drug=stacked.cost_Drug + stacked.threshold))
+    assert any("only 400 of the 500" in each for each in psa(stacked[:500]).warnings)
+
+
+@pytest.mark.parametrize(
+    ("order", "sign"), [("SoC - Drug", -1), ("Drug - SoC", 1), ("SoC minus Drug", -1), ("SoC-Drug", -1)]
+)
+def test_a_subtraction_is_read(order, sign):
+    cost, effect = f"Inc cost ({order})", f"Inc QALYs ({order})"
+    sheet = INPUTS | {cost: sign * PRICE, effect: sign * GAIN}
+    for options in {}, {"comparator": "SoC"}, {"cost": {"Drug": cost}, "effect": {"Drug": effect}}:
+        assert_clean(result := psa(sheet, **options))
+        assert result.summary[0].startswith("Drug against SoC")
+
+
+def test_qalys_that_are_not_lost_are_gained():
+    losses = {"Cost SoC": C0, "QALY loss SoC": 20 - E0, "Cost Drug": C1, "QALY loss Drug": 20 - E1}
+    assert_clean(result := psa(INPUTS | losses))
+    assert "more QALYs are better" in result.summary[0]

@@ -49,9 +49,9 @@ class PsaEvidence(Evidence):
                 },
             )
         sheet = gather(keys, files)
-        self.warnings += sheet.notes
         self.source = sheet.source
         self.read = read = read_simulations(sheet, keys, table.comparator, spec.question.better)
+        self.warnings += read.notes
         self.direction = read.direction
         outcomes = {"cost": read.costs, "effect": read.effects}
         columns = {f"{role}[{name}]": x for role, each in outcomes.items() for name, x in each.items()}

@@ -22,9 +22,11 @@ from counterprior.kinds.psa.headers import (
     counts_savings,
     in_thousands,
     is_summary,
+    people_in,
     read_header,
 )
 from counterprior.kinds.psa.keys import PsaKeys
+from counterprior.kinds.psa.repeats import each_draw_once, require_one_scenario
 from counterprior.kinds.psa.strategies import UNNAMED, Outcomes, Strategy, column_named, find_outcomes
 from counterprior.numerics.arrays import Array
 from counterprior.priors.context import Direction
@@ -48,6 +50,7 @@ class Simulations:
     unit: str | None
     inputs: dict[str, Array]
     left_out: Sequence[str]
+    notes: Sequence[str]
 
 
 def read_simulations(
@@ -55,29 +58,82 @@ def read_simulations(
 ) -> Simulations:
     with located(sheet.source):
         outcomes = find_outcomes(sheet, keys)
+    whole = sheet
+    sheet = each_draw_once(
+        whole, [column for each in outcomes.strategies for column in (each.cost, each.effect)]
+    )
+    if sheet.columns is not whole.columns:
+        with located(sheet.source):
+            outcomes = find_outcomes(sheet, keys)
     strategies = outcomes.strategies
     limits.require_within(len(strategies), limits.ACTIONS, "strategies")
     direction = _direction(strategies, better)
     sign = 1 if direction == "higher" else -1
-    costs = {each.name: _signed_cost(sheet, each) for each in strategies}
-    effects = {each.name: sign * sheet.numbers(each.effect) for each in strategies}
+    people = {each.name: _people(sheet, each) for each in strategies}
+    costs = {each.name: _signed_cost(sheet, each) / people[each.name] for each in strategies}
+    effects = {each.name: sign * sheet.numbers(each.effect) / people[each.name] for each in strategies}
     if len(costs) < len(strategies):
         raise InputError(
             f"{sheet.source}: one strategy has increments against several others. Give its totals."
         )
     if increments := _are_increments(strategies, keys.increments):
-        comparator = _base_of_increments(strategies, comparator)
+        first = strategies[0]
+        if first.against and len(strategies) == 1 and _is_backwards(first, first.against, comparator):
+            comparator = first.name
+            costs, effects = {first.against: -costs[first.name]}, {first.against: -effects[first.name]}
+        else:
+            comparator = _base_of_increments(strategies, comparator)
         zero = np.zeros(sheet.lines.size)
         costs, effects = {comparator: zero} | costs, {comparator: zero} | effects
     else:
         implied = _implied_by_increments(sheet, outcomes)
         comparator = _comparator(costs, effects, comparator, implied)
     unit = outcomes.measure
-    if direction == "lower" or unit == DALYS:
+    if unit == DALYS or (direction == "lower" and not unit):  # a QALY that is not lost is a QALY gained
         unit = f"{unit or 'units of harm'} averted"
     origins = {each.name: (each.cost.header, each.effect.header) for each in strategies}
     inputs, left_out = _inputs(sheet, keys, outcomes)
-    return Simulations(costs, effects, origins, comparator, increments, direction, unit, inputs, left_out)
+    require_one_scenario(sheet.source, inputs)
+    kept = {column.header for column in sheet.columns}
+    left_out += [column.header for column in whole.columns if column.header not in kept]
+    return Simulations(
+        costs, effects, origins, comparator, increments, direction, unit, inputs, left_out, sheet.notes
+    )
+
+
+def _people(sheet: NumberSheet, strategy: Strategy) -> int:
+    """How many people a strategy's cost and effect are both for."""
+    cost, effect = strategy.cost.header, strategy.effect.header
+    if in_thousands(effect):
+        raise InputError(
+            f'{sheet.source}: "{effect}" is in thousands or millions. Give effects in whole units, under headers '
+            "that do not say otherwise."
+        )
+    if people_in(cost) != people_in(effect):
+        raise Ambiguous(
+            f'{sheet.source}: are "{cost}" and "{effect}" for the same number of people? The headers differ.',
+            {
+                "the same number": 'it in both headers, as in "per 1,000"',
+                "different numbers": "both columns for one patient, under headers that do not say otherwise",
+            },
+        )
+    return people_in(cost) or 1
+
+
+def _is_backwards(strategy: Strategy, against: str, comparator: str | None) -> bool:
+    """Whether the increments are the comparator's own, as in "Usual care - Drug"."""
+    control = plain_control([strategy.name, against]) == 0
+    for header in strategy.cost.header, strategy.effect.header:
+        if (
+            control
+            and counts_savings(header)
+            and not re.search(r"(?i)(?<![a-z])v(?:s|ersus)?(?![a-z])", header)
+        ):
+            raise Ambiguous(
+                f'Which strategy saves what "{header}" counts?',
+                {"either": 'headers that name it first, as in "Cost savings A vs B"'},
+            )
+    return label_key(comparator) == label_key(strategy.name) if comparator else control
 
 
 def _signed_cost(sheet: NumberSheet, strategy: Strategy) -> Array:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 
 import numpy as np
 
@@ -10,8 +11,9 @@ from counterprior.errors import Ambiguous, InputError, suggestion
 from counterprior.inputs.controls import find_arm
 from counterprior.inputs.number_sheet import Column, NumberSheet
 from counterprior.inputs.tabular.cells import label_key
-from counterprior.kinds.psa.headers import COST, EFFECT, MEASURES, Reading, read_header
+from counterprior.kinds.psa.headers import COST, DALYS, EFFECT, MEASURES, QALYS, Reading, as_loss, read_header
 from counterprior.kinds.psa.keys import PsaKeys
+from counterprior.kinds.psa.rivals import preferred, rivals_of, which_columns
 
 UNNAMED = "Intervention"
 _STATE_THEM = '--cost "NAME = HEADER" and --effect "NAME = HEADER" for each strategy'
@@ -44,7 +46,13 @@ def find_outcomes(sheet: NumberSheet, keys: PsaKeys) -> Outcomes:
     readings = [(reading, each) for each in sheet.columns if (reading := read_header(each.header))]
     if keys.cost or keys.effect:
         return _stated(sheet, keys)
+    if not any(
+        _candidates([pair for pair in readings if pair[0].lettered == each]) for each in (False, True)
+    ):
+        readings = [(as_loss(reading), column) for reading, column in readings]
     worded, lettered = ([pair for pair in readings if pair[0].lettered == each] for each in (False, True))
+    if any(reading.role in (QALYS, DALYS) for reading, _ in worded):
+        worded += [pair for pair in lettered if pair[0].total and pair[0].role == COST]
     by_words, by_letters = _candidates(worded), _candidates(lettered)
     if by_words and by_letters and by_words.measure is None and _is_whole(by_letters):
         if _is_whole(by_words):
@@ -58,6 +66,7 @@ def find_outcomes(sheet: NumberSheet, keys: PsaKeys) -> Outcomes:
         chosen = _chosen(list(found.strategies), worded if by_words else lettered, keys)
         if not keys.strategies:
             _require_none_missed(sheet, chosen, found.named, worded if by_words else lettered)
+        _require_no_rival(sheet, chosen, found.named, readings, keys)
         return replace(found, strategies=chosen)
     headers = ", ".join(f'"{column.header}"' for column in sheet.columns[-12:])
     raise Ambiguous(
@@ -100,7 +109,15 @@ def _stated(sheet: NumberSheet, keys: PsaKeys) -> Outcomes:
         if of_effect and not of_effect.lettered and of_effect.role == COST:
             raise InputError(f'the effect of "{name}" is "{effect.header}", a cost. Are the two swapped?')
         marked = [each for each in (of_cost, of_effect) if each and each.increment]
-        strategies.append(Strategy(name, cost, effect, bool(marked), marked[0].against if marked else None))
+        sided = [each for each in marked if each.against]
+        if len({label_key(each.against or "") for each in sided}) > 1:
+            raise InputError(
+                f'"{cost.header}" and "{effect.header}" are not taken from the same strategy. Subtract both alike.'
+            )
+        against = sided[0].against if sided else None
+        # "Usual care - Drug" holds usual care's increments, whichever of the two it is given for.
+        owner = sided[0].strategy or UNNAMED if against and label_key(against) == label_key(name) else name
+        strategies.append(Strategy(owner, cost, effect, bool(marked), against))
         measures.add(of_effect.role if of_effect and of_effect.role not in (COST, EFFECT) else None)
     return Outcomes(strategies, measures.pop() if len(measures) == 1 else None, named=strategies)
 
@@ -129,26 +146,32 @@ def _paired(
     shared = {role: [key for key in by_role[COST] if key in by_role[role]] for role in MEASURES}
     measure = only or max(MEASURES, key=lambda role: min(len(shared[role]), 2))
     strategies = []
-    for key in shared[measure]:
-        (named, cost), (_, effect) = (_one_of(by_role[role][key]) for role in (COST, measure))
+    costs, effects = (preferred([by_role[role][key] for key in shared[measure]]) for role in (COST, measure))
+    for (named, cost), (_, effect) in zip(costs, effects, strict=True):
         strategies.append(Strategy(named.strategy or UNNAMED, cost, effect, named.increment, named.against))
     return strategies, measure if strategies else None
 
 
-def _one_of(rivals: Sequence[tuple[Reading, Column]]) -> tuple[Reading, Column]:
-    """A discounted total comes before any other column for the same strategy."""
-
-    def merit(pair: tuple[Reading, Column]) -> tuple[bool, bool, bool]:
-        return not pair[0].undiscounted, pair[0].total, "disc" in pair[0].header.casefold()
-
-    first, *others = (pair for pair in rivals if merit(pair) == max(map(merit, rivals)))
-    for reading, column in others:
-        if not np.array_equal(column.values, first[1].values):
-            raise Ambiguous(
-                f'both "{first[0].header}" and "{reading.header}" could be the same {reading.role}. Whose is each?',
-                {"columns of your choice": f"each a header of its own, or {_STATE_THEM}"},
-            )
-    return first
+def _require_no_rival(
+    sheet: NumberSheet,
+    found: Sequence[Strategy],
+    named: Sequence[Strategy],
+    readings: Sequence[tuple[Reading, Column]],
+    keys: PsaKeys,
+) -> None:
+    """An input such as cost_drug would otherwise pass for a total whose header is less plain."""
+    read = {column: reading for reading, column in readings}
+    used = {column for each in named for column in (each.cost, each.effect)}
+    unused = [
+        column
+        for column in sheet.columns
+        if column not in used and not any(fnmatchcase(column.header, text) for text in keys.inputs)
+    ]
+    pairs = {each.name: (each.cost, each.effect) for each in found}
+    for place, role in enumerate((COST, EFFECT)):
+        chosen = {name: (read[pair[place]], pair[place]) for name, pair in pairs.items()}
+        if rivals := rivals_of(chosen, unused, [each.name for each in named]):
+            raise which_columns(pairs, role, rivals)
 
 
 def _chosen(
@@ -224,4 +247,6 @@ def _alike(strategies: Sequence[Strategy], factor: float = _ALIKE) -> bool:
 
 
 def _options(strategies: Sequence[Strategy]) -> str:
+    if len(strategies) == 1 and not strategies[0].increment:
+        return f"the real strategies' columns, as {_STATE_THEM}"
     return " ".join(f'--strategy "{each.name}"' for each in strategies)

@@ -54,6 +54,11 @@ class Choice:
     def margin(self) -> float:
         return float(self.regret[self.second])
 
+    @property
+    def inseparable(self) -> bool:
+        """Whether the two best actions are tied, or differ by no more than numerical error could make them."""
+        return self.margin <= 2 * self.margin_error
+
     def figures(self) -> list[dict[str, Any]]:
         """A row for each action."""
         return [

@@ -229,3 +229,9 @@ def test_the_summary_quotes_the_icer_on_the_frontier(worth, winner, step):
     assert f'The most cost-effective action is "{winner}"' in summary
     assert step in summary
     assert 'Against "none"' not in summary
+
+
+def test_a_lead_within_numerical_error_is_called_a_tie():
+    inputs = {"b": "multivariate_normal([0, 0], [[10000, 8000], [8000, 10000]])"}
+    result = decide({"inputs": inputs, "utility": {"treat": "b[1] + b[2] + 0 * effect", "none": "0"}})
+    assert "tied with" in " ".join(result.summary)

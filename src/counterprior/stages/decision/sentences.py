@@ -41,7 +41,7 @@ def say_choice(
     if comparison.verdict == Verdict.FLIP and (minimax := _minimax(comparison)):
         findings.say(minimax, Part.DETAIL)
     for scenario in comparison.scenarios:
-        if scenario.choice.margin < 2 * scenario.choice.margin_error:
+        if scenario.choice.inseparable and scenario.choice.margin_error:
             findings.warn(
                 f"Under {assumptions(sweep, scenario.prior, scenario.likelihood)}, the lead of the best action is "
                 "within its Monte Carlo error, so the two best may be in either order."
@@ -50,7 +50,8 @@ def say_choice(
 
 def _best(decision: Decision, comparison: Comparison) -> str:
     primary, choice = comparison.primary, comparison.primary.choice
-    tied = f', tied with "{choice.actions[choice.second]}",' if choice.margin == 0 else ""
+    within = " within numerical error" if choice.margin else ""
+    tied = f', tied with "{choice.actions[choice.second]}"{within},' if choice.inseparable else ""
     return (
         f'The {decision.best} action is "{choice.winner}"{tied} under '
         f"{assumptions(decision.sweep, primary.prior, primary.likelihood)}, with a chance of "

@@ -14,10 +14,13 @@ def shared_tables() -> list[Table]:
         design,
         information,
         missing,
+        predictive,
         verdict,
     )
 
-    return declared_in(core, verdict, checks, missing, absolute, decision, information, borrowing, design)
+    return declared_in(
+        core, verdict, checks, missing, absolute, decision, information, borrowing, design, predictive
+    )
 
 
 def tables_of(kind: str) -> dict[str, Table]:

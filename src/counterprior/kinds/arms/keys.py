@@ -2,6 +2,7 @@
 
 from typing import Annotated
 
+from counterprior.analysis.arm import Size
 from counterprior.analysis.evidence import Keys
 from counterprior.analysis.schema import ONE_OR_MANY
 from counterprior.models.arms.observations import Outcome
@@ -44,6 +45,10 @@ class ArmsKeys(Keys):
         list[float | str] | None,
         ONE_OR_MANY,
         Option('The codes for a missing outcome, such as -99; or "none".'),
+    ] = None
+    planned_per_arm: Annotated[
+        Size | None,
+        Option("At an interim, each arm's final size: for its chance of ending better than the control."),
     ] = None
     ignore: Annotated[
         list[str] | None, ONE_OR_MANY, Option("Columns that have no bearing on the analysis.")

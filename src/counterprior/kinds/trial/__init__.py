@@ -8,9 +8,18 @@ from counterprior.kinds.trial.answers import add_absolute_effects, add_bayes_fac
 from counterprior.kinds.trial.cautions import caution
 from counterprior.kinds.trial.credibility import challenge
 from counterprior.kinds.trial.evidence import TrialEvidence
+from counterprior.kinds.trial.interim import predict_success
 from counterprior.kinds.trial.keys import TrialKeys
 from counterprior.kinds.trial.sections import sections
 
-_STAGES = (challenge, add_absolute_effects, add_replication, add_bayes_factors, cite_priors, caution)
+_STAGES = (
+    challenge,
+    predict_success,
+    add_absolute_effects,
+    add_replication,
+    add_bayes_factors,
+    cite_priors,
+    caution,
+)
 
 TRIAL = Kind(TrialKeys, TrialEvidence, _STAGES, declared_in(tables), sections)

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from counterprior.analysis.arm import Arm, Size
 from counterprior.analysis.evidence import Keys
-from counterprior.analysis.schema import Probability
+from counterprior.analysis.schema import ONE_OR_MANY, Probability
 from counterprior.errors import InputError, located
 from counterprior.inputs.pasted import read_count
 from counterprior.options import Option
@@ -46,6 +46,19 @@ class TrialKeys(Keys):
     control: Annotated[
         Arm | None,
         Option("The control arm, in the same form; or its name in the pasted result.", accepts=_ARM),
+    ] = None
+
+    planned_per_arm: Annotated[
+        list[Size] | None,
+        Field(min_length=1, max_length=2),
+        ONE_OR_MANY,
+        Option(
+            "At an interim, each arm's final size, or the treatment's then the control's: for the chance of success."
+        ),
+    ] = None
+    information: Annotated[
+        Probability | None,
+        Option("The same for an estimate: the share of the planned patients or events that it rests on."),
     ] = None
 
     control_name: str | None = None

@@ -63,7 +63,7 @@ class Reading:
 
 def read_trial(keys: TrialKeys, spec: Spec) -> Reading:
     """The trial's result. What `spec` asks of it decides whether a doubt about its scale is worth a question."""
-    given = keys.model_fields_set - {"measure", "n", "control_name"}
+    given = keys.model_fields_set - {"measure", "n", "control_name", "planned_per_arm", "information"}
     measure = pasted.read_measure(keys.measure) if keys.measure else None
     if keys.result is not None and len(given) == 1:
         return _from_text(keys.result, measure, keys.control_name, keys.n, spec)

@@ -16,6 +16,7 @@ TOPICS: dict[str, tuple[str, ...]] = {
     "economics": ("economics",),
     "information": ("value_of_information", "sample_information"),
     "estimates": ("posterior",),
+    "predictive": ("predictive_success",),
     "absolute": ("absolute",),
     "missing": ("missing",),
     OWN: (),

@@ -55,6 +55,7 @@ def add_predictions(
 ) -> None:
     """`chances` has a function for each arm that is set against the control; `plan` says when the trial ends."""
     certainty = f"{wording.given(100 * sweep.question.certainty)}%"
+    found = []
     for arm, chance in chances.items():
         rows: list[Row] = []
         for case in progress.track(sweep.prior_cases, "Predicting the final analysis"):
@@ -63,19 +64,27 @@ def add_predictions(
             except NotAvailable as reason:
                 rows.append({**case.tag, "arm": arm, "probability": None, "note": str(reason)})
         findings.add(PREDICTIVE_SUCCESS, rows)
-        known = [row["probability"] for row in rows if row["probability"] is not None]
-        ends = dict.fromkeys(wording.percent(end(known, default=None)) for end in (min, max))
-        others = "all" if len(known) == len(rows) else f"{len(known)} of the {len(rows)}"
-        findings.say(
-            f"{plan}, the chance that {arm} ends with {certainty} certainty of "
-            f"{'benefit' if sweep.question.margin is None else 'non-inferiority'} is "
-            f"{wording.percent(rows[0]['probability'])}"
-            + (f" ({' to '.join(ends)} over {others} priors)." if len(ends) > 1 else ".")
-        )
+        found.append(_in_words(rows, arm if len(chances) > 1 else None))
+    under = f' under "{sweep.primary.likelihood}"' if len(sweep.likelihood_cases) > 1 else ""
+    findings.say(
+        f"{plan}, the chance of ending with {certainty} certainty of "
+        f"{'benefit' if sweep.question.margin is None else 'non-inferiority'}{under} is {wording.listing(found)}."
+    )
     findings.describe_method(
         "For the predictive probability of success, each prior both predicted the remaining results and analysed "
         "them, with no further look. Standard deviations were taken as known."
     )
+
+
+def _in_words(rows: Sequence[Row], arm: str | None) -> str:
+    """The primary prior's chance; for a single comparison, with its range over the priors."""
+    first = wording.percent(rows[0]["probability"])
+    if arm:
+        return f"{first} for {arm}"
+    known = [row["probability"] for row in rows if row["probability"] is not None]
+    ends = dict.fromkeys(wording.percent(end(known, default=None)) for end in (min, max))
+    which = "the" if len(known) == len(rows) else f"{len(known)} of the {len(rows)}"
+    return f"{first} ({' to '.join(ends)} across {which} priors)" if len(ends) > 1 else first
 
 
 def from_arms(

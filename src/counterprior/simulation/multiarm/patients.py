@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 import scipy
 
+from counterprior.distributions.links import IDENTITY, Link
 from counterprior.numerics.arrays import Array, floats
 
 Outcome = Literal["binary", "normal", "count"]
@@ -15,11 +16,12 @@ _LARGEST_SUMMED_MEAN = 200
 
 @dataclass(frozen=True)
 class Truth:
-    """How outcomes arise. `values` are the arms' risks, means or rates, to all of which `drift` is added.
+    """How outcomes arise. `values` are the arms' risks, means or rates.
 
-    They move by `trend` between the first patient and the last. A normal outcome has the SD `sd`, even with
-    Student-t errors on `df` degrees of freedom. `icc` is the correlation within a cluster. `overdispersion` is
-    the variance of a gamma factor on the rate of each patient, or of each cluster.
+    That of the arm `anchor` moves by `drift`, and by `trend` between the first patient and the last. The others
+    keep their distance from it on `link`. A normal outcome has the SD `sd`, even with Student-t errors on `df`
+    degrees of freedom. `icc` is the correlation within a cluster. `overdispersion` is the variance of a gamma
+    factor on the rate of each patient, or of each cluster.
     """
 
     outcome: Outcome
@@ -32,10 +34,13 @@ class Truth:
     overdispersion: float = 0
     drift: float = 0
     trend: float = 0
+    anchor: int = 0
+    link: Link = IDENTITY
 
     def at(self, time: float) -> Array:
         """Each arm's value when this share of the planned patients have entered."""
-        return floats(self.values) + self.drift + self.trend * time
+        start, move = self.values[self.anchor], self.drift + self.trend * time
+        return self.link.shift(self.values, self.link(start + move) - self.link(start))
 
     def draw(self, trials: int, units: int, rng: np.random.Generator) -> Array:
         """What is random about each unit (a patient or a cluster), shaped (trial, unit, part)."""

@@ -112,18 +112,15 @@ def _simulate(study: Study, block: tuple[int, int, int]) -> Array:
 def _scores(protocol: Protocol, truth: Truth, ends: Ends) -> Array:
     """Shaped (score, trial), with NaN where one has no meaning."""
     trials, control, never = np.arange(len(ends.look)), protocol.control, np.full(len(ends.look), np.nan)
-    false, utilities = false_claims(protocol, truth), protocol.utilities(floats(truth.values))
+    false, utilities = false_claims(protocol, truth), protocol.utilities(truth.at(0.5))
     wrong, right = false & protocol.experimental, ~false & protocol.experimental
     regret = (utilities.max() - utilities)[ends.chosen]
-    errors = ends.estimates - truth.at(0)[:, None]
-    if control is None:
-        # What is estimated is the arm's average over the time that the trial ran.
-        bias = (
-            errors[ends.chosen, trials]
-            - truth.trend * np.cumsum(protocol.units)[ends.look] / sum(protocol.units) / 2
-        )
-    else:
-        bias = np.where(ends.chosen == control, np.nan, errors[ends.chosen, trials] - errors[control])
+    # What is estimated is each arm's value halfway through the time that the trial ran.
+    halfway = np.cumsum(protocol.units) / sum(protocol.units) / 2
+    errors = ends.estimates - floats([truth.at(time) for time in halfway])[ends.look].T
+    bias = errors[ends.chosen, trials]
+    if control is not None:
+        bias = np.where(ends.chosen == control, np.nan, bias - errors[control])
     patients, claims = ends.units * truth.cluster_size, ends.declared.any(axis=0)
     at_look = np.equal.outer(np.arange(len(protocol.units)), ends.look)
     return floats(

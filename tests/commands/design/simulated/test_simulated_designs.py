@@ -223,6 +223,27 @@ def test_a_certainty_of_one_and_a_limit_of_zero_never_stop():
     assert {row["expected_n"] for row in found} == {240}
 
 
+def test_a_scenario_at_the_margin_of_a_ratio_stays_there_under_drift():
+    design = {"outcome": "binary", "measure": "RR", "arms": ["Placebo", "New"], "patients": 600}
+    plan = {"design": design, "success": {"conclusion": "ratio < 1.4"}, "truth": {"Margin": [0.3, 0.42]}}
+    for row in rows(plan | {"departures": {"drift": [-0.1, 0.1]}}, trials=2000):
+        assert_near(row, family_wise_error=0.025)
+
+
+def test_drift_tips_a_borrowing_design_where_the_closed_form_says():
+    design = {
+        "outcome": "normal",
+        "arms": ["Placebo", "New"],
+        "patients": 50,
+        "sd": 1,
+        "acceptable_error": 0.05,
+    }
+    plan = {"design": design, "priors": {"Earlier": {"control": "normal(0, 0.2)"}}, "truth": {"Null": [0, 0]}}
+    (row,) = rows(plan | ONE_LOOK | KNOWN_SD | {"departures": {"drift": [-0.5, 0.5]}}, "breaking_points")
+    # The estimate is the new mean less half of the control's, with posterior variance 0.06 and its own 0.05.
+    assert row["tips_at"] == pytest.approx(2 * (1.96 * 0.06**0.5 - 1.645 * 0.05**0.5), abs=0.025)
+
+
 def test_every_analysis_has_the_same_patients():
     first, second, *_ = rows(
         BINARY | {"priors": {"One": {"arm": "beta(1, 1)"}, "Other": {"New": "beta(1, 1)"}}}, trials=300

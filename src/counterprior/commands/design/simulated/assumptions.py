@@ -21,6 +21,7 @@ from counterprior.findings.tables.core import LIKELIHOODS, PRIORS
 from counterprior.inputs.controls import find_arm
 from counterprior.numerics.arrays import Array, floats
 from counterprior.priors.language import PriorLike, resolve, text_of
+from counterprior.simulation.design.arms import Criterion
 from counterprior.simulation.multiarm.likelihoods import SUITED
 from counterprior.simulation.multiarm.patients import Truth
 from counterprior.simulation.multiarm.study import false_claims
@@ -68,6 +69,9 @@ def truths_of(spec: SimulatedSpec, protocol: Protocol, pair: PlannedTrial) -> di
         planned[name] = Truth(
             design.outcome, tuple(values), design.cluster_size, design.exposure or 1, design.sd or 1
         )
+        if protocol.control is not None and protocol.tests_against_control:
+            # So that a scenario at the margin of a ratio stays there as the control moves.
+            planned[name] = replace(planned[name], anchor=protocol.control, link=_decisive(protocol).link)
     null = _null(next(iter(planned.values())), protocol)
     if not any(_is_null(truth, protocol) for truth in planned.values()):
         with located(f'truth "{NULL}", which is added since none is at the margin of success'):
@@ -85,6 +89,11 @@ def truths_of(spec: SimulatedSpec, protocol: Protocol, pair: PlannedTrial) -> di
             for value in sorted(set(tried), reverse=key == "df"):
                 for name, truth in planned.items():
                     truths[Condition(name, key, value)] = moved = replace(truth, **{key: value})
+                    if key in ("drift", "trend"):
+                        pair.require_possible(
+                            floats(truth.values[truth.anchor] + value),
+                            f'at {value:g}, a true value of "{name}"',
+                        )
                     pair.require_possible(
                         np.append(moved.at(0), moved.at(1)), f'at {value:g}, a true value of "{name}"'
                     )
@@ -104,14 +113,18 @@ def _values(stated: object, arms: list[str]) -> Array:
     return values
 
 
+def _decisive(protocol: Protocol) -> Criterion:
+    """The criterion for success with the highest certainty, and of those the most demanding."""
+    return max(
+        protocol.success[-1], key=lambda each: (each.certainty, each.threshold * (1 if each.above else -1))
+    )
+
+
 def _null(truth: Truth, protocol: Protocol) -> Truth:
     """Every arm on the edge of a false claim: at the margin of success, or level in utility."""
     values, control = floats(truth.values), protocol.control
     if control is not None and protocol.tests_against_control:
-        criterion = max(
-            protocol.success[-1],
-            key=lambda each: (each.certainty, each.threshold * (1 if each.above else -1)),
-        )
+        criterion = _decisive(protocol)
         edge = criterion.link.shift(values[control], criterion.threshold)
         return replace(truth, values=tuple(np.where(protocol.experimental, edge, values[control])))
     base = int(protocol.utilities(values).argmin()) if control is None else control

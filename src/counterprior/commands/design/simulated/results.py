@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
+import scipy
 
 from counterprior.commands.design.simulated.assumptions import Condition
 from counterprior.commands.design.simulated.tables import (
@@ -20,7 +21,7 @@ from counterprior.simulation.multiarm.study import ARM_MEASURES, LOOK_MEASURES, 
 
 ERROR, POWER = "family_wise_error", "power"
 _POWER_LOST = 0.1
-# Without a stated limit, the error may rise by half (Bradley 1978), and at least by half a point.
+# Without a stated limit, the error may rise by half, and at least by half a point.
 _ERROR_FACTOR, _ERROR_RISE = 1.5, 0.005
 
 
@@ -128,15 +129,15 @@ def _breaking_point(measure: str, curve: Sequence[Row], limit: float, origin: fl
 def _crossings(
     measure: str, curve: Sequence[Row], limit: float, origin: float
 ) -> Iterator[tuple[float, float]]:
-    """Each crossing's distance from the plan and its value, by interpolation: for tails, in 1/df."""
-    inverse = curve[-1]["departure"] == "df"
-    points = sorted(
-        (
-            origin if row["value"] is None else 1 / row["value"] if inverse else row["value"],
-            row[measure] - limit,
-        )
-        for row in curve
+    """Each crossing's distance from the plan and its value. Rates are interpolated as probits, and tails in 1/df."""
+    inverse, least = curve[-1]["departure"] == "df", 0.5 / curve[0]["trials"]
+    places = [
+        origin if row["value"] is None else 1 / row["value"] if inverse else row["value"] for row in curve
+    ]
+    *probits, level = scipy.special.ndtri(
+        np.clip([*(row[measure] for row in curve), limit], least, 1 - least)
     )
+    points = sorted(zip(places, np.subtract(probits, level), strict=True))
     for (left, below), (right, above) in pairwise(points):
         if below * above <= 0 and below != above:
             at = left + (right - left) * below / (below - above)

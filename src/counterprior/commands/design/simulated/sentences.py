@@ -19,7 +19,6 @@ DEPARTURES = {
     "drift": ("drift", "Shift in every arm", "a shift of {}"),
     "trend": ("a time trend", "Change from first patient to last", "a change of {}"),
 }
-_REFERENCE = "Bradley JV. Robustness? Br J Math Stat Psychol 1978;31:144-152."
 
 
 def opening(spec: SimulatedSpec, protocol: Protocol) -> str:
@@ -153,7 +152,8 @@ def describe(spec: SimulatedSpec, protocol: Protocol, findings: Findings) -> Non
         met = " and ".join(f"P({rule.conclusion}) passed {_in_turn(rule.certainty)}" for rule in spec.success)
         text.append(f"An arm was declared better than the control, and the trial ended, when {met}.")
     text += [
-        f"An arm was stopped for futility, bindingly, when P({rule.conclusion}) was below {_in_turn(rule.below or 0)}."
+        f"An arm was stopped for futility (a binding rule) when P({rule.conclusion}) was below "
+        f"{_in_turn(rule.below or 0)}."
         for rule in spec.futility
     ]
     if stages.drop_below:
@@ -179,7 +179,6 @@ def describe(spec: SimulatedSpec, protocol: Protocol, findings: Findings) -> Non
         findings.describe_method(
             "With no acceptable error stated, the limit was 1.5 times the primary analysis's error as "
             "planned, and at least half a point above it.",
-            _REFERENCE,
         )
 
 

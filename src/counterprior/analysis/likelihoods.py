@@ -21,7 +21,7 @@ ARGUMENTS = {
     "random_clusters": ("rho",),
     "shared_clusters": ("rho",),
     "binomial": ("tau", "correlation", "link"),
-    "ordinal": ("link",),
+    "ordinal": ("link", "tau"),
     "gamma": ("shape", "separate"),
     "log_normal": ("shape", "separate"),
     "exponential": ("separate",),

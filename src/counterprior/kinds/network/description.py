@@ -1,7 +1,7 @@
 """Echo what was read and assumed, and say what the data cannot settle."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -48,7 +48,9 @@ def describe_model(
     noun: str,
     sources: Sequence[Table],
     findings: Findings,
+    population: Mapping[str, float] | None = None,
 ) -> None:
+    """`population` is the design's, in the units that readers know."""
     trials, pairwise = design.trials, design.specification.pairwise
     reference, reason = trials.treatments[design.reference], design.reference_reason
     if design.specification.reference and not (keys.reference or keys.control):
@@ -72,6 +74,11 @@ def describe_model(
         keys.baseline_on == "first" or any("baseline" in prior.on for prior in spec.priors.values())
     ):
         place = "the centre of its arms" if keys.baseline_on == "centre" else "its first arm"
+        place = (
+            "its reference arm"
+            if "baseline_risk" in keys.covariates and not sources[0].has("baseline_risk")
+            else place
+        )
         sentence += f" Any prior on a study's baseline was placed on {place}."
     if design.specification.random:
         sentence += " Power-scaling raised each study's likelihood with its random effects integrated out."
@@ -81,12 +88,12 @@ def describe_model(
         )
     findings.describe_method(sentence, TSD_2)
     if design.population:
-        _describe_population(design, keys, findings)
+        _describe_population(design, population or design.population, keys, findings)
 
 
-def population_in_words(design: NetworkDesign) -> str:
+def population_in_words(design: NetworkDesign, shown: Mapping[str, float] | None = None) -> str:
     """Such as "severity is Mild and age is 65"."""
-    population, levels = design.population, design.trials.levels
+    population, levels = shown or design.population, design.trials.levels
     said = {
         name: f"{'the share with ' if ' = ' in name else ''}{name} is {value:.5g}"
         for name, value in population.items()
@@ -108,14 +115,20 @@ def unchosen_covariates(design: NetworkDesign) -> list[str]:
     return [name for name, own in columns.items() if name not in stated and not own & stated.keys()]
 
 
-def _describe_population(design: NetworkDesign, keys: NetworkKeys, findings: Findings) -> None:
-    population, values = design.population, population_in_words(design)
+def _describe_population(
+    design: NetworkDesign, population: Mapping[str, float], keys: NetworkKeys, findings: Findings
+) -> None:
+    values = population_in_words(design, population)
     if unchosen := unchosen_covariates(design):
         findings.say(f"Set population to state effects at another {wording.listing(unchosen)}.", Part.DETAIL)
-    shared = "was shared by all treatments against the reference"
+    sharing = {
+        "shared": "was shared by all treatments against the reference",
+        "class": "was shared by the treatments of a class",
+        "specific": "differed by treatment",
+    }
     findings.describe_method(
         f"Effects were adjusted to a population in which {values}. Each interaction "
-        f"{shared if keys.interactions == 'shared' else 'differed by treatment'}."
+        f"{sharing[keys.interactions]}."
     )
     findings.add(
         tables.POPULATION, ({"covariate": name, "value": value} for name, value in population.items())
@@ -141,6 +154,10 @@ def warn_of_readings(data: ArmTable | None, trials: Trials, spec: Spec, findings
                 "The table has both estimates and counts. The estimates were used; the likelihood "
                 f"{exact}() would use the counts."
             )
+    warn_of_repeated_arms(trials, findings)
+
+
+def warn_of_repeated_arms(trials: Trials, findings: Findings) -> None:
     arms = Counter(zip(trials.study.tolist(), trials.treatment.tolist(), strict=True))
     for (study, treatment), count in arms.items():
         if count > 1:

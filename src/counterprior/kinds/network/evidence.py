@@ -32,7 +32,7 @@ from counterprior.models.network.design import MOST_STUDIED, NetworkDesign, Spec
 from counterprior.models.network.fit import Deviance, NetworkFit
 from counterprior.models.network.likelihoods import USUAL_CORRELATION
 from counterprior.models.network.model import NetworkModel
-from counterprior.models.network.reading import arm_table, read_trials
+from counterprior.models.network.reading import arm_table, read_trials, with_classes
 from counterprior.models.network.risks import BaselineRisk
 from counterprior.models.network.trials import Trials
 from counterprior.priors.context import Context, Unit
@@ -133,8 +133,13 @@ class NetworkEvidence(Evidence):
         return self._models[form]
 
     def _new_model(self, likelihood: str, random: bool, correlation: float) -> NetworkModel:
+        trials = read_trials(self.data, likelihood, self.keys.covariates, self.patients, correlation)
+        return self._model_of(trials, random)
+
+    def _model_of(self, trials: Trials, random: bool) -> NetworkModel:
         keys = self.keys
-        trials = read_trials(self.data, likelihood, keys.covariates, self.patients, correlation)
+        if keys.interactions == "class" and keys.covariates and not self.pairwise:
+            trials = with_classes(trials, self.sources)
         if self.pairwise and len(trials.treatments) > 2:
             raise InputError(
                 f"{keys.data or keys.patients}: a pairwise meta-analysis compares two "
@@ -155,7 +160,7 @@ class NetworkEvidence(Evidence):
             reference=self._reference(trials.treatments),
             baseline_on=keys.baseline_on,
             interactions=keys.interactions,
-            population=keys.population,
+            population=self._population(),
             components=None if self.pairwise else keys.components,
             ratio=self.ratio,
             comparator=self.studies.comparator if self.studies else None,
@@ -167,6 +172,14 @@ class NetworkEvidence(Evidence):
             return specification
         risk = read_baseline_risk(stated, trials.treatments[design.reference], self.files, self.warnings)
         return replace(specification, baseline_risk=BaselineRisk(risk, str(self.measure)))
+
+    def _population(self) -> Mapping[str, float | str]:
+        if isinstance(self.keys.population, str):
+            raise InputError(
+                f'population names a study, "{self.keys.population}", which is for arms with events or ordered '
+                'outcomes. Give the values of the covariates, as in "age = 65".'
+            )
+        return self.keys.population
 
     def _reference(self, names: Sequence[str]) -> str | None:
         """The control, where the user or the layout says more than the names do."""
@@ -193,6 +206,10 @@ class NetworkEvidence(Evidence):
         names, others = self.main.trials.treatments, self.design.others
         compared = names[others[0]] if len(others) == 1 else f"{len(others)} treatments"
         return f"{compared[:1].upper()}{compared[1:]} against {names[self.design.reference]}"
+
+    def as_given(self, covariate: str, value: float) -> float:
+        """A covariate's value in the design, as `population` takes it."""
+        return value
 
     def opening(self) -> str:
         if not self.design.population:

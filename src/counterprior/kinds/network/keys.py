@@ -24,10 +24,12 @@ def _number_or_name(value: Any) -> Any:
         return value
 
 
-def _population(texts: list[str]) -> dict[str, float | str]:
+def _population(texts: list[str]) -> dict[str, float | str] | str:
+    if len(texts) == 1 and "=" not in texts[0]:
+        return texts[0].strip()
     pairs = [(name.strip(), value.strip()) for name, _, value in (text.rpartition("=") for text in texts)]
     if not all(name and value for name, value in pairs):
-        raise InputError('it takes "covariate = number" or "covariate = subgroup".')
+        raise InputError('it takes "covariate = number", "covariate = subgroup", or the name of one study.')
     return {name: _number_or_name(value) for name, value in pairs}
 
 
@@ -56,16 +58,21 @@ class NetworkKeys(Keys):
     covariates: Annotated[
         list[str],
         ONE_OR_MANY,
-        Option("Columns that may modify the effect.", flags=("--covariate", "--covariates")),
+        Option(
+            "Columns that may modify the effect, or baseline_risk.", flags=("--covariate", "--covariates")
+        ),
     ] = Field(default_factory=list)
     interactions: Annotated[
-        Literal["shared", "specific"], Option("Whether a network's treatments share each covariate's slope.")
+        Literal["shared", "class", "specific"],
+        Option(
+            "Whether all of a network's treatments share a covariate's slope, those of one class, or none."
+        ),
     ] = "shared"
     population: Annotated[
-        dict[str, Annotated[float | str, BeforeValidator(_number_or_name)]],
+        dict[str, Annotated[float | str, BeforeValidator(_number_or_name)]] | _Name,
         Option(
-            'The population of interest: "age = 65", or a subgroup, "prevention = Primary".',
-            accepts=Mapping[str, float | str],
+            'The population of interest: "age = 65"; a subgroup, "prevention = Primary"; or the name of a study.',
+            accepts=Mapping[str, float | str] | str,
             parse=_population,
         ),
     ] = Field(default_factory=dict)
@@ -81,9 +88,17 @@ class NetworkKeys(Keys):
     patients: Annotated[
         str | None,
         Option(
-            "Patient-level trials of a continuous outcome: study, treatment, y and the covariates.",
+            "Patient-level trials: study, treatment, y and the covariates.",
             accepts=Data,
         ),
+    ] = None
+    categories: Annotated[
+        list[str],
+        ONE_OR_MANY,
+        Option("The columns of an ordered outcome, the lowest first.", flags=("--category", "--categories")),
+    ] = Field(default_factory=list)
+    cumulative: Annotated[
+        bool | None, Option("Whether each count of an ordered outcome includes the higher categories.")
     ] = None
     consistency: Annotated[
         Literal["usual", "all", "none"],
@@ -96,6 +111,8 @@ class NetworkKeys(Keys):
     def _complete(self) -> Self:
         if None not in (self.reference, self.control) and self.reference != self.control:
             raise ValueError('"reference" and "control" are one option, but name two treatments. Give one.')
+        if self.cumulative is not None and not (self.categories and self.data):
+            raise ValueError('"cumulative" describes the columns that "categories" names in "data".')
         if self.data is None and self.patients is None:
             raise ValueError('give "data", the table of studies.')
         return self

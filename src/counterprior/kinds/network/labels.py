@@ -5,11 +5,11 @@ from counterprior.inputs.measures import NAMES
 from counterprior.models.network.design import NetworkDesign
 
 
-def labels_of(design: NetworkDesign, measure: str | None) -> dict[str, Label]:
+def labels_of(design: NetworkDesign, measure: str | None, noun: str = "effect") -> dict[str, Label]:
     """Label each quantity; "effect" names the measure. Differences, slopes and τ stay on the analysis scale."""
     treatments, pairwise = design.trials.treatments, design.specification.pairwise
     scale: Scale = "log" if design.specification.ratio else "identity"
-    noun = NAMES.get(measure or "", "effect")
+    noun = NAMES.get(measure or "", noun)
     analysed = f"log {noun}" if scale == "log" else noun
 
     def effect(title: str, *, shown: bool = True) -> Label:

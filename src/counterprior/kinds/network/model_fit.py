@@ -25,7 +25,7 @@ def _points(case: NetworkCase) -> Iterator[Row]:
     """A row for each arm, or one for a study of contrasts, with their average."""
     model, fit = case.model, fit_of(case)
     trials, arms, deviance = model.trials, model.design.arms, fit.deviance
-    for study in np.flatnonzero(fit.posterior.assumed.powers).tolist():
+    for study in fit.studies_used.tolist():
         own, row = np.flatnonzero(arms.study == study), case.tag | {"study": trials.studies[study]}
         if trials.as_contrasts[study]:
             by_rank = sorted(own, key=lambda arm: model.design.ranked.index(int(trials.treatment[arm])))

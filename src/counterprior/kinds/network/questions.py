@@ -13,6 +13,7 @@ from counterprior.findings import Findings
 from counterprior.inputs.files import Files
 from counterprior.inputs.layouts.described import require_one_outcome
 from counterprior.inputs.layouts.rows import OUTCOMES
+from counterprior.kinds.network.adjusted import adjusted_evidence
 from counterprior.kinds.network.evidence import NetworkEvidence, NetworkSweep
 from counterprior.kinds.network.keys import NetworkKeys
 from counterprior.models.base import family_of
@@ -24,7 +25,7 @@ _AGAINST_REFERENCE = re.compile(r"\b(?:effect|ratio|predicted)\[(?:(?! vs )[^\]]
 
 def load_network(keys: NetworkKeys, spec: Spec, files: Files) -> NetworkEvidence:
     """The evidence, once nothing about it is left to ask."""
-    evidence = NetworkEvidence(keys, spec, files)
+    evidence = adjusted_evidence(keys, spec, files) or NetworkEvidence(keys, spec, files)
     for refusal in _idle_options(evidence):
         raise InputError(refusal)
     _confirm_arms(evidence)
@@ -52,8 +53,8 @@ def _idle_options(evidence: NetworkEvidence) -> Iterator[str]:
     keys, question, trials = evidence.keys, evidence.question, evidence.main.trials
     if keys.components and evidence.pairwise:
         yield "components is for a network. Remove it, or analyse these studies with `network`."
-    if keys.interactions == "specific" and (evidence.pairwise or not keys.covariates):
-        yield 'interactions = "specific" gives each treatment of a network its own slope, and needs covariates.'
+    if keys.interactions != "shared" and (evidence.pairwise or not keys.covariates):
+        yield f'interactions = "{keys.interactions}" varies the slopes within a network, and needs covariates.'
     as_contrasts = evidence.pairwise and trials.relative and not evidence.spec.likelihoods
     if keys.baseline_on == "first" and as_contrasts:
         yield "baseline_on places the prior of a study's baseline, but these data are analysed as contrasts."
@@ -72,7 +73,9 @@ def _confirm_arms(evidence: NetworkEvidence) -> None:
     if evidence.studies is None:
         return
     table = evidence.studies
-    require_one_outcome(table, evidence.measure, list(evidence.keys.covariates))
+    require_one_outcome(
+        table, evidence.measure, [name for name in evidence.keys.covariates if table.has(name)]
+    )
     if table.merged and not evidence.pairwise:
         raise Ambiguous(
             f'{table.source}: what was each treatment under "{table.merged}" compared with?',

@@ -26,7 +26,12 @@ def compare_priors(sweep: NetworkSweep, findings: Findings) -> None:
     if len(cases) > 1 and cases[0] is sweep.primary:
         _compare_comparisons(sweep, cases, findings)
         _compare_ranks(cases, findings)
-    for case in cases:
+
+
+def compare_references(sweep: NetworkSweep, findings: Findings) -> None:
+    if sweep.evidence.pairwise:
+        return
+    for case in (case for case in sweep.prior_cases if case.fit.accuracy.reliable):
         findings.add(tables.REFERENCE_CHOICE, _other_references(case))
     if moved := findings.rows(tables.REFERENCE_CHOICE, flagged=True):
         worst = max(moved, key=lambda row: row["shift"])

@@ -30,8 +30,7 @@ def add_subgroups(sweep: NetworkSweep, findings: Findings) -> None:
 
 def _combined(case: NetworkCase, rows: Array) -> Distribution:
     """The posterior of each row's combination of the parameters."""
-    fit = fit_of(case)
-    return fit.posterior.linear(np.pad(rows, ((0, 0), (0, fit.catalogue.extra_dimensions + 1))))
+    return fit_of(case).linear(rows)
 
 
 def _warn_if_answer_differs(sweep: NetworkSweep, covariate: str, findings: Findings) -> None:
@@ -51,7 +50,8 @@ def _warn_if_answer_differs(sweep: NetworkSweep, covariate: str, findings: Findi
     else:
         values = trials.covariates[covariate]
         grouped = bool(np.isin(values, (0, 1)).all())
-        places = {f"{end:.5g}": {covariate: float(end)} for end in (values.min(), values.max())}
+        ends = float(values.min()), float(values.max())
+        places = {f"{sweep.evidence.as_given(covariate, end):.5g}": {covariate: end} for end in ends}
     stated = design.effects[design.others]
     here, found = signs(stated), []
     for place, columns in places.items():

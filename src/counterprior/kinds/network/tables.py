@@ -158,6 +158,26 @@ THRESHOLDS = Table(
     numbers(distance="Standard errors to the nearer threshold"),
     flags(flagged="A threshold lies within the interval"),
 )
+INTERACTIONS = Table(
+    "interactions",
+    "What each interaction rests on",
+    QUANTITY,
+    texts(rests_on="Rests on"),
+)
+MARGINAL = Table(
+    "marginal",
+    "Each treatment, averaged over the patients of one study",
+    (*CASE, *keys(study="Study", treatment="Treatment", outcome="Threshold")),
+    numbers(risk="Risk, or rate", risk_lower="Its lower limit", risk_upper="Its upper limit"),
+    (*summaries("effect"), *_TRUST),
+)
+INTEGRATION = Table(
+    "integration",
+    "The error of averaging over covariates, baselines and random effects",
+    CASE,
+    counts(points="Points for each published arm's covariates"),
+    numbers(error="The most that finer rules move a posterior mean, in SDs"),
+)
 
 
 def unbounded_treatments(findings: Findings) -> list[str]:

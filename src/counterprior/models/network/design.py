@@ -32,7 +32,7 @@ class Specification:
     reference: str | None = None
     random: bool = True
     baseline_on: BaselineOn = "centre"
-    interactions: Literal["shared", "specific"] = "shared"
+    interactions: Literal["shared", "class", "specific"] = "shared"
     population: Mapping[str, float | str] = field(default_factory=dict)
     components: str | None = None
     ratio: bool = False
@@ -127,7 +127,19 @@ class NetworkDesign:
 
     def _modified(self, basis: Array) -> Array:
         """How much of each of a covariate's slopes there is in every treatment."""
-        return floats(basis.any(axis=1))[:, None] if self._shares_slopes else basis
+        if self._shares_slopes:
+            return floats(basis.any(axis=1))[:, None]
+        if self.specification.interactions == "class":
+            return floats(np.equal.outer(self.trials.classes, self._slope_owners))
+        return basis
+
+    @property
+    def _slope_owners(self) -> Sequence[str]:
+        """The treatments, components or classes that have a slope. The reference's class has none."""
+        if self.specification.interactions != "class":
+            return self.basic
+        classes = self.trials.classes
+        return [name for name in dict.fromkeys(classes) if name != classes[self.reference]]
 
     def _family(self, family: str, members: Sequence[str]) -> list[str]:
         return [family] if self.specification.pairwise else [f"{family}[{member}]" for member in members]
@@ -207,9 +219,8 @@ class NetworkDesign:
         if trials.patients:
             modified = np.column_stack([modified, np.ones(len(modified))])
         for covariate in trials.covariates:
-            slopes = (
-                [f"slope[{covariate}]"] if shared else [f"slope[{covariate}: {name}]" for name in self.basic]
-            )
+            own = [f"slope[{covariate}: {name}]" for name in self._slope_owners]
+            slopes = [f"slope[{covariate}]"] if shared else own
             slopes = ["slope"] if shared and len(trials.covariates) == 1 else slopes
             prognostic = [f"prognostic[{covariate}]"] if trials.patients else []
             self.covariate_of.update(dict.fromkeys([*slopes, *prognostic], covariate))

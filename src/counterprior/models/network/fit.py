@@ -171,6 +171,14 @@ class NetworkFit(Fit):
     def deviance(self) -> Deviance:
         return deviance_of(self.posterior, self.catalogue.design.trials.as_contrasts)
 
+    @property
+    def studies_used(self) -> Array:
+        return np.flatnonzero(self.posterior.assumed.powers)
+
+    def linear(self, rows: Array) -> Distribution:
+        """Combinations of the design's parameters."""
+        return self.posterior.linear(np.pad(rows, ((0, 0), (0, self.catalogue.extra_dimensions + 1))))
+
     def rank_probabilities(self, lowest_first: bool) -> Array:
         """P(treatment i has rank j + 1)."""
         (joint, weights), effects = self.posterior.weighted, self.catalogue.design.effects

@@ -92,7 +92,7 @@ class NetworkModel:
             require_unbatched(prior)
             return prior.power(power_for(prior_power, name))
 
-        stated = [self._effect_prior(priors, name) for name in self.design.parameters]
+        stated = [self.effect_prior(priors, name) for name in self.design.parameters]
         effects = [powered(*each) for each in stated]
         tied = tuple(
             place
@@ -250,7 +250,7 @@ class NetworkModel:
             return np.delete(observed - observed[..., arms.first[arms.study]], arms.first, axis=-1)
         return observed / outcome.size if isinstance(outcome, Counts) else observed
 
-    def _effect_prior(self, priors: Priors, name: str) -> tuple[str, Distribution]:
+    def effect_prior(self, priors: Priors, name: str) -> tuple[str, Distribution]:
         """The name under which a parameter's prior was given, and that prior."""
         if name.startswith("component[") and name not in priors and "component" not in priors:
             name = name.replace("component", "effect", 1)

@@ -22,7 +22,7 @@ def arm_table(table: Table, measure: str | None) -> ArmTable:
     limits.require_within(len(names), limits.NETWORK_STUDIES, "studies")
     limits.require_within(np.bincount(study).max(), limits.STUDY_ARMS, "arms in one study")
     for row in np.flatnonzero(np.bincount(study)[study] == 1):
-        raise _one_arm(table, int(row))
+        raise one_arm(table, int(row))
     order = np.argsort(study, kind="stable")
     return ArmTable(table.select(order), Arms(study[order], np.zeros(len(study))), measure or table.measure)
 
@@ -36,7 +36,9 @@ def read_trials(
 ) -> Trials:
     tables = [table for table in (data.table if data else None, patients) if table is not None]
     columns = {
-        name: values for covariate in covariates for name, values in _covariate(tables, covariate).items()
+        name: values
+        for covariate in covariates
+        for name, values in covariate_columns(tables, covariate).items()
     }
     if data is None:
         empty = np.empty(0, dtype=int)
@@ -72,10 +74,33 @@ def read_trials(
         raise InputError(
             f'{tables[0].source}: every arm has the treatment "{trials.treatments[0]}", so nothing is compared.'
         )
-    return replace(trials, levels={name: found for name in covariates if (found := _levels(tables, name))})
+    return replace(
+        trials, levels={name: found for name in covariates if (found := subgroups_of(tables, name))}
+    )
 
 
-def _one_arm(table: Table, row: int) -> InputError:
+def with_classes(trials: Trials, tables: Sequence[Table]) -> Trials:
+    """Give each treatment the class that its rows have."""
+    found: dict[str, str] = {}
+    for table in (table for table in tables if table.has("class")):
+        for row, pair in enumerate(zip(table.labels("treatment"), table.labels("class", True), strict=True)):
+            treatment, own = pair
+            own = next((each for each in found.values() if each.casefold() == own.casefold()), own)
+            if own and found.setdefault(treatment.casefold(), own) != own:
+                raise InputError(
+                    f'{table.where(row)}: {treatment} is in the class "{own}" here, and '
+                    f'"{found[treatment.casefold()]}" elsewhere. Give it one class.'
+                )
+    for name in (name for name in trials.treatments if name.casefold() not in found):
+        raise InputError(f'interactions = "class" needs a column "class", and {name} has no entry in one.')
+    if len(set(found.values())) < 2:
+        raise InputError(
+            "every treatment is in one class, which leaves no interaction. Give the control its own."
+        )
+    return replace(trials, classes=[found[name.casefold()] for name in trials.treatments])
+
+
+def one_arm(table: Table, row: int) -> InputError:
     return InputError(
         f'{table.where(row)}: study "{table.labels("study")[row]}" has only one arm '
         f"({table.labels('treatment')[row]}), "
@@ -83,7 +108,7 @@ def _one_arm(table: Table, row: int) -> InputError:
     )
 
 
-def _levels(tables: Sequence[Table], name: str) -> list[str]:
+def subgroups_of(tables: Sequence[Table], name: str) -> list[str]:
     """The subgroups of a text covariate, the commonest first. A number has none."""
     if all(table.is_numeric(name) for table in tables):
         return []
@@ -96,9 +121,9 @@ def _levels(tables: Sequence[Table], name: str) -> list[str]:
     return sorted(counts, key=lambda level: (-counts[level], level))
 
 
-def _covariate(tables: Sequence[Table], name: str) -> dict[str, list[Array]]:
+def covariate_columns(tables: Sequence[Table], name: str) -> dict[str, list[Array]]:
     """A covariate's values in each table. Text becomes a 0/1 column for each level but the commonest."""
-    if not (levels := _levels(tables, name)):
+    if not (levels := subgroups_of(tables, name)):
         return {name: [table.numbers(name, allow_missing=True) for table in tables]}
     labels = [np.array(table.labels(name, allow_missing=True)) for table in tables]
     return {
@@ -150,8 +175,8 @@ def _with_patients(trials: Trials, table: Table, covariates: dict[str, Array]) -
             )
         groups = [rows[treatment[rows] == each] for each in dict.fromkeys(treatment[rows].tolist())]
         if len(groups) < 2:
-            raise _one_arm(table, rows[0])
-        fits = [_regression(x[group], outcome[group]) for group in groups]
+            raise one_arm(table, rows[0])
+        fits = [reduced_regression(x[group], outcome[group]) for group in groups]
         identification, squares = (
             sum(len(group) - 1 - len(fit[1]) for group, fit in zip(groups, fits, strict=True)),
             sum(fit[2] for fit in fits),
@@ -185,7 +210,7 @@ def _with_patients(trials: Trials, table: Table, covariates: dict[str, Array]) -
     )
 
 
-def _regression(x: Array, y: Array) -> tuple[Array, Array, float]:
+def reduced_regression(x: Array, y: Array) -> tuple[Array, Array, float]:
     """Reduce a regression to values ~ Normal(root · slopes, the patients' SD) and a residual sum of squares."""
     y, scale = y - y.mean(), np.maximum(np.abs(x).max(axis=0), 1e-300)
     left, sizes, right = np.linalg.svd((x - x.mean(axis=0)) / scale, full_matrices=False)

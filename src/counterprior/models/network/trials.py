@@ -41,6 +41,7 @@ class Trials:
     patients: Sequence[Patients] = ()
     by_arm: Sequence[int] = ()
     levels: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    classes: Sequence[str] = ()  # of each treatment, where classes share their slopes
 
     @cached_property
     def as_contrasts(self) -> Array:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from counterprior.findings import Findings
 from counterprior.findings.tables.core import FIT
-from counterprior.kinds.network.sections import appraisal
+from counterprior.kinds.network.sections import adjusted, appraisal
 from counterprior.kinds.network.sections.comparisons import dependence, diagram, forests, league, ranks
 from counterprior.kinds.network.sections.fit import deviance, heterogeneity, left_out, node_splits, unrelated
 from counterprior.report.document import Section
@@ -18,6 +18,7 @@ def sections(findings: Findings) -> Iterator[Section]:
         blocks = [*forests(findings, primary), diagram(findings), *league(findings, primary)]
         yield Section("Comparisons", [*blocks, *dependence(findings)])
         yield Section("Ranks", list(ranks(findings, primary)))
+    yield from adjusted.sections(findings, primary)
     yield Section(
         "Heterogeneity and fit", [*heterogeneity(findings, primary), deviance(findings)], "appendix"
     )

@@ -63,14 +63,16 @@ def test_ignoring_the_spread_is_wrong_and_averaging_over_it_recovers_the_truth(a
 
 
 def test_marginal_effects_and_risks_in_a_named_study(arms, patients, tmp_path):
-    result = counterprior.network(arms, patients=patients, covariates="x", population="rival", **QUICK)
-    fit, truth = result.fit(), [risks(effect, 0.3 + 1.5 * SCORES).mean() for effect in (0, 1, 2)]
-    assert [fit[f"risk[{name}]"].mean for name in "ABC"] == pytest.approx(truth, abs=0.02)
-    # The study's own arms say this much directly.
-    assert fit["risk[A]"].sd == pytest.approx(np.sqrt(truth[0] * (1 - truth[0]) / 4000), rel=0.05)
-    assert fit["marginal[C]"].mean == pytest.approx(logit(truth[2]) - logit(truth[0]), abs=0.005)
+    small = arms.assign(n=200, events=[50, 130], x_sd=0.8)
+    result = counterprior.network(small, patients=patients[:300], covariates="x", population="rival", **QUICK)
+    fit = result.fit()
+    # The study's own arms say this much directly, whatever the slopes are.
+    for name, (events, others) in {"risk[A]": (50, 150), "risk[C]": (130, 70)}.items():
+        agrees(fit, {name: (events / 200, stats.beta(events, others).std())}, (0.08, 0))
+    assert fit["marginal[C]"].mean == pytest.approx(logit(0.65) - logit(0.25), abs=0.02)
+    assert fit["effect[C]"].mean > fit["marginal[C]"].mean + 0.3
     absolute = result.table("absolute").set_index("treatment")
-    assert absolute.loc["C", "median"] == pytest.approx(truth[2] - truth[0], abs=0.002)
+    assert absolute.loc["C", "median"] == pytest.approx(0.4, abs=0.005)
     assert result.table("integration")["error"].max() < 0.05
     assert result.table("interactions")["rests_on"].tolist() == ["patients"]
     assert "Among the patients of Rival" in " ".join(result.summary)
@@ -81,11 +83,12 @@ def test_marginal_effects_and_risks_in_a_named_study(arms, patients, tmp_path):
 
 
 def test_it_says_what_each_interaction_rests_on(arms, patients):
-    own = patients[:400].assign(**{"class": lambda rows: rows.treatment.map({"A": "none", "B": "old"})})
+    own = patients[:400].assign(y=patients.y[400:800].values)
+    own = own.assign(**{"class": lambda rows: rows.treatment.map({"A": "none", "B": "old"})})
     second = arms.assign(study="Second", x=-0.5, events=[1300, 2200])
     published = pd.concat([arms, second, arms.assign(study="Third", treatment=["A", "D"])])
     published["class"] = published.treatment.map({"A": "none", "C": "new", "D": "other"})
-    published = published.assign(n=200, events=published.events // 20, x_sd=0.5)
+    published = published.assign(n=200, events=published.events // 20, x_sd=0.3)
     result = counterprior.network(published, patients=own, covariates="x", interactions="class", **QUICK)
     assert dict(result.table("interactions")[["quantity", "rests_on"]].values) == {
         "slope[x: old]": "patients",

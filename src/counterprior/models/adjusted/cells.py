@@ -76,7 +76,7 @@ class Cells:
                 logs[own] = np.einsum("cknd,ckd->cnd", np.log(chances[own] + _TINY), weights[own])
             if self.link is LOG:
                 logs[self._lowest] = exposures
-            return (self._counts @ logs.reshape(len(logs), -1)).reshape(levels.shape)
+            return floats(self._counts @ logs.reshape(len(logs), -1)).reshape(levels.shape)
 
         return log_likelihood
 

@@ -30,9 +30,9 @@ class Resolution:
 
 RESOLUTIONS = (
     Resolution(256, 3, (3, 5, 41)),
-    Resolution(1024, 5, (5, 9, 61)),
-    Resolution(2048, 8, (7, 15, 91)),
-    Resolution(4096, 12, (11, 23, 141)),
+    Resolution(512, 5, (5, 9, 61)),
+    Resolution(1024, 8, (7, 15, 91)),
+    Resolution(2048, 12, (11, 23, 141)),
 )
 
 

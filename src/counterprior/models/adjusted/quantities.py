@@ -121,10 +121,12 @@ class Quantities(Mapping[str, Quantity]):
         arms = np.flatnonzero(design.trials.study == self._target).tolist()
 
         finer = self._resolutions[1]
+        distinct, shared = np.unique(likelihood.slopes, axis=0, return_inverse=True)
+        shared = shared.ravel()
 
         def risks(some: Draws) -> Array:
             theta, cuts = columns(some, design.parameters).T, likelihood.cuts(some)[:, None]
-            slopes, found = likelihood.slopes @ theta, floats(0)
+            slopes, found = distinct @ theta, floats(0)
             for arm in arms:
                 means = [
                     design.trials.covariates[name][arm] - design.population[name] for name in data.margins
@@ -133,9 +135,11 @@ class Quantities(Mapping[str, Quantity]):
                 nodes, weights = gauss_rules(
                     [(spread, own) for own in slopes], min(finer.moments, len(spread.weights))
                 )
-                eta = (some["_level"] + design.effects @ theta + floats(means) @ slopes)[:, None] + nodes
+                eta = (some["_level"] + design.effects @ theta + (floats(means) @ slopes)[shared])[
+                    :, None
+                ] + nodes[shared]
                 chances = data.link.inverse(eta[:, None] - cuts)
-                found = found + data.size[arm] * np.sum(weights[:, None] * chances, axis=2)
+                found = found + data.size[arm] * np.sum(weights[shared, None] * chances, axis=2)
             return np.moveaxis(found, -1, 0) / float(data.size[arms].sum())
 
         return in_chunks(risks, draws, WIDTH)

@@ -174,4 +174,4 @@ def _say_marginal(sweep: AdjustedSweep, findings: Findings) -> None:
 
     others = [said(row) for row in sorted(rows[1:], key=lambda row: row["risk"])]
     listed = "; ".join(others) if len(others) <= _MOST_SAID else f"from {others[0]} to {others[-1]}"
-    findings.say(f"Among the patients of {rows[0]['study']}, the {noun} is {said(rows[0])}, and {listed}.")
+    findings.say(f"Among the patients of {rows[0]['study']}, the {noun} is {said(rows[0])}; {listed}.")

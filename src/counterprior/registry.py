@@ -63,7 +63,8 @@ FUNCTIONS = {
         "See what a prior claims, or fit one to experts' judgements or published inputs.",
     ),
     "design": Entry(
-        "counterprior.api.design:design", "Find the type I error and power of a planned trial that borrows."
+        "counterprior.api.design:design",
+        "Find the error rates and size of a planned trial: looks, arms and borrowing.",
     ),
     "calibrate": Entry(
         "counterprior.api.calibrate:calibrate",

@@ -301,9 +301,9 @@ class SurvivalEvidence(Evidence):
         on_hazard = question.model_copy(
             update={"better": "lower" if self.direction == "higher" else "higher"}
         )
-        self.comparison = settle_comparison(on_hazard, "HR", ratio=True)
+        self.comparison = settle_comparison(on_hazard, "HR", True, _not_in_points)
         if self.cox.bounded:
-            self.comparison.confirm_direction(self.cox.estimate[0], self.cox.se[0])
+            self.comparison.confirm_direction(self.cox.estimate[0], self.cox.se[0], _not_in_points)
 
     def _evidence_rows(self) -> Iterator[Row]:
         patients = self.patients
@@ -319,3 +319,7 @@ class SurvivalEvidence(Evidence):
 
 
 SurvivalSweep = Sweep[SurvivalEvidence, SurvivalModel]
+
+
+def _not_in_points(key: str, share: float) -> None:
+    """A threshold here is always a ratio, so there is no other measure to advise."""

@@ -31,6 +31,10 @@ _PRIOR_DRAWS = 4096
 _KEPT_SAMPLES = 8
 # How far the log of a new prior over the old may rise, away from the draws, before a peak could hide there.
 _SAFE_RISE = 4.5
+_BROKE_DOWN = (
+    "The fit broke down numerically. Look for extreme values, and for an offset that is not on the scale of the "
+    "link, or try narrower priors."
+)
 
 
 @dataclass(frozen=True)
@@ -133,7 +137,10 @@ class GeneralModel:
     @np.errstate(all="ignore")
     def fit(self, priors: Priors, *, prior_power: Power = 1, likelihood_power: Power = 1) -> GeneralFit:
         assumed = self._assumed(priors, prior_power, likelihood_power)
-        weighted = self._weighted(assumed)
+        try:
+            weighted = self._weighted(assumed)
+        except (np.linalg.LinAlgError, ArithmeticError) as error:
+            raise NotAvailable(_BROKE_DOWN) from error
         points = weighted.sample.draws
         accuracy = weighted.accuracy
         if accuracy.reliable:

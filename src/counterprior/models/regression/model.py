@@ -7,7 +7,7 @@ from hashlib import sha256
 
 import numpy as np
 
-from counterprior.errors import InputError, NotAvailable
+from counterprior.errors import InputError
 from counterprior.models.base import Draws, Outcomes, Power, Priors, family_of
 from counterprior.models.general import GeneralFit, GeneralModel, Parameter, Quantity, columns, in_chunks
 from counterprior.models.general.values import Rows, Values
@@ -19,10 +19,6 @@ from counterprior.numerics.arrays import Array, floats
 
 _PROBES = 48  # draws at which the rule for the groups is checked against a finer one
 _TOLERATED = 1.5
-_BROKE_DOWN = (
-    "The fit broke down numerically. Look for extreme values, and for an offset that is not on the scale of the "
-    "link, or try narrower priors."
-)
 _ROUGH_GROUPS = (
     "The groups' own effects could not be integrated out accurately. Try a narrower prior on their SD, or "
     "leave out their slopes."
@@ -76,10 +72,7 @@ class RegressionModel(GeneralModel):
         key = tuple(priors.items())
         # A power keeps the rule of its plain fit, and new priors start with that of the first ones.
         if not self._needs_finer.get(key, next(iter(self._needs_finer.values()), False)):
-            try:
-                fit = super().fit(priors, prior_power=prior_power, likelihood_power=likelihood_power)
-            except (np.linalg.LinAlgError, ArithmeticError) as error:
-                raise NotAvailable(_BROKE_DOWN) from error
+            fit = super().fit(priors, prior_power=prior_power, likelihood_power=likelihood_power)
             # The last rule only checks the one before it.
             last = not self._blocks or self._effort == len(NODES[self._blocks[0].dimensions]) - 2
             allowed = _TOLERATED if key in self._needs_finer else 1

@@ -61,7 +61,8 @@ class NetworkEvidence(Evidence):
         if keys.patients is not None:
             if self.measure not in ("MD", None):
                 raise InputError(
-                    f"patient-level trials are for continuous outcomes (measure MD), but the measure is {self.measure}."
+                    f"patients cannot be joined to these estimates of {self.measure}. Give each published arm's events, "
+                    "or for continuous outcomes use the measure MD."
                 )
             self.patients = read_table(
                 files.locate(keys.patients), *(() if self.data else (keys.columns, keys.sheet))

@@ -61,7 +61,7 @@ class NetworkEvidence(Evidence):
         if keys.patients is not None:
             if self.measure not in ("MD", None):
                 raise InputError(
-                    f"patients cannot be joined to these estimates of {self.measure}. Give each published arm's events, "
+                    f"patients cannot join these estimates of {self.measure}. Give each published arm's events, "
                     "or for continuous outcomes use the measure MD."
                 )
             self.patients = read_table(

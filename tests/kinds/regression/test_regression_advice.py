@@ -55,7 +55,7 @@ def test_an_offset_without_its_log_is_asked_about(scale):
 
 
 def test_a_numerical_failure_is_a_message(monkeypatch):
-    monkeypatch.setattr(GeneralModel, "fit", lambda *_, **__: np.linalg.inv(np.zeros((2, 2))))
+    monkeypatch.setattr(GeneralModel, "_weighted", lambda *_, **__: np.linalg.inv(np.zeros((2, 2))))
     with pytest.raises(NotAvailable, match="broke down"):
         fit(DATA, "event ~ arm")
 

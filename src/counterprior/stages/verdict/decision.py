@@ -32,8 +32,6 @@ def judge_decision(
     claim = Claim("decision", BEST_ACTION, decided.computed, (), "", doubts)
     if comparison is None:
         return claim
-    if comparison.verdict == Verdict.STABLE and all(each.choice.inseparable for each in comparison.compared):
-        doubts.append(Reservation(None, "the two best actions are tied", _NEAR_TIE))
     # Short of a change that matters, every verdict reassures, and so needs the whole comparison.
     shown = not decision.baseless and (comparison.verdict == Verdict.FLIP or not doubts)
     if shown:

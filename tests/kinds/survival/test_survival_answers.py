@@ -12,6 +12,7 @@ from counterprior.likelihoods.survival import FAMILIES
 from counterprior.models.general.values import Values
 from counterprior.models.survival.data import Background, Patients
 from counterprior.models.survival.model import Form, Study
+from counterprior.models.survival.nonparametric import KaplanMeier
 from counterprior.models.survival.projection import Outlook
 
 FLEXSURV = {
@@ -219,10 +220,25 @@ def _trial(rng, control, treated, end):
 def test_crossing_hazards_get_curves_of_their_own():
     rng = np.random.default_rng(1)
     trial = _trial(rng, 2 * rng.weibull(1.8, 150), 3 * rng.weibull(0.7, 150), 4)
-    result = counterprior.survival(trial, horizon=10, priors="normal(0, 1)", checks={"run": False})
+    result = counterprior.survival(trial, horizon=2, priors="normal(0, 1)", checks={"run": False})
     families = result.table("families")
     assert families[families.likelihood.str.endswith("separate")].weight.sum() > 0.99
+    assert families.likelihood[0].endswith("separate")
     assert "not proportional" in " ".join(result.summary)
+    control, treated = (
+        KaplanMeier.of(rows.years.to_numpy(), rows.event.to_numpy()).restricted_mean(2)
+        for rows in (trial[trial.arm == arm] for arm in ("Placebo", "Drug"))
+    )
+    gain = result.table("posterior").query("quantity == 'difference'")["median"].iloc[0]
+    assert gain == pytest.approx(treated - control, abs=0.06)
+
+
+def test_a_family_that_fits_poorly_is_not_primary():
+    rng = np.random.default_rng(0)
+    times = np.where(rng.random((2, 90)) < 0.5, 99, rng.exponential(0.4, (2, 90)))
+    result = counterprior.survival(_trial(rng, *times, 6), priors="normal(0, 1)", checks={"run": False})
+    aic = result.table("families").set_index("likelihood").aic
+    assert aic["Weibull"] > aic.min() + 10 > aic.iloc[0]
 
 
 def test_an_arm_without_events_is_left_to_the_prior_and_says_so(colon):

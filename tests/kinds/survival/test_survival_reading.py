@@ -183,3 +183,72 @@ def test_points_on_an_even_grid_do_not_delay_the_events(colon):
     known, grid, yearly = KaplanMeier.of(time, died), np.linspace(0, time.max(), 60), np.arange(9.0)
     rebuilt = rebuild(Digitised(grid, known.at(grid), yearly, (time >= yearly[:, None]).sum(axis=1)))
     assert KaplanMeier.of(*rebuilt).restricted_mean(8) == pytest.approx(known.restricted_mean(8), rel=2e-3)
+
+
+def _named(colon, header, time="years", **described):
+    return pd.DataFrame({"arm": colon.arm, time: colon.years, header: colon.died, **described})
+
+
+@pytest.mark.parametrize(
+    ("header", "names"),
+    [
+        ("ulcer_closed", {}),
+        ("infection_cleared", {}),
+        ("event", {"PARAM": "Time to First Response", "EVNTDESC": "Response"}),
+        ("event", {"PARAMCD": "TTRESP"}),
+        ("event", {"PARAM": "Duration of hospitalisation"}),
+        ("event", {"EVNTDESC": "Response without progression"}),
+        ("status", {"time": "years_to_engraftment"}),
+    ],
+)
+def test_an_event_that_may_be_sought_is_asked_about(colon, quick, header, names):
+    data, options = (
+        _named(colon, header, **names),
+        {"columns": {"event": header}, "likelihoods": "exponential()"},
+    )
+    with pytest.raises(Ambiguous, match="--better lower"):
+        quick(data, **options)
+    assert "longer survival is better" in quick(data, better="higher", **options).summary[0]
+    summary = " ".join(quick(data, better="lower", horizon=20, **options).summary)
+    assert "delay in mean years" in summary
+    assert " gain" not in summary
+    assert "survived" not in summary
+
+
+@pytest.mark.parametrize(
+    ("header", "names"),
+    [
+        ("fustat", {"time": "futime"}),
+        ("pfsevent", {}),
+        ("event", {"PARAMCD": "OS"}),
+        ("event", {"PARAM": "Progression-Free Survival", "PARAMCD": "PFSX", "EVNTDESC": "New lesion"}),
+        ("event", {"PARAM": "Duration of Response"}),
+        ("status", {"time": "years_to_relapse"}),
+    ],
+)
+def test_a_generic_or_adverse_event_is_not_asked_about(colon, quick, header, names):
+    result = quick(_named(colon, header, **names), likelihoods="exponential()")
+    assert "longer survival is better" in result.summary[0]
+
+
+def test_yearly_hazards_on_a_monthly_grid(colon, posterior):
+    def mean(**background):
+        found = posterior(colon, horizon=20, background=background, likelihoods="exponential()")
+        return found["mean"]["rmst[Obs]"]
+
+    yearly, months = np.array([0.02, 0.05]), [0, 120]
+    expected = pytest.approx(mean(years=[0, 10], hazard=yearly))
+    with pytest.raises(Ambiguous, match='"hazard per year"'):
+        mean(months=months, hazard=yearly)
+    for header in "hazard per year", "annual_hazard", "Yearly mortality rate":
+        assert mean(months=months, **{header: yearly}) == expected
+    for header in "hazard", "hazard per month":
+        assert mean(months=months, **{header: yearly / 12}) == expected
+
+
+def test_waning_beyond_the_horizon_is_asked_about(colon, posterior):
+    monthly = colon[["arm", "died"]].assign(months=12 * colon.years)
+    with pytest.raises(Ambiguous, match='--waning "5 to 8"'):
+        posterior(monthly, horizon="20 years", waning="60 to 96")
+    waned, lasting = (posterior(monthly, horizon="20 years", waning=each) for each in ("5 to 8", None))
+    assert waned["mean"]["difference"] < lasting["mean"]["difference"] - 0.1

@@ -176,4 +176,6 @@ def _say(sweep: SurvivalSweep, findings: Findings) -> None:
     if stated and (rows := [row for row in rows if row["without"] != EVERYTHING]):
         most = max(rows, key=lambda row: abs(row["median"] - stated[0]["median"]))
         estimate = wording.estimate(most["median"], most["lower"], most["upper"])
-        findings.say(f"Without {most['without']}, the gain is {estimate}.", Part.HANGS_ON, lead=True)
+        findings.say(
+            f"Without {most['without']}, the {sweep.evidence.gain} is {estimate}.", Part.HANGS_ON, lead=True
+        )

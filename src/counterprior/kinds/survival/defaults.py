@@ -1,6 +1,6 @@
 """The families and priors that are tried when none are stated, and the settings of a stated family."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 import numpy as np
 
@@ -23,17 +23,37 @@ ASSUMES = {
     "generalised_gamma": "The shape may be a Weibull's, a gamma's, a log-normal's or more extreme",
     "piecewise": "The hazard drifts at random, and is ever less known where there are no data",
 }
+POOR_FIT = 10  # in AIC
 _ALSO_SEPARATE = ("weibull", "gompertz", "log_logistic", "log_normal")
 
 
-def default_likelihoods(*, flexible_first: bool, proportional: bool) -> dict[str, LikelihoodSpec]:
-    """The first gives a hazard ratio. The piecewise hazard suits that place best, given the events to shape it."""
-    standard = {family.title: f"{name}()" for name, family in FAMILIES.items()}
-    flexible = {"Piecewise": "piecewise()"}
-    texts = flexible | standard if flexible_first else standard | flexible
-    if not proportional:
-        texts |= {f"{FAMILIES[name].title}, separate": f"{name}(separate=true)" for name in _ALSO_SEPARATE}
-    return {title: LikelihoodSpec(model=text) for title, text in texts.items()}
+def default_likelihoods(
+    aic: Callable[[str], float], *, flexible_first: bool, proportional: bool, needs_hazard_ratio: bool
+) -> dict[str, LikelihoodSpec]:
+    """The primary comes first: the most suitable of those that fit, by the `aic` of each one's formula.
+
+    Separate curves suit best where the hazards are not proportional; then a family that gives a hazard ratio. With
+    a shared shape the piecewise hazard leads, given the events to shape it.
+    """
+    titles = {name: family.title for name, family in FAMILIES.items()}
+    titles = {"piecewise": "Piecewise"} | titles if flexible_first else titles | {"piecewise": "Piecewise"}
+    shared = {title: (name, f"{name}()") for name, title in titles.items()}
+    names = () if proportional else (*_ALSO_SEPARATE, "piecewise") if flexible_first else _ALSO_SEPARATE
+    separate = {f"{titles[name]}, separate": (name, f"{name}(separate=true)") for name in names}
+    tried = separate | shared
+    scores = {title: aic(text) for title, (_, text) in tried.items()}
+    by_hazard = [
+        title for title, (name, _) in tried.items() if name == "piecewise" or FAMILIES[name].proportional
+    ]
+    suitable = sorted(
+        by_hazard if needs_hazard_ratio else tried,
+        key=lambda title: (title in shared, title not in by_hazard),
+    )
+    best = min(scores[title] for title in suitable)
+    primary = next(title for title in suitable if scores[title] <= best + POOR_FIT)
+    # Two piecewise hazards are slow to check, and so are kept only where they are needed.
+    others = [title for title in tried if tried[title][1] != "piecewise(separate=true)"]
+    return {title: LikelihoodSpec(model=tried[title][1]) for title in (primary, *others)}
 
 
 def nuisance_priors(patients: Patients, likelihood: Likelihood, stated: Collection[str]) -> dict[str, str]:

@@ -8,6 +8,7 @@ from counterprior.inputs.controls import find_arm
 from counterprior.inputs.table import Table
 from counterprior.kinds.survival.headers import column_for, stated_columns, unit_in
 from counterprior.kinds.survival.keys import SurvivalKeys
+from counterprior.kinds.survival.naming import Naming
 from counterprior.kinds.survival.reading import Trial, assemble, read_arms, read_times
 from counterprior.models.survival.rebuilding import Digitised, rebuild
 from counterprior.numerics.arrays import Array
@@ -54,7 +55,15 @@ def read_digitised(points: Table, risks: Table, keys: SurvivalKeys, *, margin: b
     patients = assemble(points.source, arms.levels, arm, np.concatenate(times), np.concatenate(events), notes)
     reading = "Patients were rebuilt from a digitised Kaplan-Meier curve and its numbers at risk."
     unit = units.pop() if units else None
-    return Trial(patients, unit, height_header, reading, notes, np.zeros(len(curves), dtype=int), curves)
+    return Trial(
+        patients,
+        unit,
+        Naming([height_header], header),
+        reading,
+        notes,
+        np.zeros(len(curves), dtype=int),
+        curves,
+    )
 
 
 def _tidied(points: Table, arm: str, time: Array, height: Array) -> tuple[Array, Array]:

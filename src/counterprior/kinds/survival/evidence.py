@@ -1,9 +1,9 @@
 """What a trial with times to an event supplies to an analysis."""
 
 import math
-import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -12,11 +12,12 @@ from counterprior import limits
 from counterprior.analysis import effect_priors
 from counterprior.analysis.case import Case
 from counterprior.analysis.evidence import Evidence
+from counterprior.analysis.likelihoods import read_likelihood
 from counterprior.analysis.question import ANY_BENEFIT, HARM, Comparison, settle_comparison, texts_in
 from counterprior.analysis.spec import LikelihoodSpec, PriorSpec, Spec
 from counterprior.analysis.sweep import Sweep
 from counterprior.distributions.base import POSITIVE, UNIT
-from counterprior.errors import Ambiguous, InputError
+from counterprior.errors import Ambiguous, InputError, NotAvailable
 from counterprior.findings import Findings, Label, Part, Row, wording
 from counterprior.inputs.controls import find_arm
 from counterprior.inputs.files import Files
@@ -32,7 +33,7 @@ from counterprior.models.survival.model import Study, SurvivalModel
 from counterprior.models.survival.nonparametric import arm_curves, cox
 from counterprior.models.survival.projection import Outlook, arm_and_time, survival_name
 from counterprior.priors.context import Context, Unit
-from counterprior.priors.language import parsed
+from counterprior.priors.language import parsed, resolve
 
 NOT_PROPORTIONAL = 0.05  # a p-value
 _USUAL_DISCOUNT, _HIGHEST_DISCOUNT = 0.035, 0.2
@@ -116,8 +117,32 @@ class SurvivalEvidence(Evidence):
         return own | (defaults.nuisance_priors(self.patients, likelihood, stated) if known else {})
 
     def default_likelihoods(self) -> dict[str, LikelihoodSpec]:
+        return self._default_likelihoods
+
+    @cached_property
+    def _default_likelihoods(self) -> dict[str, LikelihoodSpec]:
+        question = self.question
         enough = bool(self.study.registry or self.patients.events.sum() >= _EVENTS_FOR_PIECEWISE)
-        return defaults.default_likelihoods(flexible_first=enough, proportional=self.proportional)
+        return defaults.default_likelihoods(
+            self._aic,
+            flexible_first=enough,
+            proportional=self.proportional,
+            needs_hazard_ratio=any((question.margin, question.meaningful, question.target)),
+        )
+
+    def _aic(self, formula: str) -> float:
+        """Under the default priors; infinite where the family cannot be fitted."""
+        dials = {name: dial.value for name, dial in self.spec.dials.items()}
+        shared = {name: parsed(text).numbers(dials) for name, text in self.settings().items()}
+        likelihood = read_likelihood(formula, dials)
+        likelihood = replace(likelihood, settings={**likelihood.settings, **shared})
+        model = self.model(likelihood)
+        texts = self.default_priors((), likelihood)
+        try:
+            fit = model.fit({name: resolve(text, self.context(name)) for name, text in texts.items()})
+            return model.score(fit).aic if fit.accuracy.reliable else math.inf
+        except NotAvailable:
+            return math.inf
 
     def settings(self) -> Mapping[str, str]:
         keys = self.keys
@@ -162,7 +187,14 @@ class SurvivalEvidence(Evidence):
         ]
         families = [FAMILIES.get(each.bare_name or each.outermost_call or "") for each in names]
         proportional = {family is None or family.proportional for family in families}
-        return labels_for(self.patients, self.outlook, self.clock, proportional, self.beliefs)
+        return labels_for(
+            self.patients,
+            self.outlook,
+            self.clock,
+            proportional,
+            self.beliefs,
+            sought=self.direction == "lower",
+        )
 
     def statements(self) -> Mapping[str, str]:
         good, bad = "><" if self.direction == "higher" else "<>"
@@ -200,7 +232,7 @@ class SurvivalEvidence(Evidence):
             findings.warn(
                 "The times name no unit, and were read as years. If they are not, give --time-unit."
             )
-        if self.direction == "lower" and not re.search(headers.TO_SEEK, self.trial.outcome.casefold()):
+        if self.direction == "lower" and not self.trial.naming.doubtful:
             findings.say(
                 "The event was taken as one to seek, since better is lower. For one to avoid, give --better higher.",
                 Part.WARNING,
@@ -248,6 +280,9 @@ class SurvivalEvidence(Evidence):
             clock, end, horizon, {"times": keys.times or (), "waning": waning, "a belief": believed}
         )
         times = sorted({*(keys.times or [min(seen, horizon), horizon]), *believed})
+        # A dial may start beyond the horizon, to stand for a lasting effect.
+        if waning and not parsed(str((keys.waning or [])[0])).names:
+            units.confirm_waning(clock, waning[0], waning[1], max(horizon, *times))
         limits.require_within(len(times), limits.SURVIVAL_TIMES, "times")
         limits.require_within(horizon / (keys.cycle or horizon), limits.CYCLES, "cycles")
         return Outlook(horizon, times, self._discount())
@@ -284,20 +319,28 @@ class SurvivalEvidence(Evidence):
 
     def _settle_question(self) -> None:
         """`better` speaks of the time, and so points the other way from the hazard ratio."""
-        question, words = self.question, self.trial.outcome.casefold()
+        question, naming = self.question, self.trial.naming
         if question.baseline_risk is not None:
             raise InputError("baseline_risk has no use here. For absolute effects, give times.")
-        readings = {"longer survival": "--better higher", "an event to seek": "--better lower"}
-        if question.better is None and re.search(headers.TO_SEEK, words):
-            raise Ambiguous("Is a longer time to this event better? It sounds like one to seek.", readings)
+        readings = {"an event to avoid": "--better higher", "an event to seek": "--better lower"}
+        if question.better is None and naming.doubtful:
+            raise Ambiguous(
+                f'Is a longer time to this event better? "{naming.doubtful[:80]}" may be one to seek.',
+                readings,
+            )
         as_harm = (question.margin or 0) > 1 or (question.meaningful or 1) < 1 or (question.target or 1) < 1
-        if question.better == "lower" and (re.search(headers.TO_AVOID, words) or as_harm):
+        if question.better == "lower" and (naming.adverse or as_harm):
             raise Ambiguous(
                 "Is a shorter time to the event better? Here better speaks of the time, and not of the hazard.",
                 readings
-                | {"an event to seek": "its column another name, and any hazard ratio of benefit above 1"},
+                | {
+                    "an event to seek": "it another name in the data"
+                    if naming.adverse
+                    else "a margin below 1, and meaningful or target above 1"
+                },
             )
         self.direction = question.better or "higher"
+        self.gain, self.loss = ("gain", "loss") if self.direction == "higher" else ("delay", "time saved")
         on_hazard = question.model_copy(
             update={"better": "lower" if self.direction == "higher" else "higher"}
         )

@@ -12,6 +12,7 @@ from counterprior.distributions import WeightedDraws
 from counterprior.errors import InputError, NotAvailable
 from counterprior.findings import Findings, Part, Row, wording
 from counterprior.findings.tables.core import POSTERIOR
+from counterprior.kinds.survival.defaults import POOR_FIT
 from counterprior.kinds.survival.evidence import SurvivalSweep
 from counterprior.kinds.survival.tables import (
     EXTRAPOLATION,
@@ -33,7 +34,6 @@ SurvivalCase = Case[SurvivalModel]
 
 _AVERAGED = ("difference", "rmst", "life_years", "life_years_difference", "survival", "survival_difference")
 _LOOSE_Q = 0.75  # a posterior SD that spans the Weibull and the log-normal
-_POOR_FIT = 10  # in AIC
 _PLATEAU = 0.5  # the chance of a Gompertz that never reaches zero, from which it is noted
 _TSD_14 = "Latimer N. NICE DSU Technical Support Document 14. 2011."
 
@@ -46,9 +46,10 @@ def sampled(case: SurvivalCase) -> GeneralFit:
 def compare_families(sweep: SurvivalSweep, findings: Findings) -> None:
     cite_priors(sweep, findings)
     findings.describe_method(
-        "Survival was averaged over the trial's patients, and the gain was the difference in its mean to "
-        f"{sweep.evidence.clock.said(sweep.evidence.outlook.horizon)}. Families were weighted by their AIC, and "
-        "proportional hazards were tested by the scaled Schoenfeld residuals of Cox's model.",
+        f"Survival was averaged over the trial's patients, and the {sweep.evidence.gain} was the difference "
+        f"in its mean to {sweep.evidence.clock.said(sweep.evidence.outlook.horizon)}. "
+        "Families were weighted by their AIC, and proportional hazards were tested by the "
+        "scaled Schoenfeld residuals of Cox's model.",
         _TSD_14,
     )
     weights = _add_fits(sweep, findings)
@@ -87,7 +88,7 @@ def _add_fits(sweep: SurvivalSweep, findings: Findings) -> dict[SurvivalCase, fl
     scores = {case: row["aic"] for case, row in rows.items() if "aic" in row}
     for case, aic in scores.items():
         excess = aic - min(scores.values())
-        findings.add(MISFIT, [{**case.tag, "excess_aic": excess, "flagged": excess > _POOR_FIT}])
+        findings.add(MISFIT, [{**case.tag, "excess_aic": excess, "flagged": excess > POOR_FIT}])
     return weights
 
 
@@ -133,9 +134,9 @@ def _parts(case: SurvivalCase) -> Iterator[Row]:
         beyond = beyond if case.model.study.outlook.horizon > patients.follow_up else 0.0
         row = {**case.tag, "arm": name, "gain": within + beyond, "within": within, "beyond": beyond}
         if within * beyond >= 0 and within + beyond:
-            row["share_beyond"] = beyond / (within + beyond)
+            row["share_beyond"] = abs(beyond / (within + beyond))
         else:
-            row["note"] = "A gain in one period and a loss in the other have no shares."
+            row["note"] = "Differences of opposite signs in the two periods have no shares."
         yield row | {"reliable": case.fit.accuracy.reliable}
 
 
@@ -168,7 +169,9 @@ def _check_proportional(sweep: SurvivalSweep, findings: Findings) -> None:
     if evidence.proportional:
         return
     reason = f"the hazards are not proportional (p {_p(cox.proportional_p)})"
-    if not sweep.primary.model.form.separate:
+    if sweep.primary.model.form.separate:
+        findings.say(f"T{reason[1:]}, so each arm has its own curve.", Part.WARNING)
+    else:
         findings.say(f"T{reason[1:]}, but the primary curves suppose one lasting effect.", Part.WARNING)
     for name in "effect", "ratio":
         findings.withhold(name, reason, "Next, judge the arms by curves of their own, and not by one ratio.")
@@ -219,10 +222,10 @@ def _say_beyond(sweep: SurvivalSweep, findings: Findings) -> None:
         return
     where = f"beyond the follow-up of {evidence.clock.said(evidence.patients.follow_up)}"
     if (share := row.get("share_beyond")) is not None:
-        sentence = f"Of the expected {'gain' if row['gain'] > 0 else 'loss'}, {share:.0%} lies {where}."
+        sentence = f"Of the expected {evidence.gain if row['gain'] > 0 else evidence.loss}, {share:.0%} lies {where}."
     else:
         beyond, within = wording.number(row["beyond"]), wording.number(row["within"])
-        sentence = f"The expected gain is {beyond} {where}, but {within} within it."
+        sentence = f"The expected {evidence.gain} is {beyond} {where}, but {within} within it."
     findings.say(sentence, Part.HANGS_ON, lead=True)
 
 
@@ -244,7 +247,8 @@ def _say_families(sweep: SurvivalSweep, findings: Findings) -> None:
         return
     low, high = (extreme(rows, key=lambda row: row["median"]) for extreme in (min, max))
     sentence = (
-        f"Across {len(rows)} {which} the gain runs from {wording.number(low['median'])} ({low['likelihood']}) "
+        f"Across {len(rows)} {which} the {sweep.evidence.gain} runs from "
+        f"{wording.number(low['median'])} ({low['likelihood']}) "
         f"to {wording.number(high['median'])} ({high['likelihood']})"
     )
     for row in findings.rows(MODEL_AVERAGE, quantity="difference"):
@@ -252,7 +256,7 @@ def _say_families(sweep: SurvivalSweep, findings: Findings) -> None:
     findings.say(f"{sentence}.", Part.HANGS_ON, lead=True)
     for row in findings.rows(UNCERTAINTY):
         findings.say(
-            f"Of the variance of the gain, {row['family'] or 0:.0%} comes from the choice of family, "
+            f"Of the variance of the {sweep.evidence.gain}, {row['family'] or 0:.0%} comes from the choice of family, "
             f"{row['prior_choice'] or 0:.0%} from the choice of prior "
             f"and {row['data'] or 0:.0%} from the limits of the data.",
             Part.DETAIL,

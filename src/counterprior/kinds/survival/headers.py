@@ -13,7 +13,8 @@ from counterprior.inputs.tabular.names import key
 UNITS = {"days": "days?", "weeks": "weeks?|wks?", "months": "months?|mos?|mths?", "years": "years?|yrs?"}
 _UNIT = f"(?:in)?(?:{'|'.join(UNITS.values())})"
 _ENDPOINT = "(?:os|pfs|dfs|rfs|efs|ttp|tte|fu|followup|surv|survival|overallsurvival|death|event|obs)"
-TO_AVOID = "death|died|dead|deceased|mortality|vital|progress|relapse|recurr|^(?:os|pfs|dfs|rfs|efs)"
+_EVERY = {"days": "daily", "weeks": "weekly", "months": "monthly", "years": "yearly|annual|annum"}
+_PER = f"(?:(?:per)?(?:{_UNIT}|{'|'.join(_EVERY.values())}))?"
 TO_SEEK = "recover|discharg|heal(?!th)|cured|remission|resol|pregnan|extubat"
 CENSORED = "cnsr|(?:is|was|right)?censored|alive|survived"
 CENSORING = ".*cens(?:or|oring)?(?:flag|ind|indicator|status)?"
@@ -42,7 +43,7 @@ _ROLES = {
     "start": (f"(?:start|from)(?:time)?(?:{_UNIT})?",),
     "stop": (f"(?:stop|end|to)(?:time)?(?:{_UNIT})?",),
     "survivors": ("survivors|survived|r",),
-    "hazard": (f"(?:hazard|rate)(?:per{_UNIT})?",),
+    "hazard": (f"{_PER}(?:mortality|death)?(?:hazard|rate|hazardrate){_PER}",),
 }
 
 
@@ -96,3 +97,12 @@ def unit_in(text: str) -> str | None:
         if any(re.fullmatch(pattern, word) or word.endswith(unit) or word.startswith(unit) for word in words):
             return unit
     return None
+
+
+def unit_of_rate(header: str) -> str | None:
+    """The time that a rate is for, as in "hazard per year" or "annual_hazard"."""
+    return next((unit for unit in UNITS if re.search(f"{_EVERY[unit]}|{UNITS[unit]}", _bare(header))), None)
+
+
+def _bare(header: str) -> str:
+    return re.sub("mortality|death|hazard|rate", " ", key(header))

@@ -38,8 +38,8 @@ _WANING = 'When the effect starts to wane, and when it is gone: "3 to 5". Each m
 class SurvivalKeys(Keys):
     """Extrapolate survival under every standard family, and see which assumption the gain rests on.
 
-    The event is one to avoid: a longer time is better, unless `better` is "lower". `meaningful`, `target` and
-    `margin` are hazard ratios.
+    `better` speaks of the time: "higher" for an event to avoid, and "lower" for one to seek. It is asked for unless
+    the event's name is generic or plainly adverse. `meaningful`, `target` and `margin` are hazard ratios.
 
     >>> import counterprior
     >>> trial = {"arm": ["Placebo", "Drug"] * 20, "years": [1, 2, 2, 5, 3, 4, 0.5, 5] * 5, "died": [1, 1, 1, 0] * 10}

@@ -3,15 +3,16 @@
 import numpy as np
 
 from counterprior import limits
-from counterprior.errors import InputError
+from counterprior.errors import Ambiguous, InputError
 from counterprior.inputs.controls import find_arm, plain_control
 from counterprior.inputs.table import Table
-from counterprior.kinds.survival.headers import column_for, matching, unit_in
+from counterprior.kinds.survival.headers import column_for, matching, unit_in, unit_of_rate
 from counterprior.kinds.survival.reading import read_times
-from counterprior.kinds.survival.units import Clock, outside_factor, which_outside_unit, which_unit
+from counterprior.kinds.survival.units import YEARS, Clock, outside_factor, which_outside_unit, which_unit
 from counterprior.models.survival.data import Background, Patients, Registry
 
 _ANOTHER_UNIT = 6  # a factor between two hazards: half that between months and years
+_OLDEST_AT_START, _OLDEST_EVER = 0.1, 1.0  # yearly hazards: near 85 years of age, and beyond any age
 
 
 def read_registry(table: Table, patients: Patients, clock: Clock, unit: str | None) -> Registry:
@@ -69,12 +70,22 @@ def read_background(table: Table, patients: Patients, clock: Clock, unit: str | 
             f"{table.source}: the times must rise from 0, the start of the trial. From a life table, subtract the "
             "patients' age at that start."
         )
-    named, per = unit_in(headers[0]), unit_in(headers[1])
+    named, per = unit_in(headers[0]), unit_of_rate(headers[1])
     factor = outside_factor(clock, table.source, named, unit, time.max())
     if per:
         clock.require_unit(f"The hazard in {table.source} is in {per}.")
     background = Background(factor * time, hazard / (clock.factor(per) if per else factor))
     expected, seen = background.cumulative(patients.time).sum(), patients.events.sum()
+    own = named or unit or clock.unit
+    if own and own != "years" and not per:
+        yearly = hazard / YEARS[own]
+        if yearly[0] > _OLDEST_AT_START or yearly.max() > _OLDEST_EVER or expected > seen + 2 * np.sqrt(seen):
+            raise Ambiguous(
+                f'{table.source}: is "{headers[1]}" for a year, though the times are in {own}? Read for a {own[:-1]}, '
+                f"it starts at {yearly[0]:.2g} a year and reaches {yearly.max():.2g}, "
+                "which is high for a general population.",
+                {f"a {each}": f'it the header "hazard per {each}"' for each in ("year", own[:-1])},
+            )
     if expected > 2 * seen + 3 * np.sqrt(expected):
         why = f"The background alone would give {expected:,.0f} deaths in the trial, which had {seen:,.0f}."
         if clock.assumed or not clock.unit:

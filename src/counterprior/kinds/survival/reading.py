@@ -18,6 +18,7 @@ from counterprior.inputs.tabular.names import key
 from counterprior.kinds.survival.events import read_events
 from counterprior.kinds.survival.headers import column_for, matching, stated_columns, unit_in
 from counterprior.kinds.survival.keys import SurvivalKeys
+from counterprior.kinds.survival.naming import Naming, name_event
 from counterprior.models.regression.design import build_columns, read_variable
 from counterprior.models.regression.formula import Variable, parse_predictor
 from counterprior.models.survival.data import Patients
@@ -30,11 +31,11 @@ _MOST_AT_ZERO = 0.1  # of the events
 
 @dataclass(frozen=True)
 class Trial:
-    """Times are in the data's own unit, which they may name. `outcome` holds the words for the event."""
+    """Times are in the data's own unit, which they may name. `naming` holds the words for the event."""
 
     patients: Patients
     unit: str | None
-    outcome: str
+    naming: Naming
     reading: str
     notes: list[str]
     left_out: Array
@@ -101,8 +102,8 @@ def read_patients(table: Table, keys: SurvivalKeys, *, margin: bool) -> Trial:
         patients = _adjusted(patients, terms, {name: each[rows] for name, each in values.items()})
     listed = wording.listing([f'"{each}"' for each in counted], joiner="or")
     reading = f'A value of {listed} under "{event_header}" counted as the event, and any other as censored.'
-    outcome = " ".join([event_header, time_header, *counted])
-    return Trial(patients, _unit(table, time_header), outcome, reading, notes, left_out)
+    naming = name_event(table, event_header, time_header, counted, event)
+    return Trial(patients, _unit(table, time_header), naming, reading, notes, left_out)
 
 
 def assemble(

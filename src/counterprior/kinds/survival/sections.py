@@ -55,7 +55,7 @@ def _family_table(findings: Findings, control: str, treated: str, name: str) -> 
         )
     return Table(
         f'{findings.label(name).title}, by family under the prior "{prior}": median and {level(findings)} interval.',
-        ["Family", "ΔAIC", "Weight", findings.label(alive).title, "Gain", "Beyond follow-up"],
+        ["Family", "ΔAIC", "Weight", findings.label(alive).title, "Difference", "Beyond follow-up"],
         lines,
         "A lower ΔAIC is a better fit to the data, which says little about the years after them.",
         terminal=True,

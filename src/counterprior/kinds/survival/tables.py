@@ -38,17 +38,17 @@ MODEL_AVERAGE = Table(
 )
 EXTRAPOLATION = Table(
     "extrapolation",
-    "The expected gain within and beyond the follow-up",
+    "The expected difference within and beyond the follow-up",
     column.CASE,
     _ARM,
-    column.numbers(gain="Expected gain", within="Within the follow-up", beyond="Beyond it"),
+    column.numbers(gain="Expected difference", within="Within the follow-up", beyond="Beyond it"),
     column.probabilities(share_beyond="Share beyond the follow-up"),
     RELIABLE,
     NOTE,
 )
 UNCERTAINTY = Table(
     "uncertainty",
-    "Where the variance of the gain comes from, with every family and prior counted equally",
+    "Where the variance of the difference comes from, with every family and prior counted equally",
     QUANTITY,
     column.numbers(sd="SD over all the analyses"),
     column.probabilities(
@@ -65,7 +65,7 @@ HAZARD_RATIO = Table(
 )
 LEFT_OUT = Table(
     "left_out",
-    "The gain without each assumption from outside the trial, in the primary family",
+    "The difference without each assumption from outside the trial, in the primary family",
     column.keys(prior="Prior", without="Left out"),
     QUANTITY,
     column.summaries(),

@@ -108,6 +108,20 @@ def confirm_times(
             )
 
 
+def confirm_waning(clock: Clock, start: float, stop: float, reach: float) -> None:
+    """Ask about waning that starts after `reach`, the last time at which anything is reported."""
+    if start < reach:
+        return
+    readings = {}
+    source = "months" if clock.trial == "years" else clock.trial
+    if clock.unit and start * (factor := clock.factor(source)) < reach:
+        readings[str(source)] = f'--waning "{start * factor:.4g} to {stop * factor:.4g}"'
+    raise Ambiguous(
+        f"Does waning start at {clock.said(start)}? The horizon is {clock.said(reach)}, so it would have no effect.",
+        readings | {"a later end": "a --horizon beyond that start", "a lasting effect": "no --waning"},
+    )
+
+
 def _reads_as_years(value: float, follow_up: float, unit: str | None, *, horizon: bool) -> bool:
     monthly = unit in ("months", None) and follow_up < 400
     if value > (LIFETIME if horizon else 50) or (monthly and value % 12 == 0):

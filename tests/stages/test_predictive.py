@@ -98,3 +98,14 @@ def test_each_arm_keeps_its_own_sd():
     assert predicted(counterprior.arms(table, planned_per_arm=120, **options)) == pytest.approx(
         expected, abs=1e-6
     )
+
+
+@pytest.mark.parametrize(
+    ("arm", "said"), [({"events": 7, "n": 12}, False), ({"mean": 1, "sd": 2, "n": 120}, True)]
+)
+def test_only_means_have_their_sds_taken_as_known(arm, said):
+    evidence = {"kind": "trial", "treatment": arm, "control": arm, "planned_per_arm": 2 * arm["n"]}
+    evidence["measure"] = "MD" if said else "OR"
+    methods = analysed(evidence, {"effect": "normal(0, 2)"}, better="higher").findings.methods
+    [method] = [each for each in methods if "predictive probability" in each]
+    assert ("Standard deviations" in method) is said

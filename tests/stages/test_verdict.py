@@ -117,7 +117,7 @@ def test_a_kind_can_withhold_reassurance(monkeypatch):
 
 def test_a_design_gives_the_priors_worth_and_power_with_its_effect():
     summary = said(counterprior.example("historical-design"))
-    assert "is worth 5.6 to 26 patients" in summary and "for a true risk difference of 25.0%" in summary
+    assert "is worth 5.6 to 103 patients" in summary and "for a true risk difference of 25.0%" in summary
     assert "Borrowing raises the type I error." in summary and len(summary.split()) <= 150
 
 

@@ -51,7 +51,12 @@ def require_more_planned(planned: float, seen: float, arm: str) -> None:
 
 
 def add_predictions(
-    sweep: Sweep, findings: Findings, plan: str, chances: Mapping[str, Callable[[Case], float]]
+    sweep: Sweep,
+    findings: Findings,
+    plan: str,
+    chances: Mapping[str, Callable[[Case], float]],
+    *,
+    means: bool,
 ) -> None:
     """`chances` has a function for each arm that is set against the control; `plan` says when the trial ends."""
     certainty = f"{wording.given(100 * sweep.question.certainty)}%"
@@ -72,7 +77,7 @@ def add_predictions(
     )
     findings.describe_method(
         "For the predictive probability of success, each prior both predicted the remaining results and analysed "
-        "them, with no further look. Standard deviations were taken as known."
+        "them, with no further look." + (" Standard deviations were taken as known." if means else "")
     )
 
 

@@ -194,7 +194,8 @@ def test_borrowed_means_with_drift_against_simulated_trials():
         ([0.25, 0.5], 0.99, [], "must end in 1"),
         ([0.5, 0.501, 1], 0.99, [], "adds nothing to an arm"),
         ([0.5, 1], [0.99, 0.99, 0.98], [], "certainty lists 3"),
-        ([0.5, 1], [0.99, 1], [], "a certainty is a probability"),
+        ([0.5, 1], [0.99, 1], [], "only for an interim"),
+        ([0.5, 1], [0.99, 97.5], [], "a certainty is a probability"),
         ([0.5, 1], 0.9, BETTER | {"below": 0.95}, "rules overlap: at look 1"),
         ([0.5, 1], 0.9, {"conclusion": "difference > 0.3", "below": 0.2}, "rules overlap"),
         ([0.5, 1], 0.9, {"conclusion": "difference < 0", "below": 0.2}, "points away from success"),
@@ -212,3 +213,24 @@ def test_bad_looks_and_rules_are_refused(looks, certainty, futility, message):
             futility=futility,
             truth={"control": 0.3},
         )
+
+
+def test_a_type1_error_that_drift_does_not_move_has_no_peak():
+    found = assess(MEANS, BETTER | {"certainty": OBRIEN_FLEMING}, truth={"centre": 50})
+    assert found.rows("scenarios")[0]["finding"].endswith("the type I error stays at 2.5%.")
+
+
+def test_the_highest_type1_error_is_told_from_the_risk_at_which_it_comes():
+    found = assess(RISKS, BETTER | {"certainty": [1, 1, 0.975]}, truth={"control": [0.02, 0.3, 0.98]})
+    [highest] = figures(found, "max_type1_error")
+    assert f"reaches {highest:.1%} when the true value is 30.0%." in found.rows("scenarios")[0]["finding"]
+
+
+def test_a_priors_worth_spans_every_method():
+    found = assess(
+        RISKS, BETTER, priors={"A": {"control": "robust(beta(12, 28), beta(1, 1), vague_weight=0.2)"}}
+    )
+    [row] = found.rows("borrowing")
+    assert row["ess_moment"] < row["ess_elir"] < row["ess_morita"]
+    span = f"worth {row['ess_moment']:.2g} to {row['ess_morita']:.2g} patients"
+    assert any(span in each.text for each in found.sentences)

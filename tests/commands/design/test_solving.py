@@ -1,11 +1,14 @@
 """Sizes and certainties that are solved for, against rpact 4.4.0, closed forms and a scan of every size."""
 
+import re
+
 import numpy as np
 import pytest
 from scipy import stats
 
 import counterprior
 from counterprior import InputError
+from counterprior.report.sections.design import characteristics
 
 MEANS = {"outcome": "normal", "sd": 1, "treatment": {"n": 100}, "control": {"n": 100}}
 QUARTERS = MEANS | {"looks": [0.25, 0.5, 0.75, 1]}
@@ -91,3 +94,60 @@ def test_the_saw_tooth_against_every_size():
 def test_aims_out_of_reach(aims, tables, message):
     with pytest.raises(InputError, match=message):
         solved(MEANS, BETTER, aims, **tables)
+
+
+def with_futility(solve, *, interim=0.997, below=0.1, **tables):
+    """Futility is judged against the target, so a share `below` of trials stop there at any size."""
+    return counterprior.design(
+        {
+            "design": {"outcome": "survival", "events": 300, "looks": [0.5, 1]},
+            "success": {"conclusion": "ratio < 1", "certainty": [interim, 0.976]},
+            "futility": {"conclusion": "ratio < 0.7", "below": below},
+            "truth": {"target": 0.7},
+            "solve": solve,
+            **tables,
+        }
+    )
+
+
+def footnote(result):
+    [table] = [
+        each
+        for each in characteristics(result.findings).blocks
+        if "meets the aims" in getattr(each, "caption", "")
+    ]
+    return table.note
+
+
+def test_a_binding_solution_says_what_overruling_futility_costs():
+    result = with_futility({"type1_error": 0.025, "binding": True}, interim=1, below=0.2)
+    [row] = result.findings.rows("solved")
+    overruled = 1 - row["certainty"]  # only the final analysis can succeed
+    assert row["type1_error_nonbinding"] == pytest.approx(overruled, abs=1e-6)
+    assert f"2.5% if stops for futility are obeyed ({overruled:.1%} if they are overruled)" in row["finding"]
+    assert "only if stops for futility are obeyed" in footnote(result)
+    assert any("the stated design's type I error is 2.4%" in each.text for each in result.findings.sentences)
+
+
+def test_a_solution_that_does_not_count_on_futility():
+    result = with_futility({"type1_error": 0.025})
+    assert result.findings.rows("solved")[0]["finding"].endswith("to 2.5%.")
+    assert "futility ignored" in footnote(result)
+
+
+def test_an_overlap_that_only_the_search_meets_names_its_size():
+    # The interim's boundaries meet where its standard error, √(8 / events), is this.
+    se = -np.log(0.7) / (stats.norm.ppf(0.997) + stats.norm.ppf(0.9))
+    with pytest.raises(InputError, match=r"at least 10.0% .* power of 90% out of reach") as refusal:
+        with_futility({"power": 0.9})
+    named = re.search(r"overlap with the ([\d,]+) events", str(refusal.value))[1]
+    assert int(named.replace(",", "")) == pytest.approx(8 / se**2, abs=2)
+
+
+def test_futility_is_blamed_only_if_it_leaves_too_few_trials():
+    with pytest.raises(InputError, match=r"no size reaches .* futility alone stops at least 20.0%"):
+        with_futility({"power": 0.9}, interim=1, below=0.2)
+    with pytest.raises(
+        InputError, match=r"overlap with the certainties .* Lower the limit for futility there"
+    ):
+        with_futility({"type1_error": 0.4})

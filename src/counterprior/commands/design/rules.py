@@ -17,7 +17,7 @@ def read_rules(spec: DesignSpec, trial: PlannedTrial) -> Monitoring:
     success: list[list[Criterion]] = [[] for _ in shares]
     with located("success"):
         for rule in spec.success:
-            certainties = _for_each(rule.certainty, len(shares), "certainty", "look")
+            certainties = for_each(rule.certainty, len(shares), "certainty")
             for criteria, certainty in zip(success, certainties, strict=True):
                 criteria.append(trial.criterion(parsed(rule.conclusion), certainty))
     futility: list[list[Criterion]] = [[] for _ in shares]
@@ -40,7 +40,7 @@ def read_rules(spec: DesignSpec, trial: PlannedTrial) -> Monitoring:
 def describe_rules(spec: DesignSpec, findings: Findings) -> None:
     count = len(spec.design.looks or [1])
     for rule in spec.success:
-        certainties = _for_each(rule.certainty, count, "certainty", "look")
+        certainties = for_each(rule.certainty, count, "certainty")
         findings.add(SUCCESS, [{"conclusion": rule.conclusion, "certainty": certainties[-1]}])
         row = {"stop": "success", "conclusion": rule.conclusion}
         if count > 1:
@@ -55,16 +55,28 @@ def describe_rules(spec: DesignSpec, findings: Findings) -> None:
 
 def _limits(rule: Futility, interims: int) -> list[float]:
     if rule.below is None:
-        return _for_each(rule.predictive_below or 0, interims, "predictive_below", "interim")
-    return _for_each(rule.below, interims, "below", "interim")
+        return for_each(rule.predictive_below or 0, interims, "predictive_below", "interim")
+    return for_each(rule.below, interims, "below", "interim")
 
 
-def _for_each(stated: float | list[float], count: int, key: str, noun: str) -> list[float]:
+def for_each(stated: float | list[float], count: int, key: str, noun: str = "look") -> list[float]:
+    """One value for each look or interim, from one for all or a list."""
     if not isinstance(stated, list):
         return [stated] * count
     if len(stated) != count:
         raise InputError(f"{key} lists {len(stated)}, but needs one value, or one for each {noun} ({count}).")
     return stated
+
+
+def hoped_for(conclusion: str, trial: PlannedTrial, sides: set[bool], stopped: str) -> Criterion:
+    """A rule for futility's conclusion, which must point to one of the `sides` that success does."""
+    criterion = trial.criterion(parsed(conclusion), 0.5)
+    if criterion.above not in sides:
+        raise InputError(
+            f'"{conclusion}" points away from success, so {stopped} would stop when it is going well. '
+            f"State what is hoped for: {stopped} stops when that is unlikely."
+        )
+    return criterion
 
 
 def _futility_criterion(rule: Futility, trial: PlannedTrial, success: list[Criterion]) -> Criterion:
@@ -73,12 +85,7 @@ def _futility_criterion(rule: Futility, trial: PlannedTrial, success: list[Crite
         raise InputError("predictive_below needs success criteria that all point one way. Use below.")
     if rule.conclusion is None:
         return success[0]
-    criterion = trial.criterion(parsed(rule.conclusion), 0.5)
-    if criterion.above not in sides:
-        raise InputError(
-            f'"{rule.conclusion}" points away from success, so the trial would stop when it is going well. '
-            "State what is hoped for: the trial stops when that is unlikely."
-        )
+    criterion = hoped_for(rule.conclusion, trial, sides, "the trial")
     if rule.below is None and criterion not in [replace(each, certainty=0.5) for each in success]:
         raise InputError(
             f'predictive_below is for the chance of final success, and "{rule.conclusion}" is not a criterion '

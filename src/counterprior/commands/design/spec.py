@@ -22,6 +22,11 @@ class Success(Strict):
     def _probabilities(cls, stated: float | list[float]) -> float | list[float]:
         """At an interim it may be 1, for no stop."""
         *interims, final = stated or [0] if isinstance(stated, list) else [stated]
+        if final == 1:
+            raise ValueError(
+                f"found {stated}, but 1 means no stop for success, and is only for an interim. The final analysis "
+                "needs a certainty under 1, such as 0.975."
+            )
         if not (1e-6 <= final <= 1 - 1e-6 and all(1e-6 <= each <= 1 for each in interims)):
             raise ValueError(f"found {stated}, but a certainty is a probability, from 0.000001 to 0.999999.")
         return stated

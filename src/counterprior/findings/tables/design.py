@@ -107,6 +107,7 @@ SOLVED = Table(
     probabilities(certainty="Certainty at the final analysis"),
     texts(certainties="Certainty at each look"),
     probabilities(type1_error="Type I error", power="Power", probability_of_success="Probability of success"),
+    probabilities(type1_error_nonbinding="Type I error, futility ignored"),
     texts(finding="In a sentence"),
     NOTE,
     main="type1_error",

@@ -61,4 +61,6 @@ def predict_success(sweep: ArmsSweep, findings: Findings) -> None:
     chances = {
         name: partial(chance, (place, control)) for place, name in enumerate(data.arms) if place != control
     }
-    predictive.add_predictions(sweep, findings, f"With {planned:,g} in each arm at the end", chances)
+    predictive.add_predictions(
+        sweep, findings, f"With {planned:,g} in each arm at the end", chances, means=means
+    )

@@ -43,7 +43,11 @@ def predict_success(sweep: TrialSweep, findings: Findings) -> None:
         sizes = " and ".join(map(wording.given, planned))
         plan = f"With arms of {sizes} at the end"
     predictive.add_predictions(
-        sweep, findings, plan, {"treatment": partial(_chance, evidence, planned, rule)}
+        sweep,
+        findings,
+        plan,
+        {"treatment": partial(_chance, evidence, planned, rule)},
+        means=any(arm.sd for arm in arms or ()),
     )
 
 

@@ -129,17 +129,18 @@ def _solved(findings: Findings) -> Iterator[Table]:
         "type1_error",
         "power",
         "probability_of_success",
+        "type1_error_nonbinding",
     )
     shown = [
         (column.title, partial(_rate, column=name)) if column.role is Role.PROBABILITY else name
         for name, column in SOLVED.columns.items()
         if name in names and any(row.get(name) is not None for row in rows)
     ]
-    note = (
-        "Type I error has stops for futility ignored, unless [solve] makes them binding. "
-        if findings.rows(STOPPING_RULES, stop="futility")
-        else ""
-    )
+    note = ""
+    if any(row.get("type1_error_nonbinding") is not None for row in rows):
+        note = "Type I error is held only if stops for futility are obeyed. "
+    elif findings.rows(STOPPING_RULES, stop="futility"):
+        note = "Type I error has stops for futility ignored; obeying them can only lower it. "
     yield tabulate(findings, SOLVED, "prior", *shown, note=note + notes(rows), terminal=True)
 
 

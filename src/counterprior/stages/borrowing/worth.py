@@ -86,11 +86,11 @@ def worth_sentence(row: Row) -> str:
     # Where a trial's patients are not known, the unit is the trial itself.
     relative = row["ess_unit"] == LIKE_TRIALS
     unit, borrowed = "times as much as the trial" if relative else row["ess_unit"], row["borrowed"]
-    known = [value for value in (row["ess_moment"], row["ess_elir"]) if value is not None]
+    known = [value for method in METHODS if (value := row[f"ess_{method}"]) is not None]
     if not known:
         worth = "has no effective sample size"
-    elif len(known) == 2 and abs(known[0] - known[1]) > 0.1 * max(known):
-        low, high = (wording.number(value, 2) for value in sorted(known))
+    elif max(known) - min(known) > 0.1 * max(known):
+        low, high = (wording.number(value, 2) for value in (min(known), max(known)))
         worth = f"is worth {low} to {high} {unit}, depending on the method"
     else:
         worth = f"is worth {wording.number(known[0], 2)} {unit}"

@@ -58,12 +58,11 @@ class Followed:
         """For one arm, at the true values themselves."""
         return figures[: self._possible.shape[1] - 1]
 
-    def require_no_overlap(self) -> None:
-        for place in np.flatnonzero(self.course.overlap.max(axis=1) > _RARE_OVERLAP):
-            raise InputError(
-                f"the rules overlap: at look {place + 1}, some results are both a success and futile. "
-                "Lower the limit for futility there, or raise the certainty for success."
-            )
+    @property
+    def overlapping_look(self) -> int | None:
+        """The first at which some results are both a success and futile, counting from 1."""
+        places = np.flatnonzero(self.course.overlap.max(axis=1) > _RARE_OVERLAP)
+        return int(places[0]) + 1 if places.size else None
 
 
 def assess_looks(
@@ -72,7 +71,11 @@ def assess_looks(
     """The tables of the final analysis alone, with each figure that the looks change replaced."""
     looks, sizes = monitoring.looks(design, trial), monitoring.sizes(trial)
     followed = Followed(looks, trial, scenarios)
-    followed.require_no_overlap()
+    if look := followed.overlapping_look:
+        raise InputError(
+            f"the rules overlap: at look {look}, some results are both a success and futile. "
+            "Lower the limit for futility there, or raise the certainty for success."
+        )
     course, tables = followed.course, assess(design, trial, scenarios)
     totals = sizes.sum(axis=1) if trial.size_unit else np.full(len(looks), np.nan)
     expected = course.expected(totals.tolist())

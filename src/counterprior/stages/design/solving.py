@@ -114,7 +114,17 @@ class _Search:
                 )
         monitoring = self._held(sizes)
         followed = self._follow(monitoring, sizes)
-        followed.require_no_overlap()
+        if look := followed.overlapping_look:
+            needs = (
+                [f"the {wording.given(sum(sizes))} {self.trial.size_unit} that the aim would take"]
+                if aim
+                else []
+            )
+            needs += ["the certainties that would hold the type I error"] if aims.type1_error else []
+            raise NotAvailable(
+                f"the rules overlap with {' and '.join(needs)}: at look {look}, some results are both a success "
+                f"and futile. {self._futility_in_the_way(followed) or 'Lower the limit for futility there.'}"
+            )
         if aims.type1_error:
             listed = [f"{each:.12g}" for each in monitoring.certainties]
             row |= {"certainty": monitoring.certainties[-1], "certainties": ", ".join(listed)}
@@ -123,7 +133,12 @@ class _Search:
                 stated = f"certainties that end at {listed[-1]} hold"
             where = " over the true values tried" if aims.over == "range" and self.trial.two_arms else ""
             sentences.append(f"{stated} the type I error to {wording.given(100 * aims.type1_error)}%{where}")
-        figures = {"type1_error": self._error(followed), "power": followed.power[-1]}
+            if aims.binding and monitoring.has_futility:
+                row["type1_error_nonbinding"] = overruled = self._error(followed, binding=False)
+                sentences[-1] += (
+                    f" if stops for futility are obeyed ({error_rate(overruled)} if they are overruled)"
+                )
+        figures = {"type1_error": self._error(followed, binding=aims.binding), "power": followed.power[-1]}
         return (
             row
             | figures
@@ -133,8 +148,23 @@ class _Search:
     def _follow(self, monitoring: Monitoring, sizes: list[float]) -> Followed:
         return Followed(monitoring.looks(self.design, self.trial, sizes), self.trial, self.scenarios)
 
-    def _error(self, followed: Followed) -> float:
-        errors = followed.type1_error(binding=self.aims.binding)
+    def _futility_in_the_way(self, followed: Followed) -> str:
+        """Empty unless so many trials are futile that the rest could not meet the aim."""
+        aims, course = self.aims, followed.course
+        # Every trial reaches the first look, so all of the overlap there is futile too.
+        futile = course.futility.sum(axis=0) + course.overlap[0]
+        share = float(followed.at_target(futile)[-1] if aims.power else futile[-1])
+        if not (aim := aims.power or aims.assurance) or share < 1 - aim - 1e-6:
+            return ""
+        return (
+            f"At that size, futility alone stops at least {error_rate(share)} of trials "
+            f"{'at the target' if aims.power else 'under the design priors'}, which puts "
+            f"{'a power' if aims.power else 'an assurance'} of {wording.given(100 * aim)}% out of reach. "
+            "Check the target, ease the rule for futility, or lower the aim."
+        )
+
+    def _error(self, followed: Followed, *, binding: bool) -> float:
+        errors = followed.type1_error(binding=binding)
         return float(np.fmax.reduce(errors) if self.aims.over == "range" else errors[-1])
 
     def _held(self, sizes: list[float]) -> Monitoring:
@@ -150,7 +180,7 @@ class _Search:
         held: list[float] = []
 
         def excess(score: Array) -> Array:
-            error = self._error(self._follow(moved(float(score)), sizes))
+            error = self._error(self._follow(moved(float(score)), sizes), binding=self.aims.binding)
             if error <= level + 1e-10:
                 held.append(float(score))
             return floats(ndtri(np.clip(error, 1e-12, 1 - 1e-12)) - ndtri(level + 1e-10))
@@ -177,14 +207,18 @@ class _Search:
     def _smallest(self, aim: float) -> tuple[int, int, int | None]:
         """In steps: the first size that reaches the aim, the one from which it stays, and the last one checked."""
 
-        @cache
-        def figure(steps: int) -> float:
+        def followed_at(steps: int) -> Followed | None:
             sizes = self._sizes(steps)
             if not self.monitoring.fits(self.trial, sizes):
-                return 0.0
+                return None
             try:
-                followed = self._follow(self._held(sizes), sizes)
+                return self._follow(self._held(sizes), sizes)
             except NotAvailable:
+                return None
+
+        @cache
+        def figure(steps: int) -> float:
+            if (followed := followed_at(steps)) is None:
                 return 0.0
             return float(followed.power[-1]) if self.aims.power else followed.assurance or 0.0
 
@@ -195,11 +229,14 @@ class _Search:
         low, high = 0, round(stated)
         while figure(high) < aim:
             if high == most:
+                followed = followed_at(most) if self.monitoring.has_futility else None
+                advice = (followed and self._futility_in_the_way(followed)) or (
+                    "Lower the aim, or check the target, the design priors and the criteria."
+                )
                 raise NotAvailable(
                     f"no size reaches {'a power' if self.aims.power else 'an assurance'} of "
                     f"{wording.given(100 * aim)}%, up to the {wording.given(sum(self._sizes(most)))} "
-                    f"{self.trial.size_unit} that are searched: there it is {error_rate(figure(most))}. "
-                    "Lower the aim, or check the target, the design priors and the criteria."
+                    f"{self.trial.size_unit} that are searched: there it is {error_rate(figure(most))}. {advice}"
                 )
             low, high = high, min(2 * high, most)
         while high - low > 1:

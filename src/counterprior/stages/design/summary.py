@@ -12,8 +12,12 @@ from counterprior.findings.tables.design import (
     LOOK_BOUNDARIES,
     LOOKS,
     OPERATING_CHARACTERISTICS,
+    SOLVED,
 )
 from counterprior.stages.borrowing.worth import worth_sentence
+
+# Type I errors that differ by less than this share of the highest are the same, but for numerical error.
+_CONSTANT = 1e-4
 
 
 def error_rate(chance: float | None) -> str:
@@ -64,13 +68,15 @@ def highest_type1(findings: Findings) -> str:
     if first.get("max_type1_error") is None:
         return ""
     label, truths = findings.label("truth"), _truths(findings, first)
-    return (
-        f"Over true values from {wording.interval(min(truths), max(truths), label)}, the type I error is highest "
-        f"at {wording.amount(first['max_type1_error_at'], label)}, where it reaches "
-        f"{error_rate(first['max_type1_error'])}"
-        + (" and may still be rising" if rises_at_the_end(findings) else "")
-        + (f" (without borrowing, at most {error_rate(plain['max_type1_error'])})." if plain else ".")
-    )
+    start = f"Over true values from {wording.interval(min(truths), max(truths), label)}, the type I error"
+    end = f" (without borrowing, at most {error_rate(plain['max_type1_error'])})." if plain else "."
+    highest, rows = first["max_type1_error"], findings.rows(OPERATING_CHARACTERISTICS, prior=first["prior"])
+    errors = [row["type1_error"] for row in (first, *rows) if row["type1_error"] is not None]
+    if highest - min(errors) <= _CONSTANT * highest:
+        return f"{start} stays at {error_rate(highest)}{end}"
+    where = f"the true value is {wording.amount(first['max_type1_error_at'], label)}"
+    rising = ", and may still be rising" if rises_at_the_end(findings) else ""
+    return f"{start} reaches {error_rate(highest)} when {where}{rising}{end}"
 
 
 def _stated_effect(design: Row, centre: float, findings: Findings) -> str:
@@ -127,7 +133,8 @@ def summarise_design(findings: Findings) -> None:
 
 def _summarise_looks(design: Row, scenario: Row, findings: Findings) -> None:
     if (ignored := design.get("type1_error_nonbinding")) is not None:
-        findings.say(f"If stops for futility are overruled, the type I error is {error_rate(ignored)}.")
+        whose = "the stated design's" if findings.rows(SOLVED) else "the"
+        findings.say(f"If stops for futility are overruled, {whose} type I error is {error_rate(ignored)}.")
     if design["expected_n_null"] is not None:
         most = findings.rows(LOOKS, prior=design["prior"])[-1]["n"]
         at_target = design["expected_n"] and f" and {wording.number(design['expected_n'])} at the target"

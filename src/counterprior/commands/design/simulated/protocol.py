@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from counterprior.commands.design.rules import for_each, hoped_for
 from counterprior.commands.design.simulated.spec import ArmsLayout, SimulatedSpec
 from counterprior.decision.stages import Rules
 from counterprior.errors import Ambiguous, InputError, located
@@ -50,7 +51,7 @@ def protocol_of(spec: SimulatedSpec, pair: PlannedTrial) -> Protocol:
         success = [
             [
                 pair.criterion(parsed(rule.conclusion), limit)
-                for limit in _each(rule.certainty, len(units), "certainty")
+                for limit in for_each(rule.certainty, len(units), "certainty")
             ]
             for rule in spec.success
         ]
@@ -106,12 +107,6 @@ def _stages(design: ArmsLayout, weights: Array) -> tuple[int, ...]:
     return tuple(units.tolist())
 
 
-def _each(stated: float | list[float], count: int, key: str, noun: str = "look") -> list[float]:
-    if isinstance(stated, list) and len(stated) != count:
-        raise InputError(f"{key} lists {len(stated)}, but needs one value, or one for each {noun} ({count}).")
-    return stated if isinstance(stated, list) else [stated] * count
-
-
 def _futility(
     spec: SimulatedSpec, pair: PlannedTrial, sides: set[bool], success: list[list[Criterion]], interims: int
 ) -> list[list[Criterion]]:
@@ -121,14 +116,12 @@ def _futility(
             raise InputError("it needs [[success]] to fall short of, and looks before the last, as [0.5, 1].")
         if rule.below is None or rule.conclusion is None:
             raise InputError("predictive_below is for exact designs of one or two arms. Use below.")
-        criterion = pair.criterion(parsed(rule.conclusion), 0.5)
-        if criterion.above not in sides:
-            raise InputError(
-                f'"{rule.conclusion}" points away from success, so an arm would stop when it is going well. '
-                "State what is hoped for: the arm stops when that is unlikely."
-            )
+        criterion = hoped_for(rule.conclusion, pair, sides, "an arm")
         found.append(
-            [replace(criterion, certainty=limit) for limit in _each(rule.below, interims, "below", "interim")]
+            [
+                replace(criterion, certainty=limit)
+                for limit in for_each(rule.below, interims, "below", "interim")
+            ]
         )
         for look, stop in enumerate(found[-1]):
             if any(
@@ -148,8 +141,8 @@ def _rules(spec: SimulatedSpec, control: int | None, looks: int) -> Rules:
         raise InputError(
             "no rule could declare a winner. Give select_above here, or [[success]] against a control."
         )
-    below = _each(stated.drop_below or 0, looks, "drop_below")
-    above = _each(stated.select_above or 1, looks, "select_above")
+    below = for_each(stated.drop_below or 0, looks, "drop_below")
+    above = for_each(stated.select_above or 1, looks, "select_above")
     for look, (low, high) in enumerate(zip(below, above, strict=True), 1):
         if low > high:
             raise InputError(

@@ -200,3 +200,12 @@ def test_a_kind_that_cannot_simulate_itself_is_refused(name, tmp_path):
 def test_an_approximate_likelihood_is_refused(plan):
     with pytest.raises(InputError, match="Put an exact one first"):
         counterprior.calibrate(plan("arms of events", likelihoods={"Rough": {"model": "normal()"}}))
+
+
+def test_an_adjusted_network_is_refused(tmp_path):
+    (tmp_path / "arms.csv").write_text("study,treatment,n,fair,good\nS,Placebo,80,12,6\nS,B,80,20,18\n")
+    (tmp_path / "analysis.toml").write_text(
+        '[evidence]\nkind = "network"\ndata = "arms.csv"\ncategories = ["fair", "good"]\ncumulative = false\n'
+    )
+    with pytest.raises(InputError, match=r"ordered categories.*cannot be calibrated"):
+        counterprior.calibrate(tmp_path / "analysis.toml")

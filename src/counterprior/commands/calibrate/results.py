@@ -8,7 +8,9 @@ from counterprior.commands.calibrate.plan import Plan
 from counterprior.commands.calibrate.tables import CALIBRATION, CALIBRATION_SCENARIOS, COVERAGE, THRESHOLDS
 from counterprior.errors import InputError
 from counterprior.findings import Findings, Part, Row, wording
-from counterprior.simulation.calibration.rates import Roc, area_error, roc, share
+from counterprior.numerics.arrays import Array
+from counterprior.simulation.calibration.rates import Roc, area_error, roc
+from counterprior.simulation.calibration.rates import share as grouped_share
 from counterprior.simulation.calibration.scenario import RULES, Scenario
 from counterprior.simulation.calibration.tally import Tally
 
@@ -17,6 +19,8 @@ ALL, NO_CONTROLS = "all", "no controls"
 # A scenario is harmful when its intervals miss twice as often as they should.
 _HARMFUL_MISSES = 2
 _FEW_MISSES = 100
+_TOO_FEW_FOR_A_RATE = 20
+_TOO_FEW_FOR_A_SPREAD = 5
 _CURVE_POINTS = 200
 _WHY_UNFITTED = "Look for true values that are impossible together, or so extreme that the data are empty."
 _HIGH_IS_BAD = ("prior_sensitivity", "refit_shift", "composite", "miss_risk")
@@ -32,8 +36,10 @@ def add_results(plan: Plan, scenarios: Sequence[Scenario], tally: Tally, finding
         findings.add(COVERAGE, [{"subset": subset, **_coverage(tally, parts, rows)}])
         for index, (rule, statistic) in enumerate(RULES.items()):
             curve = roc(tally.fine[parts, index].sum(axis=0), index)
-            shared = {"rule": rule, "subset": subset}
-            findings.add(CALIBRATION, [{**shared, **_rates(tally, parts, index, statistic, curve)}])
+            shared: dict[str, object] = {"rule": rule, "subset": subset}
+            rates = _rates(tally, parts, index, statistic, curve)
+            shared["misses"] = rates["misses"]
+            findings.add(CALIBRATION, [{**shared, **rates}])
             if curve:
                 findings.add(
                     THRESHOLDS, [{**shared, "statistic": statistic, **_threshold(curve, plan.false_alarm)}]
@@ -69,12 +75,33 @@ def _scenario_rows(plan: Plan, scenarios: Sequence[Scenario], tally: Tally) -> I
             "quantity": name,
             "replicates": fitted,
             "coverage": 1 - missed,
-            "coverage_error": np.sqrt(missed * (1 - missed) / fitted),
+            "coverage_error": max(np.sqrt(missed * (1 - missed) / fitted), _least_error(totals[0], fitted)),
             "harmful": missed > _HARMFUL_MISSES * (1 - plan.question.level) + 1e-12,
             "wrong_side": wrong_side,
             "interval_width": width,
             **{f"fires_{rule}": f / k if k else None for rule, f, k in zip(RULES, fired, known, strict=True)},
         }
+
+
+def _least_error(hits: float, cases: float) -> float:
+    """A few hits, or a few failures, show no spread, so the error is then at least Agresti and Coull's."""
+    if min(hits, cases - hits) >= _TOO_FEW_FOR_A_SPREAD:
+        return 0.0
+    rate = (hits + 2) / (cases + 4)
+    return float(np.sqrt(rate * (1 - rate) / (cases + 4)))
+
+
+def share(hits: Array, cases: Array) -> tuple[float, float]:
+    """A rate over the groups of replicates, and an error that is never zero."""
+    rate, error = grouped_share(hits, cases)
+    return rate, float(np.maximum(error, _least_error(hits.sum(), cases.sum())))
+
+
+def few_caught(row: Row) -> str | None:
+    """A sensitivity as "1 of 3", where the misses are too few for a rate."""
+    if row["sensitivity"] is None or not 0 < (misses := row.get("misses") or 0) < _TOO_FEW_FOR_A_RATE:
+        return None
+    return f"{round(row['sensitivity'] * misses)} of {misses}"
 
 
 def _with_error(column: str, found: tuple[float, float]) -> Row:
@@ -108,12 +135,16 @@ def _rates(tally: Tally, parts: slice, index: int, statistic: str, curve: Roc | 
             if available
             else "It is not available in this design."
         )
+    auc_error = area_error(tally.coarse[parts, index].sum(axis=0)) if curve else None
+    if curve and (fewest := min(missed.sum(), covered.sum())) < _TOO_FEW_FOR_A_SPREAD:
+        auc_error = float(np.fmax(auc_error or 0, 1 / np.sqrt(12 * fewest)))  # that of a mean of chance ranks
     return {
+        "misses": int(missed.sum()),
         **_with_error("sensitivity", share(missed[:, 1], missed.sum(axis=1))),
         **_with_error("false_alarm", share(covered[:, 1], covered.sum(axis=1))),
         "statistic": statistic,
         "auc": curve.auc if curve else None,
-        "auc_error": area_error(tally.coarse[parts, index].sum(axis=0)) if curve else None,
+        "auc_error": auc_error,
         "direction": _direction(curve) if curve else None,
         "fires": share(counts[:, :, 1].sum(axis=1), counts.sum(axis=(1, 2)))[0],
         "available": available,
@@ -148,7 +179,7 @@ def _say(plan: Plan, findings: Findings, scenarios: Sequence[Scenario]) -> None:
     )
     rates = {row["rule"]: row for row in findings.rows(CALIBRATION, subset=ALL)}
     clauses = [
-        f"{name} caught {_share(row['sensitivity'])} of the misses, with "
+        f"{name} caught {few_caught(row) or _share(row['sensitivity']) + ' of the'} misses, with "
         f"{_share(row['false_alarm'])} false alarms"
         for name, row in (
             ("the composite of influence checks", rates["composite"]),
@@ -175,9 +206,9 @@ def _say(plan: Plan, findings: Findings, scenarios: Sequence[Scenario]) -> None:
         findings.say(
             f"With at most {wording.given(100 * plan.false_alarm)}% false alarms, the best warning here is "
             f"{best['statistic']} of {best['direction']} {wording.number(best['threshold'])}, which catches "
-            f"{wording.percent(best['sensitivity'])}."
+            f"{few_caught(best) or wording.percent(best['sensitivity'])}."
         )
-    elif best:
+    elif best and not few_caught(best):
         findings.say("No check tells the misses from the rest much better than chance in this design.")
     harmful = [
         row

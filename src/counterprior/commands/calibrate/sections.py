@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+from counterprior.commands.calibrate.results import few_caught
 from counterprior.commands.calibrate.tables import CALIBRATION, CALIBRATION_SCENARIOS, COVERAGE, THRESHOLDS
 from counterprior.findings import Findings, Row, wording
 from counterprior.findings import table as declared
@@ -74,7 +75,11 @@ def _figures() -> Any:
 def _rate(row: Row, column: str) -> Cell:
     if row[column] is None:
         return MISSING
+    if column == "sensitivity" and (caught := few_caught(row)):
+        return Cell(caught)
     error = row.get(f"{column}_error")
+    if error is not None and error >= 0.1:
+        return Cell(f"{row[column]:.2f} ({error:.2f})")
     return Cell(f"{row[column]:.3f}" + ("" if error is None else f" ({error:.4f})"))
 
 

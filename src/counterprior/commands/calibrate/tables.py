@@ -27,6 +27,7 @@ CALIBRATION = Table(
     "Each rule as a warning of a missing interval",
     _SUBSET,
     keys(rule="Rule"),
+    counts(misses="Misses"),
     _with_errors(sensitivity="Sensitivity", false_alarm="False alarms", auc="AUC"),
     _WARNING,
     probabilities(fires="Share of cases in which it fires", available="Share in which it is available"),
@@ -39,6 +40,7 @@ THRESHOLDS = Table(
     keys(rule="Rule"),
     _WARNING,
     numbers(threshold="Threshold"),
+    counts(misses="Misses"),
     probabilities(sensitivity="Sensitivity", false_alarm="False alarms", target_false_alarm="Most allowed"),
     NOTE,
 )

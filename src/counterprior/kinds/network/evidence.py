@@ -27,6 +27,7 @@ from counterprior.kinds.network.baseline import read_baseline_risk
 from counterprior.kinds.network.defaults import Defaults
 from counterprior.kinds.network.keys import NetworkKeys
 from counterprior.kinds.network.labels import labels_of
+from counterprior.kinds.network.population import settle_population
 from counterprior.models.base import Fit, Likelihood, family_of
 from counterprior.models.network.design import MOST_STUDIED, NetworkDesign, Specification
 from counterprior.models.network.fit import Deviance, NetworkFit
@@ -180,7 +181,8 @@ class NetworkEvidence(Evidence):
                 f'population names a study, "{self.keys.population}", which is for arms with events or ordered '
                 'outcomes. Give the values of the covariates, as in "age = 65".'
             )
-        return self.keys.population
+        keys = self.keys
+        return settle_population(self.keys.population, keys.covariates, self.sources, keys.extrapolate)
 
     def _reference(self, names: Sequence[str]) -> str | None:
         """The control, where the user or the layout says more than the names do."""

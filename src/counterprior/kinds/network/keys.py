@@ -76,6 +76,7 @@ class NetworkKeys(Keys):
             parse=_population,
         ),
     ] = Field(default_factory=dict)
+    extrapolate: Annotated[bool, Option("Accept a population far outside the covariates' range.")] = False
     components: Annotated[
         str | None,
         BeforeValidator(lambda mark: ("+" if mark else None) if isinstance(mark, bool) else mark),

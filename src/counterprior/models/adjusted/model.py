@@ -2,6 +2,7 @@
 
 from collections import ChainMap
 from collections.abc import Hashable, Sequence
+from typing import NoReturn
 
 import numpy as np
 
@@ -75,6 +76,13 @@ class AdjustedModel:
     def prior_fit(self, priors: Priors) -> Fit:
         model = GeneralModel(parameters_of(self.likelihood), lambda draws: np.zeros(0), self._before_data)
         return model.prior_fit({name: prior for name, (_, prior) in self._stated(priors).items()})
+
+    def replicator(self, priors: Priors) -> NoReturn:
+        raise InputError(
+            "a model with patients' events, ordered categories, a named population or link, or regression on "
+            "baseline_risk cannot be calibrated. To calibrate the ordinary model, give each trial as its arms' "
+            "events, without those."
+        )
 
     def estimable(self, contrast: Contrast) -> bool:
         if any(name not in self.catalogue for name in contrast.weights):

@@ -11,8 +11,9 @@ from counterprior.errors import InputError
 from counterprior.inputs.table import Table
 from counterprior.models.adjusted.cells import LOG, Cell, Link
 from counterprior.models.adjusted.covariates import Described, Margin, Observed, Spread, copula_root
+from counterprior.models.network.covariates import read_covariate
 from counterprior.models.network.outcomes import Means
-from counterprior.models.network.reading import covariate_columns, one_arm, reduced_regression, subgroups_of
+from counterprior.models.network.reading import one_arm, reduced_regression
 from counterprior.models.network.trials import Patients, Trials
 from counterprior.numerics.arrays import Array, floats, numbered
 
@@ -182,14 +183,10 @@ def _covariates(
     columns: dict[str, Array] = {}
     levels = {}
     for name in covariates:
-        in_shares = bool(
-            published and patients and not tables[0].has(name) and subgroups_of(tables[1:], name)
-        )
-        own = tables[1:] if in_shares else tables
-        for column, parts in covariate_columns(own, name).items():
-            columns[column] = np.concatenate([tables[0].numbers(column), *parts] if in_shares else parts)
-        if found := subgroups_of(own, name):
-            levels[name] = found
+        covariate = read_covariate(tables, name)
+        columns |= {column: np.concatenate(parts) for column, parts in covariate.columns.items()}
+        if covariate.levels:
+            levels[name] = covariate.levels
     count = len(published.table) if published else 0
     for name, values in columns.items():
         if published and not patients:

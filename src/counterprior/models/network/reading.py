@@ -1,6 +1,5 @@
 """Tables of arms, and of patients, as the trials of a network."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -9,6 +8,7 @@ import numpy as np
 from counterprior import limits
 from counterprior.errors import InputError
 from counterprior.inputs.table import Table
+from counterprior.models.network.covariates import read_covariate
 from counterprior.models.network.likelihoods import USUAL_CORRELATION, ArmTable
 from counterprior.models.network.outcomes import Means
 from counterprior.models.network.structure import Arms
@@ -35,11 +35,8 @@ def read_trials(
     correlation: float = USUAL_CORRELATION,
 ) -> Trials:
     tables = [table for table in (data.table if data else None, patients) if table is not None]
-    columns = {
-        name: values
-        for covariate in covariates
-        for name, values in covariate_columns(tables, covariate).items()
-    }
+    read = {name: read_covariate(tables, name) for name in covariates}
+    columns = {name: values for each in read.values() for name, values in each.columns.items()}
     if data is None:
         empty = np.empty(0, dtype=int)
         trials = Trials(
@@ -74,9 +71,7 @@ def read_trials(
         raise InputError(
             f'{tables[0].source}: every arm has the treatment "{trials.treatments[0]}", so nothing is compared.'
         )
-    return replace(
-        trials, levels={name: found for name in covariates if (found := subgroups_of(tables, name))}
-    )
+    return replace(trials, levels={name: each.levels for name, each in read.items() if each.levels})
 
 
 def with_classes(trials: Trials, tables: Sequence[Table]) -> Trials:
@@ -106,30 +101,6 @@ def one_arm(table: Table, row: int) -> InputError:
         f"({table.labels('treatment')[row]}), "
         "so it compares nothing. Add its other arm, check the spelling of its name, or remove it."
     )
-
-
-def subgroups_of(tables: Sequence[Table], name: str) -> list[str]:
-    """The subgroups of a text covariate, the commonest first. A number has none."""
-    if all(table.is_numeric(name) for table in tables):
-        return []
-    counts = Counter(label for table in tables for label in table.labels(name, allow_missing=True) if label)
-    if not 2 <= len(counts) <= 12:
-        raise InputError(
-            f'{tables[0].source}: the covariate "{name}" is not all numbers, and has {len(counts)} different values. '
-            "Give numbers, or from 2 to 12 categories."
-        )
-    return sorted(counts, key=lambda level: (-counts[level], level))
-
-
-def covariate_columns(tables: Sequence[Table], name: str) -> dict[str, list[Array]]:
-    """A covariate's values in each table. Text becomes a 0/1 column for each level but the commonest."""
-    if not (levels := subgroups_of(tables, name)):
-        return {name: [table.numbers(name, allow_missing=True) for table in tables]}
-    labels = [np.array(table.labels(name, allow_missing=True)) for table in tables]
-    return {
-        f"{name} = {level}": [np.where(column == "", np.nan, column == level) for column in labels]
-        for level in levels[1:]
-    }
 
 
 def _by_arm(data: ArmTable, name: str, values: Array, own: bool) -> Array:

@@ -1,7 +1,10 @@
 """Settle whether the outcome is binary, a count or ordered, and on which link; and read it from both tables."""
 
+import re
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -140,12 +143,17 @@ def _ordered(keys: NetworkKeys, link: Link, files: Files, patients: Table | None
                 f"{table.where(row)}: no category has a count. Fill one in, or remove the study."
             )
         size = table.counts("n")
-        cumulative = _is_cumulative(table, counts, size) if cumulative is None else cumulative
+        cumulative = _is_cumulative(table, names, counts, size) if cumulative is None else cumulative
         reached = counts if cumulative else np.nancumsum(counts[:, ::-1], axis=1)[:, ::-1] + 0 * counts
         _require_possible(table, reached, size, cumulative)
         if (reached[:, 0] == size).all():  # the lowest category has a column too
             names, reached = names[1:], reached[:, 1:]
         published = Outcomes(table, reached, size)
+    if _numbers_fall(keys.categories) and (source := published.table if published else patients):
+        source.notes.append(
+            f"{keys.categories[0]} was taken as the lowest category and {keys.categories[-1]} as the highest, "
+            "though their numbers fall. If that is wrong, reverse categories."
+        )
     own = None
     if patients:
         place = _places(patients, keys.categories) - (len(keys.categories) - len(names))
@@ -155,13 +163,31 @@ def _ordered(keys: NetworkKeys, link: Link, files: Files, patients: Table | None
     return Read("ordinal", link, (*_MEASURES[link.name], PROBIT)[0], published, own, None, names, cumulative)
 
 
-def _is_cumulative(table: Table, counts: Array, size: Array) -> bool:
-    """Plain where only one reading is possible, or both give the same."""
+def _numbers_fall(names: Sequence[str]) -> bool:
+    numbers = [float(found[0]) for name in names if (found := re.search(r"\d+(?:\.\d+)?", name))]
+    return len(numbers) > 1 and all(first > second for first, second in pairwise(numbers))
+
+
+def _is_cumulative(table: Table, names: Sequence[str], counts: Array, size: Array) -> bool:
+    """Plain where only one reading is possible, or both give the same; and the order does not look reversed."""
     rises = (counts > np.fmin.accumulate(counts, axis=1)).any()
-    if rises or (np.nansum(counts, axis=1) == np.nanmax(counts, axis=1)).all():
-        return False
-    if (np.nansum(counts, axis=1) > size).any():
+    falls = (counts < np.fmax.accumulate(counts, axis=1)).any()
+    totals = np.nansum(counts, axis=1)
+    overlap = (totals > size).any()
+    if overlap and not rises:
         return True
+    if _numbers_fall(names) or (rises and not falls and (totals != size).any()):
+        reverse = " ".join(f"--category {shlex.quote(name)}" for name in reversed(names))
+        readings = {f"{names[-1]} as the lowest": reverse}
+        if not overlap:
+            readings["this order, with each patient counted once"] = "--no-cumulative"
+        if not rises:
+            readings["this order, with counts of all who reached each threshold"] = "--cumulative"
+        raise Ambiguous(
+            f"{table.source}: the categories look reversed. Is {names[0]} really the lowest?", readings
+        )
+    if rises or (totals == np.nanmax(counts, axis=1)).all():
+        return False
     raise Ambiguous(
         f"{table.source}: does each category's count include the patients in the higher ones?",
         {

@@ -33,6 +33,12 @@ def marked(row: Row, text: str) -> Cell:
     return MISSING if text == wording.NOT_AVAILABLE else Cell(text)
 
 
+def expected_cell(row: Row) -> Cell:
+    """The range that a predictive check expects, flagged where the data fall outside it."""
+    text = wording.interval(row["lower"], row["upper"])
+    return Cell(f"{text}: misfit", "flag") if row["flagged"] else Cell(text)
+
+
 def number_cell(row: Row, column: str, digits: int = 3) -> Cell:
     return marked(row, wording.number(row.get(column), digits))
 

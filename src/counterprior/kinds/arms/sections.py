@@ -10,6 +10,7 @@ from counterprior.report.document import Block, Cell, Figure, Paragraph, Section
 from counterprior.report.format import (
     distinct,
     estimate_cell,
+    expected_cell,
     grouped,
     level,
     notes,
@@ -112,16 +113,11 @@ def _reasons(findings: Findings) -> Iterator[Table]:
 def _predictive(findings: Findings) -> Iterator[Block]:
     if not (rows := findings.rows(PREDICTIVE)):
         return
-
-    def cell(row: Row) -> Cell:
-        text = wording.interval(row["lower"], row["upper"])
-        return Cell(f"{text}: misfit", "flag") if row["flagged"] else Cell(text)
-
     yield Table(
         f"{PREDICTIVE.title}.",
         ["Feature", "Observed", *distinct(rows, "likelihood")],
         [
-            [title, number_cell(own[0], "observed"), *map(cell, own)]
+            [title, number_cell(own[0], "observed"), *map(expected_cell, own)]
             for title, own in grouped(rows, "title").items()
         ],
         "A misfit is a two-sided posterior predictive p-value under 0.01. Passing does not show that a "

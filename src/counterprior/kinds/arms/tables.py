@@ -2,6 +2,7 @@
 
 from counterprior.findings import table as column
 from counterprior.findings.table import CASE, NOTE, RELIABLE, Table
+from counterprior.findings.tables import features
 from counterprior.findings.tables.decision import ACTION_FIGURES
 
 _ARM = column.keys(arm="Arm")
@@ -45,16 +46,7 @@ STAGES = Table(
     RELIABLE,
     NOTE[:1],
 )
-PREDICTIVE = Table(
-    "predictive",
-    "Features of the data, beside the range that each fitted likelihood expects 99% of the time",
-    CASE,
-    column.keys(statistic="Statistic", title="Feature"),
-    column.numbers(observed="Observed", median="Median expected", lower="Lower limit", upper="Upper limit"),
-    column.p_values(p_value="Two-sided p-value"),
-    column.counts(replicates="Simulated data sets"),
-    column.flags(flagged="Misfit"),
-)
+PREDICTIVE = features.PREDICTIVE
 INFLUENTIAL = Table(
     "influential",
     "The patients or clusters that most move the decision, each left out in turn",

@@ -15,8 +15,8 @@ from counterprior.kinds.regression.tables import (
     SUBGROUP_DIAL,
     SUBGROUPS,
 )
-from counterprior.report.document import Block, Cell, Figure, Section, Table
-from counterprior.report.format import distinct, estimate_cell, grouped, level
+from counterprior.report.document import Block, Figure, Section, Table
+from counterprior.report.format import distinct, estimate_cell, expected_cell, grouped, level
 from counterprior.report.tabulate import Derived, tabulate
 
 
@@ -92,13 +92,9 @@ def _forest(findings: Findings, name: Callable[[Row], str]) -> Any:
 
 
 def _criticism(findings: Findings) -> Iterator[Block]:
-    def expected(row: Row) -> Cell:
-        text = wording.interval(row["lower"], row["upper"])
-        return Cell(f"{text}: misfit", "flag") if row["flagged"] else Cell(text)
-
     if findings.rows(PREDICTIVE):
         note = "A misfit is a two-sided p-value under 0.01. Passing does not show that a likelihood is right."
-        shown = "likelihood", "title", "observed", ("Expected", expected), "p_value"
+        shown = "likelihood", "title", "observed", ("Expected", expected_cell), "p_value"
         yield tabulate(findings, PREDICTIVE, *shown, note=note, groups=1)
     if findings.rows(CUTS):
         note = "Each is from a binary model of its own, with normal(0, 2.5) on the effect."

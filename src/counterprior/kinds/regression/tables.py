@@ -2,6 +2,7 @@
 
 from counterprior.findings import table as column
 from counterprior.findings.table import CASE, NOTE, RELIABLE, Table
+from counterprior.findings.tables import features
 
 _ARM = column.keys(arm="Arm")
 _SUBGROUP = column.keys(variable="Variable", subgroup="Subgroup")
@@ -63,16 +64,7 @@ CUTS = Table(
     column.interval("effect"),
     RELIABLE,
 )
-PREDICTIVE = Table(
-    "predictive",
-    "Features of the data, beside the range that each fitted likelihood expects 99% of the time",
-    CASE,
-    column.keys(statistic="Statistic", title="Feature"),
-    column.numbers(observed="Observed", median="Median expected", lower="Lower limit", upper="Upper limit"),
-    column.p_values(p_value="Two-sided p-value"),
-    column.counts(replicates="Simulated data sets"),
-    column.flags(flagged="Misfit"),
-)
+PREDICTIVE = features.PREDICTIVE
 INFLUENTIAL = Table(
     "influential",
     "The rows that most move the estimate, each left out in turn",

@@ -3,8 +3,9 @@ PYTHON ?= python3
 VENV ?= .venv
 PYMC_VENV ?= .venv-pymc
 BENCH_VENV ?= .venv-bench
+LOWEST_VENV ?= .venv-lowest
 
-.PHONY: demo test test-pymc bench
+.PHONY: demo test test-pymc test-lowest bench
 
 demo: $(VENV)/.installed
 	$(VENV)/bin/counterprior example paragon-hf --out paragon-hf.html
@@ -20,6 +21,13 @@ test: $(VENV)/.installed-test
 test-pymc: $(PYMC_VENV)/.installed
 	$(PYMC_VENV)/bin/python -c "import bambi"
 	$(PYMC_VENV)/bin/pytest -q tests/kinds/draws/test_draws_pymc.py tests/kinds/draws/test_draws_bambi.py
+
+# The suite on the lowest versions that pyproject.toml allows. Their wheels need Python 3.11 or 3.12.
+test-lowest:
+	$(PYTHON) -m venv $(LOWEST_VENV)
+	sed -En '/^(dependencies|dask) =/,/]$$/s/.*"([a-z0-9-]+)(\[.*\])?>=([0-9.]+)".*/\1==\3/p' pyproject.toml > $(LOWEST_VENV)/constraints.txt
+	$(LOWEST_VENV)/bin/python -m pip install --quiet --constraint $(LOWEST_VENV)/constraints.txt --editable ".[test]"
+	$(LOWEST_VENV)/bin/pytest -q -n auto --maxprocesses 4 --dist worksteal
 
 # TOPICS picks some of benchmarks/bench_*.py, as in `make bench TOPICS="trial draws"`.
 bench: $(BENCH_VENV)/.installed

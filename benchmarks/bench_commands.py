@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 from harness import COMMAND, best_time, run_process
 
+EXAMPLES = Path(__file__).resolve().parents[1] / "src/counterprior/examples"
 RESULT = "HR 0.82 (95% CI 0.69-0.97)"
 
 
@@ -28,7 +29,7 @@ class Job:
             COMMAND,
             self.command,
             self.source,
-            *(word for key, value in self.options for word in (f"--{key}", value)),
+            *(word for key, value in self.options for word in (f"--{key.replace('_', '-')}", value)),
         ]
 
     def call(self):
@@ -67,6 +68,40 @@ def patients(path, count, rng):
             strict=True,
         ),
     )
+
+
+def adjusted_trial(path, count, rng):
+    treated, age, score = (
+        np.arange(count) % 2,
+        rng.normal(62, 11, count).round(),
+        rng.normal(size=count).round(2),
+    )
+    site = rng.integers(0, 8, count)
+    odds = -1 - 0.4 * treated + 0.02 * (age - 62) + 0.5 * score + rng.normal(0, 0.3, 8)[site]
+    died = (rng.logistic(size=count) < odds).astype(int)
+    rows = zip(np.array(["Placebo", "Drug"])[treated], age, score, site, died, strict=True)
+    return write(path, "arm,age,score,site,died", rows)
+
+
+def follow_up(path, count, rng):
+    treated = np.arange(count) % 2
+    death, censored = rng.weibull(1.2, count) * 5 * np.exp(0.25 * treated), rng.uniform(2, 7, count)
+    years, died = np.minimum(death, censored).round(3) + 0.001, (death < censored).astype(int)
+    return write(
+        path, "arm,years,died", zip(np.array(["Placebo", "Drug"])[treated], years, died, strict=True)
+    )
+
+
+def simulations(path, count, inputs, rng):
+    x = rng.normal(size=(count, inputs))
+    cost, qalys = 9000 + 600 * x[:, 0], 6 + 0.3 * x[:, 1]
+    gain = 0.2 + 0.1 * x[:, 2] + 0.04 * x[:, 3] * x[:, 1] + 0.01 * x[:, 4:].sum(axis=1)
+    values = np.column_stack([x, cost, qalys, cost + 3500 + 500 * x[:, 3], qalys + gain]).round(5)
+    names = [
+        *(f"input_{index}" for index in range(inputs)),
+        "Cost Usual care,QALYs Usual care,Cost Drug,QALYs Drug",
+    ]
+    return write(path, ",".join(names), values)
 
 
 def draws(path, variables, rng):
@@ -110,6 +145,16 @@ def jobs(folder, rng):
             patients(folder / f"arms{count}.csv", count, rng),
             (("better", "higher"),),
         )
+    formula = (("formula", "died ~ arm + age + score + (1 | site)"),)
+    for count in 200, 2000, 20_000:
+        path = adjusted_trial(folder / f"regression{count}.csv", count, rng)
+        yield Job("regression", f"{count:,} patients at 8 sites", path, formula + lower)
+    for count in 200, 2000, 20_000:
+        path = follow_up(folder / f"survival{count}.csv", count, rng)
+        yield Job("survival", f"{count:,} patients", path, (("horizon", 20),))
+    for count, inputs in (1000, 10), (10_000, 100):
+        path = simulations(folder / f"psa{count}.csv", count, inputs, rng)
+        yield Job("psa", f"{count:,} rows of {inputs} inputs", path, (("willingness_to_pay", 20_000),))
     for count in 5, 100, 1000:
         yield Job(
             "draws", f"4,000 draws of {count:,} variables", draws(folder / f"draws{count}.csv", count, rng)
@@ -141,6 +186,11 @@ def jobs(folder, rng):
         plan = f'[design]\noutcome = "binary"\nmeasure = "RD"\ntreatment = {{ n = {n} }}\ncontrol = {{ n = {n} }}\n'
         rule = '[[success]]\nconclusion = "difference > 0"\ncertainty = 0.975\n[truth]\ntarget = 0.15\n'
         yield Job("design", size, text(folder / f"design{n}.toml", plan + prior + rule))
+    for size, example in (
+        ("three looks, with borrowing", "interim-looks"),
+        ("four arms, simulated", "multi-arm-design"),
+    ):
+        yield Job("design", size, EXAMPLES / example / "design.toml")
     yield Job("prior", "one prior", "sceptical(0.81)")
     for count in 26, 260:
         yield Job("prior", f"{count} predictors", "normal(0, 1)", (("predictors", count),))

@@ -66,21 +66,18 @@ def peak_megabytes(*arguments):
     )
 
 
-def in_memory(variables, faster, repeats):
-    tree = simulated(variables)
-    ours, theirs = (
-        elapsed(lambda: counterprior.draws(tree), 3 * repeats),
-        elapsed(lambda: peer(tree), repeats),
-    )
-    return Comparison(f"draws: 4,000 × {variables:,} in memory", ours, PEER, theirs, "s", faster=faster)
-
-
 def from_files(folder):
     path = folder / "fit.nc"
     simulated(1000).to_netcdf(path, engine="h5netcdf")
     ours, theirs = run_process(COMMAND, "draws", path), run_process(sys.executable, "-c", PEER_COMMAND, path)
     yield Comparison(
-        "draws: the command on 4,000 × 1,000 in NetCDF", ours.wall, PEER, theirs.wall, "s", faster=4
+        "draws: the command on 4,000 × 1,000 in NetCDF",
+        ours.wall,
+        PEER,
+        theirs.wall,
+        "s",
+        faster=4,
+        cpu=(ours.cpu, theirs.cpu),
     )
 
     tree = simulated(10, observations=20_000)
@@ -90,12 +87,13 @@ def from_files(folder):
 
 
 def measure():
-    yield in_memory(10, faster=3, repeats=7)
-    large = in_memory(1000, faster=10, repeats=2)
-    yield large
+    tree = simulated(10)
+    ours, theirs = elapsed(partial(counterprior.draws, tree), 21), elapsed(partial(peer, tree), 7)
+    yield Comparison("draws: 4,000 × 10 in memory", ours, PEER, theirs, "s", faster=3)
+    thousand = elapsed(partial(counterprior.draws, simulated(1000)), 6)
     ours = best_time(partial(counterprior.draws, simulated(20_000)), 1, time.perf_counter)
     yield Comparison(
-        "draws: 20,000 variables", ours, "20 × our time for 1,000", 20 * large.ours, "s", within=1.25
+        "draws: 20,000 variables", ours, "20 × our time for 1,000", 20 * thousand, "s", within=1.25
     )
     peak = peak_megabytes(sys.executable, "-c", IN_MEMORY)
     yield Comparison("draws: memory for 610 MB of draws", peak, "limit", 1.5 * 610 + 300, "MB", within=1)

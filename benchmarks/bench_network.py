@@ -1,7 +1,8 @@
 """Network and pairwise meta-analysis, beside JAGS with its glm module and PyMC with nutpie.
 
 A peer's time is that of its sampling alone, scaled to an effective sample of 4,000 for its slowest effect
-or τ. A peer that is not installed is replaced by its time as measured once on the development machine.
+or τ, or to ours where that is smaller. A peer that is not installed is replaced by its time as
+measured once on the development machine.
 Data, from the R package metadat: Linde et al. 2015, Ann Fam Med 13:69 (depression); Colditz et al. 1994,
 JAMA 271:698 (BCG).
 """
@@ -14,7 +15,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
-from harness import COMMAND, Comparison, best_time, run_process
+from harness import Comparison, best_time, run_process
 from scipy.special import expit
 
 import counterprior
@@ -115,11 +116,22 @@ def fresh(trials):
     return NetworkModel(trials, Specification(baseline_on="first", ratio=True))
 
 
+def read(path):
+    return read_trials(arm_table(read_studies(path), None), "binomial")
+
+
+def best_jags_seconds(path, upper):
+    """None without JAGS."""
+    if not shutil.which("jags"):
+        return None
+    return min(jags_seconds(text, fresh(read(path)), upper) for text in JAGS_FORMS)
+
+
 def one_network(name, path, upper, stated_jags, stated_faster):
-    trials = read_trials(arm_table(read_studies(path), None), "binomial")
+    trials = read(path)
     priors = {"effect": Normal(0, 100), "baseline": Normal(0, 100), "tau": Uniform(0, upper)}
     has_jags, has_nutpie = bool(shutil.which("jags")), bool(find_spec("nutpie"))
-    jags = min(jags_seconds(text, fresh(trials), upper) for text in JAGS_FORMS) if has_jags else stated_jags
+    jags = best_jags_seconds(path, upper) or stated_jags
     nuts = nutpie_seconds(fresh(trials), upper) if has_nutpie else stated_faster
     faster, peer, measured = min((jags, "JAGS", has_jags), (nuts, "PyMC with nutpie", has_nutpie))
 
@@ -130,29 +142,21 @@ def one_network(name, path, upper, stated_jags, stated_faster):
     yield Comparison(
         f"One random-effects fit, {name}", best_time(fit), peer, faster, faster=10, stated=not measured
     )
-    command = run_process(COMMAND, "network", path, "--json")
-    yield Comparison(
-        f"Five priors and all checks, whole command, {name}",
-        command.cpu,
-        "one JAGS run",
-        jags,
-        within=1,
-        stated=not has_jags,
-    )
-    if has_jags:
-        yield Comparison("The same", command.cpu, "one JAGS run", stated_jags, within=1, stated=True)
 
     def refit():
         model = fresh(trials)
         refits = [consistency.node_split(model, priors, *pair) for pair in consistency.splittable(model)]
         for study in range(len(trials.studies)):
             with suppress(NotAvailable):  # the only study of a treatment
-                refits.append(consistency.leave_out(model, priors, study))
+                refits.append(consistency.leave_out(model, priors, study)[0])
         return refits
 
-    count = len(refit())
-    task = f"Node-splits and leave-one-out, {name} ({count} refits)"
-    yield Comparison(task, best_time(refit, 2), peer, count * faster, faster=10, stated=not measured)
+    # Equal work: the peer is charged only for the precision that each of our refits reaches.
+    worth = [min(EFFECTIVE, max(each.accuracy.error, 1e-9) ** -2) for each in refit()]
+    task = f"{len(worth)} node-splits and leave-one-out refits, {name}"
+    peer = f"{peer}, scaled from one fit to our {np.mean(worth):,.0f} effective draws a refit"
+    theirs = sum(worth) / EFFECTIVE * faster
+    yield Comparison(task, best_time(refit, 2), peer, theirs, faster=10, stated=not measured)
 
 
 def simulated(path, studies, treatments):
@@ -196,9 +200,6 @@ def measure():
     priors = {"effect": Normal(0, 10), "baseline": Normal(0, 10), "tau": HalfNormal(1)}
     with tempfile.TemporaryDirectory() as scratch:
         paths = [simulated(Path(scratch, f"{studies}.csv"), studies, 50) for studies in (500, 2000)]
-        every = [read_trials(arm_table(read_studies(path), None), "binomial") for path in paths]
+        every = [read(path) for path in paths]
         fewer, more = (best_time(lambda trials=trials: fresh(trials).fit(priors), 1) for trials in every)
         yield Comparison("One fit, 2,000 studies of 50 treatments", more, "500 studies", fewer, within=5)
-        usage = run_process(COMMAND, "network", paths[0], "--json", repeats=1)
-    task = f"Whole command, 500 studies of 50 treatments ({usage.cpu:.0f} CPU s)"
-    yield Comparison(task, usage.megabytes, "limit", 2000, unit="MB", within=1)

@@ -19,7 +19,8 @@ COMMAND = str(Path(sys.executable).with_name("counterprior"))
 class Comparison:
     """`ours` against `peer`, both in `unit`. The target is on peer ÷ ours (`faster`) or on ours ÷ peer (`within`).
 
-    `stated` marks a peer figure that was not measured in this run. A plain limit is a peer named "limit".
+    `stated` marks a peer figure that was not measured in this run. A plain limit is a peer named "limit". A
+    `faster` of 0 shows the ratio without a target. `cpu` has both sides' CPU seconds, beside elapsed ones.
     """
 
     task: str
@@ -30,6 +31,7 @@ class Comparison:
     faster: float | None = None
     within: float | None = None
     stated: bool = False
+    cpu: tuple[float, float] | None = None
 
     @property
     def met(self):
@@ -55,14 +57,14 @@ def best_time(function, repeats=5, clock=time.process_time):
     return min(timings)
 
 
-def run_process(*arguments, repeats=3, cwd=None):
+def run_process(*arguments, repeats=3, cwd=None, env=None):
     """The least elapsed time, CPU time and peak memory of a program that must succeed."""
     runs = []
     for _ in range(repeats):
         with tempfile.TemporaryFile() as messages:
             start = time.perf_counter()
             process = subprocess.Popen(
-                list(map(str, arguments)), stdout=subprocess.DEVNULL, stderr=messages, cwd=cwd
+                list(map(str, arguments)), stdout=subprocess.DEVNULL, stderr=messages, cwd=cwd, env=env
             )
             _, status, usage = os.wait4(process.pid, 0)
             process.returncode = os.waitstatus_to_exitcode(status)

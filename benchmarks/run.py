@@ -8,18 +8,23 @@ from pathlib import Path
 TOPICS = sorted(path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*.py"))
 
 
+def figure(value):
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
 def line(row):
     if row.faster is not None:
-        ratio, target = f"{row.peer / row.ours:,.1f}× as fast", f"≥ {row.faster:g}×"
+        ratio, target = f"{row.peer / row.ours:,.1f}× as fast", f"≥ {row.faster:g}×" if row.faster else ""
     else:
-        ratio, target = (
-            f"{row.ours / row.peer:.{2 if row.ours > row.peer / 100 else 3}f} of it",
-            f"≤ {row.within:g}" if row.within else "",
-        )
+        ratio = f"{row.ours / row.peer:.{2 if row.ours > row.peer / 100 else 3}f} of it"
+        target = f"≤ {row.within:g}" if row.within else ""
     verdict = "" if not target else "met" if row.met else "**missed**"
-    ours = f"{row.ours:,.0f}" if row.ours >= 1000 else f"{row.ours:.3g}"
-    peer = f"{row.peer_name}: {row.peer:,.4g}{' (stated)' * row.stated}"
-    return f"| {row.task} | {ours} {row.unit} | {peer} | {ratio} | {target} | {verdict} |"
+    ours, peer = f"{figure(row.ours)} {row.unit}", f"{row.peer_name}: {figure(row.peer)}"
+    if row.cpu:
+        ours, peer = (f"{text} ({figure(cpu)} CPU)" for text, cpu in zip((ours, peer), row.cpu, strict=True))
+    if row.stated:
+        peer += " (stated)"
+    return f"| {row.task} | {ours} | {peer} | {ratio} | {target} | {verdict} |"
 
 
 def main(topics):

@@ -23,16 +23,21 @@ def function_for(name: str) -> Callable[..., Result]:
     shared = [each for each in shared if each.name not in kind.without]
     arguments = {each.name: each for each in (*arguments_of(kind.keys, "evidence"), *shared)}
 
-    def function(*values: Any, **keywords: Any) -> Result:
+    def document_for(*values: Any, **keywords: Any) -> tuple[dict[str, Any], Files]:
+        """The tables and the files of the analysis that these arguments ask for, without running it."""
         for key in keywords.keys() - arguments.keys():
             raise InputError(f'there is no option "{key}". {suggestion(key, arguments)}')
         given = inspect.signature(function).bind(*values, **keywords).arguments
         files = Files()
         document = _document({arguments[key].path: (arguments[key], given[key]) for key in given}, files)
         document["evidence"] = {"kind": name, **kind.keys.from_arguments(document["evidence"])}
-        sweep, findings = analyse(document, files)
+        return document, files
+
+    def function(*values: Any, **keywords: Any) -> Result:
+        sweep, findings = analyse(*document_for(*values, **keywords))
         return Result(findings, sweep)
 
+    vars(function)["document_for"] = document_for
     function.__name__ = function.__qualname__ = name.replace("-", "_")
     function.__module__, function.__doc__ = "counterprior", kind.keys.__doc__
     return publish(function, list(arguments.values()))

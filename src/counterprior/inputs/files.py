@@ -2,16 +2,39 @@
 
 import os
 import re
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from counterprior.errors import InputError, suggestion
 from counterprior.inputs.reserved import require_unreserved
 
 if TYPE_CHECKING:
     from counterprior.inputs.table import Table
 
 _FILE_IN_CALL = re.compile(r"""\w\(\s*(?:\w+\s*=\s*)?(['"])(.+?)\1""")
+_uploaded: ContextVar[Collection[str] | None] = ContextVar("uploaded", default=None)
+
+
+@contextmanager
+def confined(uploaded: Collection[str]) -> Iterator[None]:
+    """Inside, an analysis can read only the files of exactly these names. No other path is even looked at."""
+    token = _uploaded.set(uploaded)
+    try:
+        yield
+    finally:
+        _uploaded.reset(token)
+
+
+def _require_uploaded(name: str) -> None:
+    if (uploaded := _uploaded.get()) is not None and name not in uploaded:
+        raise InputError(
+            f'"{name}" is not among the files that you added, and no others are read. Add it under '
+            f'"Other files", and name it without a folder. {suggestion(name, uploaded) if uploaded else ""}'.strip()
+        )
 
 
 @dataclass(eq=False)
@@ -57,6 +80,8 @@ class Files:
     def locate(self, name: str) -> Any:
         """The `Source` of this name."""
         if name not in self.used:
+            if name not in self.stand_ins:
+                _require_uploaded(name)
             content = self.stand_ins[name] if name in self.stand_ins else self.folder / name
             path = content.absolute() if isinstance(content, Path) else None
             if path:
@@ -69,7 +94,7 @@ class Files:
         if isinstance(document, dict | list | tuple):
             for item in document.values() if isinstance(document, dict) else document:
                 self.check_formulas(item)
-        elif isinstance(document, str):
+        elif isinstance(document, str) and _uploaded.get() is None:
             for _, name in _FILE_IN_CALL.findall(document):
                 if name not in self.stand_ins:
                     require_unreserved(self.folder / name)

@@ -139,5 +139,21 @@ def distinct(pairs: Sequence[tuple[str, str]]) -> dict[str, str]:
     return dict(pairs)
 
 
+def conditions(texts: Sequence[str]) -> dict[str, str | list[str]]:
+    """Each "column = value". A column that is named again may have any of its values."""
+    found: dict[str, list[str]] = {}
+    for text in texts:
+        if not (parts := re.fullmatch(r"""\s*([^=]*[^=<>!\s])\s*==?\s*(['"]?)(.*?)\2\s*""", text)):
+            raise InputError(f'it takes "column = value", but was given "{text}".')
+        found.setdefault(parts[1], []).append(parts[3])
+    return {name: values if values[1:] else values[0] for name, values in found.items()}
+
+
+Where = Mapping[str, Any]
+Conditions = dict[str, str | bool | int | float | list[str | int | float]]
+
+WHERE = Option(
+    'Keep only the rows of one outcome, time point or subgroup: "outcome = mortality".', parse=conditions
+)
 COLUMNS = Option('Which header holds a column: "events = deaths".', flags=("--column",), parse=definitions)
 SHEET = Option("The sheet of a workbook.")

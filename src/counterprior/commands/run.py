@@ -10,6 +10,7 @@ from counterprior.analysis.sweep import Sweep
 from counterprior.commands.kind import load_evidence
 from counterprior.findings import Findings
 from counterprior.inputs.files import Files
+from counterprior.inputs.selection import in_words
 from counterprior.registry import kind_named
 from counterprior.stages.assumptions import describe_assumptions
 from counterprior.stages.borrowing.stage import borrow
@@ -49,6 +50,10 @@ def analyse(document: dict[str, Any], files: Files, text: str | None = None) -> 
     sweep = prepare(document, files)
     evidence = sweep.evidence
     findings = Findings(sweep.spec.title or evidence.title, evidence.kind, opening=evidence.opening())
+    if where := getattr(evidence.keys, "where", None):
+        kept = f"Only rows where {in_words(where)} were used."
+        findings.opening = f"{findings.opening} {kept}".strip()
+        findings.describe_method(kept)
     findings.add_labels(evidence.labels())
     evidence.describe(findings)
     kind = kind_named(evidence.kind)

@@ -23,7 +23,7 @@ def used_part(table: Table, *, patients: bool = False) -> Table:
     for header, name in names.items():
         if arm_column(header) or name == "n":  # layouts move these about as they stand
             read[header] = lines
-        elif patients and name not in LABELS and header not in usage.numeric:
+        elif patients and name not in LABELS and header not in usage.numeric | usage.choosing:
             del read[header]
     kept = table.select(row for row, line in enumerate(table.lines) if line in lines)
     columns = {

@@ -6,7 +6,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice, zip_longest
 from pathlib import Path
 
@@ -14,13 +14,16 @@ import numpy as np
 
 from counterprior import limits, progress
 from counterprior.errors import InputError, located
+from counterprior.inputs.selection import select_rows
 from counterprior.inputs.tabular import cells
 from counterprior.inputs.tabular.cells import Cell, is_number, text_of
 from counterprior.inputs.tabular.delimited import read_delimited
 from counterprior.inputs.tabular.frames import read_frame
 from counterprior.inputs.tabular.grid import HEAD, ROW_NAMES, Grid
+from counterprior.inputs.tabular.names import key
 from counterprior.inputs.text import decode, encoding_of, opened, read_bytes
 from counterprior.numerics.arrays import Array, floats
+from counterprior.options import Where
 
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _READ_WHOLE = 2_000_000  # bytes
@@ -71,6 +74,26 @@ class NumberSheet:
                 "again: to drop the draws that failed would bias the result."
             )
         return column.values
+
+    def narrowed(self, where: Where) -> "NumberSheet":
+        """The rows that match, without the columns that chose them by one value."""
+        lines, sought = [int(line) for line in self.lines], set(map(key, where))
+        cells = {
+            each.header: [
+                each.texts.get(line, x) for line, x in zip(lines, each.values.tolist(), strict=True)
+            ]
+            if key(each.header) in sought
+            else []
+            for each in self.columns
+        }
+        with located(self.source):
+            kept = select_rows(cells, {}, lines, where)
+        columns = [
+            replace(each, values=each.values[kept.rows])
+            for each in self.columns
+            if len(kept.values.get(each.header, ())) != 1
+        ]
+        return replace(self, columns=columns, lines=self.lines[kept.rows])
 
 
 def read_number_sheets(source: object, sheets: Sequence[str] = ()) -> list[NumberSheet]:

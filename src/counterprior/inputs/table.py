@@ -17,6 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from counterprior.errors import InputError, located, suggestion
+from counterprior.inputs.selection import Selection, filled_down, select_rows
 from counterprior.inputs.tabular import cells
 from counterprior.inputs.tabular.cells import Cell, text_of
 from counterprior.inputs.tabular.delimited import read_delimited
@@ -26,6 +27,7 @@ from counterprior.inputs.tabular.names import LABELS, NAMES, arm_column, key, na
 from counterprior.inputs.tabular.usage import Usage
 from counterprior.inputs.text import decode, read_bytes
 from counterprior.limits import TABLE_BYTES
+from counterprior.options import Where
 
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _STAND_INS = {"arm": "treatment", "treatment": "arm"}
@@ -54,6 +56,7 @@ class Table:
 
     measure: str | None = None  # where the table itself names one
     usage: Usage = field(default_factory=Usage)
+    selection: Selection | None = None  # where only some of the source's rows were kept
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -266,13 +269,19 @@ def how_to_name(name: str) -> str:
     )
 
 
-def read_table(source: object, columns: Mapping[str, str] | None = None, sheet: str | None = None) -> Table:
+def read_table(
+    source: object,
+    columns: Mapping[str, str] | None = None,
+    sheet: str | None = None,
+    where: Where | None = None,
+) -> Table:
     """Read a file, a pandas or polars frame, or a mapping of columns.
 
-    `columns` maps our names to headers that we would not recognise; `sheet` chooses in a workbook.
+    `columns` maps our names to headers that we would not recognise; `sheet` chooses in a workbook; `where`
+    keeps the rows that have a value, or any of a list of values, in each of some columns.
     """
     chosen = columns or {}
-    if isinstance(source, Table) and not chosen:
+    if isinstance(source, Table) and not chosen and not where:
         return source
     # A data frame may have columns called content and tables, but it is no path.
     tracked = source if isinstance(source, os.PathLike) and isinstance(source, _Tracked) else None
@@ -280,19 +289,46 @@ def read_table(source: object, columns: Mapping[str, str] | None = None, sheet: 
     table = _unnamed(tracked.content if tracked else source, sheet, wanted)
     if tracked:
         table = replace(table, usage=tracked.tables[sheet].usage if sheet in tracked.tables else Usage())
-    with located(table.source):
-        headers, rivals = name_columns(
-            list(table.columns), chosen, lambda header: _may_be_outcome(header, table.columns[header][:5000])
-        )
-    table = replace(table, headers=headers, rivals=rivals)
+    whole = table = _named(table, chosen)
+    if where:
+        whole, table = _narrowed(whole, where)
+        table = _named(table, chosen)  # what a column holds may differ between outcomes
+    headers = table.headers
     table.usage.sought.update(headers[name] for pair in chosen.items() for name in pair if name in headers)
     untracked = replace(table, usage=Usage())
     for name in LABELS:
-        if name in headers and name not in rivals:
+        if name in headers and name not in table.rivals:
             untracked.labels(name, allow_missing=True)  # so that the notes are complete from the start
     if tracked:
-        tracked.tables[sheet] = table
+        tracked.tables[sheet] = replace(whole, headers=headers, rivals=table.rivals)
     return table
+
+
+def _named(table: Table, chosen: Mapping[str, str]) -> Table:
+    choosing = table.selection.headers if table.selection else ()
+    with located(table.source):
+        headers, rivals = name_columns(
+            list(table.columns),
+            chosen,
+            lambda header: header not in choosing and _may_be_outcome(header, table.columns[header][:5000]),
+        )
+    return replace(table, headers=headers, rivals=rivals)
+
+
+def _narrowed(table: Table, where: Where) -> tuple[Table, Table]:
+    """The whole table, and its matching rows. A study's name may stand in a row that is not kept."""
+    study, given = table.headers.get("study", ""), table.columns
+    if study:
+        table = replace(table, columns={**given, study: filled_down(given[study])})
+    with located(table.source):
+        selection = select_rows(table.columns, table.headers, table.lines, where)
+    kept = replace(table.select(selection.rows), selection=selection)
+    if study and any(table.columns[study][row] != given[study][row] for row in selection.rows):
+        kept.notes.append(f"{table.source}: rows that name no study were taken to belong to the study above.")
+    table.usage.choosing.update(selection.headers)
+    for header in selection.headers:
+        table.usage.record(header, kept.lines)
+    return table, kept
 
 
 def _unnamed(content: object, sheet: str | None, wanted: set[str]) -> Table:

@@ -135,7 +135,7 @@ def test_a_doubtful_frequency_table_is_asked_about(outcome, count, answers):
 @pytest.mark.parametrize("visits", [["Baseline", "Week 12"], [0, 12], ["pre", "post"]])
 def test_a_baseline_is_never_averaged_with_the_outcome(visits):
     frame = {"subject": np.repeat(range(120), 2), "visit": visits * 120, "arm": ARMS, "y": range(240)}
-    with pytest.raises(InputError, match=r"such as the last visit\.$"):
+    with pytest.raises(InputError, match=r"such as the last visit\. For .* --where .visit = "):
         difference(frame)
     with pytest.raises(Ambiguous, match="before treatment"):
         difference(frame, columns={"cluster": "subject"})

@@ -9,6 +9,7 @@ from counterprior.inputs.layouts.pairs import read_pairs
 from counterprior.inputs.layouts.reshaping import reshaped
 from counterprior.inputs.layouts.revman import study_rows
 from counterprior.inputs.layouts.rows import Studies, with_study_column
+from counterprior.inputs.layouts.several import require_one_result
 from counterprior.inputs.layouts.validity import checked
 from counterprior.inputs.layouts.wide import (
     arm_aliases,
@@ -20,6 +21,7 @@ from counterprior.inputs.layouts.wide import (
 )
 from counterprior.inputs.measures import read_measure
 from counterprior.inputs.table import Table, read_table
+from counterprior.options import Where
 
 
 def read_studies(
@@ -27,6 +29,7 @@ def read_studies(
     columns: Mapping[str, str] | None = None,
     measure: str | None = None,
     sheet: str | None = None,
+    where: Where | None = None,
 ) -> Studies:
     """A table with `study`, `treatment`, any covariates, and arm data, contrasts or both.
 
@@ -41,9 +44,10 @@ def read_studies(
     A,control,11,139
     A,treatment,4,123
     """
-    read = read_table(source, columns, sheet)
+    read = read_table(source, columns, sheet, where)
     table, groups = study_rows(read)
     table = split_fractions(reshaped(with_counted_percentages(table)))
+    require_one_result(table)
     table = with_stated_direction(table, by_arm=bool(arm_headers(table)))
     studies = checked(_lengthened(table, measure, groups), read)
     if not (measure or studies.measure) and len(stated := stated_measures(table)[1]) == 1:

@@ -9,6 +9,7 @@ from dataclasses import replace
 from counterprior.errors import Ambiguous, InputError
 from counterprior.inputs.controls import plain_control
 from counterprior.inputs.measures import find_measure
+from counterprior.inputs.selection import where_option, which_rows
 from counterprior.inputs.table import Table
 from counterprior.inputs.tabular.cells import is_missing, is_number, label_key, text_of
 from counterprior.inputs.tabular.names import VERSUS, key
@@ -17,6 +18,12 @@ _MEASURE = r"(?:effect|summary|outcome|estimate)?(?:size)?(?:measure|metric|type
 _LEVEL = r"(?:ci|conf|confidence|interval|confidenceinterval)(?:level|width|coverage)?%?|level%?"
 _UNIT = r"(?:outcome|measurement)?(?:units?|scale|instrument)(?:ofmeasure(?:ment)?|used)?"
 _OUTCOME = r"(?:primary)?(?:outcome|endpoint)s?(?:name|measure)?"
+COMPARISON = r".*(?:compar|contrast|direction|arms|groups|treatments).*"
+DESCRIBES_RESULT = (
+    rf"{_OUTCOME}|(?:outcome|endpoint|event|analysis)(?:type|id|no|number|code|set)?|param(?:cd|eter)?|a?visitn?"
+    r"|(?:time(?:point)?|followup|fu|assessment)?(?:in)?(?:week|month|day)s?|time(?:point)?|followup(?:time)?"
+    r"|subgroups?|population"
+)
 _WHEN = re.compile(
     r"\b(?:\d+\w?|at|in|of|to|or|and|by|the|any|all|rate|score|(?:hour|day|week|month|year)s?)\b"
 )
@@ -64,22 +71,24 @@ def stated_levels(table: Table, headed: float | None) -> list[float]:
 
 
 def require_one_outcome(table: Table, measure: str | None, covariates: list[str]) -> None:
-    """Ask before pooling different outcomes, or differences in different units."""
+    """Ask before pooling different outcomes, or differences in different units, unless `where` lists them."""
     if measure == "SMD":
         return
-    standardise = ", or --measure SMD" if "sd" in table.headers and "y" not in table.headers else ""
+    listed = table.selection.values if table.selection else {}
+    arms = "sd" in table.headers and "y" not in table.headers
     for header, texts in texts_under(table, _UNIT if measure in ("MD", None) else "").items():
         units = {
             key(text.replace("μ", "u").replace("µ", "u")).removesuffix("s"): text for text in texts if text
         }
-        if len(units) > 1:
-            raise _mixed(table, header, list(units.values()), f"the studies in one unit{standardise}")
+        if len(units) > 1 and header not in listed:
+            standardise = {"scales to standardise": "--measure SMD"} if arms else {}
+            raise _mixed(table, header, list(units.values()), standardise)
     for header, texts in texts_under(table, _OUTCOME).items():
         named = [text for text in dict.fromkeys(texts) if text and not is_number(text)]
         # "30-day mortality" and "Death in hospital" are one outcome, as a review defines it.
         stems = list(map(_stems, named))
-        if named and not set.intersection(*stems) and key(header) not in map(key, covariates):
-            raise _mixed(table, header, named, "the rows of one")
+        if named and not set.intersection(*stems) and key(header) not in map(key, [*covariates, *listed]):
+            raise _mixed(table, header, named, {})
 
 
 def _stems(outcome: str) -> set[str]:
@@ -87,11 +96,11 @@ def _stems(outcome: str) -> set[str]:
     return {word[:5] for word in re.findall(r"\w+", words)} or {""}
 
 
-def _mixed(table: Table, header: str, found: list[str], cure: str) -> Ambiguous:
-    return Ambiguous(
-        f'{table.source}: "{header}" has both "{found[0]}" and "{found[1]}". Can these be pooled?',
-        {"different things": cure, "one thing under two names": "it one name"},
-    )
+def _mixed(table: Table, header: str, found: list[str], further: dict[str, str]) -> Ambiguous:
+    every = dict.fromkeys(map(text_of, table.columns[header]))
+    further["one thing under several names"] = where_option(header, *every)
+    question = f'{table.source}: "{header}" has both "{found[0]}" and "{found[1]}". Can these be pooled?'
+    return which_rows(question, header, found, **further)
 
 
 def with_stated_direction(table: Table, by_arm: bool) -> Table:
@@ -136,9 +145,7 @@ def with_stated_direction(table: Table, by_arm: bool) -> Table:
 
 def _comparisons(table: Table) -> tuple[str, list[tuple[str, str]]]:
     """Where the table says what is set against what, and the two names for each row."""
-    for header, texts in texts_under(
-        table, r".*(?:compar|contrast|direction|arms|groups|treatments).*"
-    ).items():
+    for header, texts in texts_under(table, COMPARISON).items():
         pairs = [pair for text in texts if (pair := _pair(text))]
         if len(pairs) == len(table) and header not in table.headers.values():
             return header, pairs

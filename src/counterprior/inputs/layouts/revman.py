@@ -8,12 +8,13 @@ import re
 from dataclasses import replace
 
 from counterprior.errors import InputError
+from counterprior.inputs.layouts.described import keep
 from counterprior.inputs.measures import find_measure
+from counterprior.inputs.revman_outline import Outline, outline_of
+from counterprior.inputs.selection import which_rows
 from counterprior.inputs.table import Table, read_table
 from counterprior.inputs.tabular.cells import text_of
 from counterprior.inputs.tabular.names import arm_column, key
-
-_ANALYSIS = ("Analysis group", "Analysis number", "Analysis name", "Comparison Number", "Outcome Number")
 
 
 def study_rows(table: Table) -> tuple[Table, tuple[str, str] | None]:
@@ -21,21 +22,15 @@ def study_rows(table: Table) -> tuple[Table, tuple[str, str] | None]:
 
     Any other table is left as it is.
     """
-    web = table.has("GIV Mean") and table.has("GIV SE")
-    if not web and not (table.has("Name") and table.has("Data Type") and table.has("Outcome Number")):
+    if (outline := outline_of(table.columns)) is None:
         return table, None
-    whole = table
-    if not web:
-        table = _without_headings(table)
-    keys = [table.labels(name, allow_missing=True) for name in _ANALYSIS if table.has(name)]
-    if len(analyses := dict.fromkeys(zip(*keys, strict=True))) > 1:
-        listed = "; ".join(" ".join(analysis) for analysis in list(analyses)[:5])
-        raise InputError(
-            f"{table.source}: this RevMan export holds {len(analyses)} analyses ({listed}). "
-            "Keep the rows of one, or export it alone."
-        )
-    measure = find_measure(_setting(whole, table, "Effect Measure").removeprefix("PETO_"))
-    level = re.search(r"\d\d", _setting(whole, table, "Study Confidence Interval"))
+    web = table.has("GIV Mean") and table.has("GIV SE")
+    _require_one_analysis(table, outline, "Study" if web else "Name")
+    whole, table = table.select(outline.with_headings(outline.studies)), table.select(outline.studies)
+    for header in outline.headers:
+        keep(whole, header)
+    measure = find_measure(_setting(whole, "Effect Measure").removeprefix("PETO_"))
+    level = re.search(r"\d\d", _setting(whole, "Study Confidence Interval"))
     per_arm = {header: found[0] for header in table.columns if (found := arm_column(header))}
     in_use = {
         name for header, name in per_arm.items() if name in ("events", "sd") and _is_used(table, header)
@@ -52,7 +47,7 @@ def study_rows(table: Table) -> tuple[Table, tuple[str, str] | None]:
     columns = {
         name: table.columns[table.header(header)] for name, header in names.items() if table.has(header)
     }
-    swapped = _setting(whole, table, "Swap event and non-event").casefold() in ("true", "yes", "1", "1.0")
+    swapped = _setting(whole, "Swap event and non-event").casefold() in ("true", "yes", "1", "1.0")
     notes = list(table.notes)
     if swapped and "events" in in_use:
         for group in "12":
@@ -63,19 +58,33 @@ def study_rows(table: Table) -> tuple[Table, tuple[str, str] | None]:
             'who are not counted under "Events".'
         )
     kept = replace(table, columns=columns, headers={}, rivals={}, measure=measure, notes=notes)
-    control, treatment = (_setting(whole, table, f"Group Label {group}") for group in "21")
+    control, treatment = (_setting(whole, f"Group Label {group}") for group in "21")
     named = control and treatment and key(control) != key(treatment)
     return read_table(kept, {"study": "study"}), (control, treatment) if named else None
 
 
-def _setting(whole: Table, studies: Table, header: str) -> str:
-    """What RevMan 5 says, on the row of the outcome, about the analysis that holds these studies."""
-    if not whole.has(header):
-        return ""
-    analysis = [name for name in _ANALYSIS if whole.has(name)]
-    own = [studies.labels(name, allow_missing=True)[0] for name in analysis]
-    rows = zip(*(whole.labels(name, allow_missing=True) for name in (header, *analysis)), strict=True)
-    return next((value for value, *place in rows if value and place == own), "")
+def _require_one_analysis(table: Table, outline: Outline, study: str) -> None:
+    rows = outline.studies
+    if not rows:
+        raise InputError(
+            f"{table.source}: this RevMan export lists no studies. Export it with the study rows."
+        )
+    if len(analyses := dict.fromkeys(outline.analysis[row] for row in rows)) > 1:
+        question = f"{table.source}: this RevMan export holds {len(analyses)} analyses. Which do you want?"
+        raise which_rows(question, "analysis", analyses)
+    names, subgroups = list(map(text_of, table.columns.get(study, ()))), dict[str, str]()
+    for row in rows if names else ():
+        if subgroups.setdefault(names[row], outline.subgroup[row]) != outline.subgroup[row]:
+            question = (
+                f'{table.where(row)}: the study "{names[row]}" is in several subgroups. Which do you want?'
+            )
+            further = {"subgroups that share no patients": "each row its own study name"}
+            raise which_rows(question, "subgroup", (outline.subgroup[each] for each in rows), **further)
+
+
+def _setting(analysis: Table, header: str) -> str:
+    """What RevMan 5 says about an analysis, on the row of its outcome."""
+    return next(filter(None, analysis.labels(header, allow_missing=True)), "") if analysis.has(header) else ""
 
 
 def _generic_columns(table: Table, web: bool, level: str) -> dict[str, str]:
@@ -84,21 +93,6 @@ def _generic_columns(table: Table, web: bool, level: str) -> dict[str, str]:
     # O − E and its variance, and RevMan 5's generic results, are printed as an estimate with limits.
     limits = {f"lower{level}": "CI start", f"upper{level}": "CI end"}
     return limits | ({"se": "SE"} if _is_used(table, "SE") else {})
-
-
-def _without_headings(table: Table) -> Table:
-    """RevMan 5 gives a data type, or a test of heterogeneity, only on the rows of outcomes and subgroups."""
-    marks = [name for name in ("Data Type", "df", "Q") if table.has(name)]
-    filled = [table.labels(name, allow_missing=True) for name in marks]
-    outcomes = table.numbers("Outcome Number", allow_missing=True)
-    rows = [
-        row for row in range(len(table)) if outcomes[row] != 0 and not any(cells[row] for cells in filled)
-    ]
-    if not rows:
-        raise InputError(
-            f"{table.source}: this RevMan export lists no studies. Export it with the study rows."
-        )
-    return table.select(rows)
 
 
 def _is_used(table: Table, header: str) -> bool:

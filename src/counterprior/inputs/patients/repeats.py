@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from counterprior.errors import Ambiguous, InputError
+from counterprior.errors import Ambiguous
 from counterprior.inputs.patients.headers import (
     GROUP,
     IDENTIFIERS,
@@ -17,7 +17,10 @@ from counterprior.inputs.patients.headers import (
     texts,
     unused_headers,
 )
+from counterprior.inputs.patients.results import repeated_patients
+from counterprior.inputs.selection import which_rows
 from counterprior.inputs.table import Table
+from counterprior.inputs.tabular.cells import text_of
 from counterprior.inputs.tabular.names import key
 from counterprior.numerics.arrays import Array
 
@@ -62,10 +65,12 @@ def require_distinct_patients(
             not crossed and (unused_headers(table, WHEN) or "stage" in table.headers)
         )
         other = "" if visits and remedy == _AS_CLUSTERS else f"; or, {remedy.format(written(header))}"
-        raise InputError(
+        raise repeated_patients(
+            table,
+            people,
             f'{table.source}: by the column "{header}", {who} {times} (as in rows {lines[0]} and {lines[1]}), and '
             "would be counted each time. Keep one row for each patient, such as the last visit"
-            f"{other}."
+            f"{other}.",
         )
 
 
@@ -111,9 +116,11 @@ def require_one_visit(table: Table) -> None:
     for header in unused_headers(table, VISIT):
         visits = set(texts(table, header)) - {""}
         if len(visits) > 1 and (table.has("n") or not table.has("cluster")):
-            raise InputError(
+            raise which_rows(
                 f'{table.source}: the column "{header}" has {len(visits):,} visits, so patients would be counted at '
-                "each. Keep the rows of one visit; or, if no patient is in two rows, remove that column."
+                "each. Keep the rows of one visit; or, if no patient is in two rows, remove that column.",
+                header,
+                map(text_of, table.columns[header]),
             )
 
 

@@ -10,6 +10,7 @@ class Usage:
 
     sought: set[str] = field(default_factory=set)  # headers whose presence was asked about
     numeric: set[str] = field(default_factory=set)  # headers of columns that were read as numbers
+    choosing: set[str] = field(default_factory=set)  # headers of columns by which rows were chosen
     _selections: dict[str, dict[int, Sequence[int]]] = field(default_factory=dict)
 
     def record(self, header: str, lines: Sequence[int]) -> None:

@@ -6,7 +6,7 @@ from counterprior.analysis.arm import Size
 from counterprior.analysis.evidence import Keys
 from counterprior.analysis.schema import ONE_OR_MANY
 from counterprior.models.arms.observations import Outcome
-from counterprior.options import COLUMNS, SHEET, Data, Option
+from counterprior.options import COLUMNS, SHEET, WHERE, Conditions, Data, Option
 
 _DATA = (
     "A row for each patient or cluster: arm, and y, events and n, or events and exposure. It may have cluster and "
@@ -33,6 +33,7 @@ class ArmsKeys(Keys):
     control: Annotated[str | None, Option("The arm that the others are compared with.")] = None
     columns: Annotated[dict[str, str] | None, COLUMNS] = None
     sheet: Annotated[str | None, SHEET] = None
+    where: Annotated[Conditions | None, WHERE] = None
     cumulative: Annotated[
         bool | None,
         Option("Whether a row holds the totals up to its stage, and not that stage's new patients."),

@@ -57,7 +57,13 @@ def describe_model(
         reason = "the comparator in this layout"
     compared = trials.treatments[design.others[0]] if pairwise else "each treatment"
     studies = wording.counted(len(trials.studies), "study", "studies")
-    rows = [f"all {wording.counted(len(set(table.lines)), 'row')} of {table.source}" for table in sources]
+    rows = [
+        f"the {count} of {table.source} where {table.selection}"
+        if table.selection
+        else f"all {count} of {table.source}"
+        for table in sources
+        for count in [wording.counted(len(set(table.lines)), "row")]
+    ]
     effects = "random-effects" if design.specification.random else "common-effect"
     findings.say(
         f"The {effects} model used {wording.listing(rows)} ({studies}), and gives the {noun} of {compared} against "

@@ -56,7 +56,7 @@ class NetworkEvidence(Evidence):
         stated = read_measure(keys.measure) if keys.measure else None
         self.data = self.patients = self.studies = None
         if keys.data is not None:
-            self.studies = read_studies(files.locate(keys.data), keys.columns, stated, keys.sheet)
+            self.studies = read_studies(files.locate(keys.data), keys.columns, stated, keys.sheet, keys.where)
             self.data = arm_table(self.studies, stated)
         self.measure = self.data.measure if self.data else stated or "MD"
         if keys.patients is not None:
@@ -66,7 +66,7 @@ class NetworkEvidence(Evidence):
                     "or for continuous outcomes use the measure MD."
                 )
             self.patients = read_table(
-                files.locate(keys.patients), *(() if self.data else (keys.columns, keys.sheet))
+                files.locate(keys.patients), *(() if self.data else (keys.columns, keys.sheet, keys.where))
             )
             self.confidential = True
         self.sources = [table for table in (self.data.table if self.data else None, self.patients) if table]

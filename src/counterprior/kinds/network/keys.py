@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from counterprior.analysis.evidence import Keys
 from counterprior.analysis.schema import ONE_OR_MANY
 from counterprior.errors import InputError
-from counterprior.options import COLUMNS, SHEET, Data, Option
+from counterprior.options import COLUMNS, SHEET, WHERE, Conditions, Data, Option
 
 _DATA = (
     "The studies, as CSV, Excel or a data frame: a row for each arm (study, treatment, events, n), a row for each "
@@ -107,6 +107,7 @@ class NetworkKeys(Keys):
     ] = "usual"
     columns: Annotated[dict[str, str], COLUMNS] = Field(default_factory=dict)
     sheet: Annotated[str | None, SHEET] = None
+    where: Annotated[Conditions | None, WHERE] = None
 
     @model_validator(mode="after")
     def _complete(self) -> Self:

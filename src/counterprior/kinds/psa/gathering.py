@@ -1,6 +1,7 @@
 """One wide sheet of draws, from a workbook's sheets, several files, or a row for each draw and strategy."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -10,6 +11,7 @@ from counterprior.errors import Ambiguous, InputError
 from counterprior.inference.weights import FEWEST_TRUSTED
 from counterprior.inputs.files import Files
 from counterprior.inputs.number_sheet import Column, NumberSheet, read_number_sheets
+from counterprior.inputs.selection import which_rows
 from counterprior.inputs.simulations import is_counter, only_draws
 from counterprior.kinds.psa.headers import COST, read_header, role_of_title
 from counterprior.kinds.psa.keys import PsaKeys
@@ -19,6 +21,7 @@ _OF_SIMULATIONS = re.compile(r"(?i)psa|simul|\bsims?\b|monte|draws|probabilistic
 _STRATEGY = re.compile(
     r"(?i)\W*(?:strateg(?:y|ies)|intervention|treatment|arm|option)(?:[\W_]?(?:names?|id))?\W*"
 )
+_SCENARIO = re.compile(r"(?i)\W*(?:scenario|subgroup|population|analysis|perspective)(?:[\W_]?name)?\W*")
 _CYCLE = re.compile(r"(?i)\W*(?:markov[\W_]?)?cycles?\W*")
 
 
@@ -30,9 +33,12 @@ def gather(keys: PsaKeys, files: Files) -> NumberSheet:
     else:
         sheets = read_number_sheets(source, keys.sheet)
         sheets = sheets if keys.sheet else _of_simulations(sheets)
+    sheets = [each.narrowed(keys.where) for each in sheets] if keys.where else sheets
     sheets += [
         sheet for name in keys.join for sheet in _of_simulations(read_number_sheets(files.locate(name)))
     ]
+    for each in sheets:
+        _require_one_scenario(each)
     sheet = _joined([_widened(only_draws(each)) for each in sheets])
     if any(_CYCLE.fullmatch(column.header) and is_counter(column) for column in sheet.columns):
         raise InputError(
@@ -41,6 +47,19 @@ def gather(keys: PsaKeys, files: Files) -> NumberSheet:
     if (count := sheet.lines.size) < FEWEST_TRUSTED:
         raise InputError(f"{sheet.source}: {count} simulations are too few to trust. Run at least 1,000.")
     return sheet
+
+
+def _require_one_scenario(sheet: NumberSheet) -> None:
+    for column in sheet.columns:
+        counts = Counter(column.texts.values())
+        if (
+            _SCENARIO.fullmatch(column.header)
+            and sum(count >= FEWEST_TRUSTED for count in counts.values()) > 1
+        ):
+            question = (
+                f'{sheet.source}: "{column.header}" has several sets of simulations. Which do you want?'
+            )
+            raise which_rows(question, column.header, counts)
 
 
 def _is_table(value: object) -> bool:

@@ -7,7 +7,7 @@ from pydantic import Field
 from counterprior.analysis.evidence import Keys
 from counterprior.analysis.schema import ONE_OR_MANY
 from counterprior.distributions import Distribution
-from counterprior.options import Data, Option, definitions
+from counterprior.options import WHERE, Conditions, Data, Option, definitions
 from counterprior.priors.language import Recipe
 
 _Names = Annotated[list[str], ONE_OR_MANY]
@@ -31,6 +31,7 @@ class PsaKeys(Keys):
     sheet: Annotated[_Names, Option("The sheet of a workbook; several if they share their rows.")] = Field(
         default_factory=list
     )
+    where: Annotated[Conditions | None, WHERE] = None
     join: Annotated[_Names, Option(_JOIN)] = Field(default_factory=list)
     strategies: Annotated[
         _Names, Option("A strategy to compare. By default, all that the headers name.", flags=("--strategy",))

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from counterprior.analysis.evidence import Keys
 from counterprior.analysis.schema import ONE_OR_MANY
-from counterprior.options import SHEET, Data, Option, definitions
+from counterprior.options import SHEET, WHERE, Conditions, Data, Option, definitions
 
 
 def _typed_levels(texts: list[str]) -> dict[str, list[str]]:
@@ -55,3 +55,4 @@ class RegressionKeys(Keys):
         list[str] | None, ONE_OR_MANY, Option("Columns that have no bearing on the analysis.")
     ] = None
     sheet: Annotated[str | None, SHEET] = None
+    where: Annotated[Conditions | None, WHERE] = None

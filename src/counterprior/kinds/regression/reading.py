@@ -16,6 +16,7 @@ from counterprior.inputs.files import Files
 from counterprior.inputs.patients import codes, repeats
 from counterprior.inputs.patients.columns import Factor, Values, header_of, is_absent, read_factor
 from counterprior.inputs.patients.headers import is_group, is_identifier
+from counterprior.inputs.patients.results import require_one_parameter
 from counterprior.inputs.table import Table, read_table
 from counterprior.inputs.tabular.cells import text_of
 from counterprior.inputs.tabular.names import key
@@ -181,11 +182,13 @@ def numbers_of(variable: Variable, values: Mapping[Variable, Values]) -> Array:
 
 def _table(keys: RegressionKeys, files: Files) -> Table:
     """Columns go by their own headers alone: here "n" or "study" may be any covariate, or a patient's number."""
-    table = read_table(files.locate(keys.data), sheet=keys.sheet)
+    table = read_table(files.locate(keys.data), sheet=keys.sheet, where=keys.where)
     ignored = [header_of(table, name) for name in keys.ignore or ()]
     columns = {header: cells for header, cells in table.columns.items() if header not in ignored}
     notes = [note for note in table.notes if note.startswith(table.source)]  # the others quote labels
-    return replace(table, columns=columns, headers={}, rivals={}, notes=notes)
+    table = replace(table, columns=columns, headers={}, rivals={}, notes=notes)
+    require_one_parameter(table, modelled=re.findall(r"\w+", keys.formula))
+    return table
 
 
 def _treatment(table: Table, keys: RegressionKeys, model: ModelFormula) -> Variable | None:

@@ -21,6 +21,7 @@ from counterprior.errors import Ambiguous, InputError, NotAvailable
 from counterprior.findings import Findings, Label, Part, Row, wording
 from counterprior.inputs.controls import find_arm
 from counterprior.inputs.files import Files
+from counterprior.inputs.patients.results import require_one_parameter
 from counterprior.kinds.survival import defaults, headers, outside, units
 from counterprior.kinds.survival.digitised import read_digitised
 from counterprior.kinds.survival.keys import SurvivalKeys
@@ -253,7 +254,8 @@ class SurvivalEvidence(Evidence):
 
     def _read_trial(self) -> Trial:
         keys, margin = self.keys, self.question.margin is not None
-        table = headers.open_table(self.files, keys.data, keys.sheet, keys.ignore or ())
+        table = headers.open_table(self.files, keys.data, keys.sheet, keys.ignore or (), keys.where)
+        require_one_parameter(table)
         if keys.at_risk:
             return read_digitised(table, headers.open_table(self.files, keys.at_risk), keys, margin=margin)
         return read_patients(table, keys, margin=margin)

@@ -9,6 +9,7 @@ from counterprior.inputs.files import Files
 from counterprior.inputs.patients.columns import header_of
 from counterprior.inputs.table import Table, read_table
 from counterprior.inputs.tabular.names import key
+from counterprior.options import Where
 
 UNITS = {"days": "days?", "weeks": "weeks?|wks?", "months": "months?|mos?|mths?", "years": "years?|yrs?"}
 _UNIT = f"(?:in)?(?:{'|'.join(UNITS.values())})"
@@ -47,9 +48,11 @@ _ROLES = {
 }
 
 
-def open_table(files: Files, name: str, sheet: str | None = None, ignore: Sequence[str] = ()) -> Table:
+def open_table(
+    files: Files, name: str, sheet: str | None = None, ignore: Sequence[str] = (), where: Where | None = None
+) -> Table:
     """A table whose columns go by their own headers alone."""
-    table = read_table(files.locate(name), sheet=sheet)
+    table = read_table(files.locate(name), sheet=sheet, where=where)
     ignored = [header_of(table, each) for each in ignore]
     columns = {header: cells for header, cells in table.columns.items() if header not in ignored}
     notes = [note for note in table.notes if note.startswith(table.source)]  # the others may quote IDs

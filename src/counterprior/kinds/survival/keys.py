@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field
 from counterprior.analysis.evidence import Keys
 from counterprior.analysis.schema import ONE_OR_MANY
 from counterprior.inputs.tabular.cells import is_number
-from counterprior.options import COLUMNS, SHEET, Data, Option
+from counterprior.options import COLUMNS, SHEET, WHERE, Conditions, Data, Option
 
 Unit = Literal["days", "weeks", "months", "years"]
 
@@ -95,3 +95,4 @@ class SurvivalKeys(Keys):
     ] = None
     columns: Annotated[dict[str, str] | None, COLUMNS] = None
     sheet: Annotated[str | None, SHEET] = None
+    where: Annotated[Conditions | None, WHERE] = None

@@ -13,6 +13,7 @@ from counterprior.inputs.files import Files
 from counterprior.inputs.patients import codes, repeats
 from counterprior.inputs.patients.follow_up import ask_about_censoring
 from counterprior.inputs.patients.headers import is_group, is_identifier, unused_headers
+from counterprior.inputs.patients.results import require_one_parameter
 from counterprior.inputs.table import Table, read_table
 from counterprior.inputs.tabular.cells import text_of
 from counterprior.inputs.tabular.names import key
@@ -48,6 +49,7 @@ def load_trial(stated: ArmsKeys, spec: Spec, files: Files) -> Loaded:
     if not table.has("cluster") and (group := repeats.randomised_group(table)):
         table = replace(table, headers={**table.headers, "cluster": group})
         notes.append(f'Each "{group}" holds one arm only, so that column was taken as the clusters.')
+    require_one_parameter(table)
     repeats.require_one_visit(table)
     columns.confirm_outcome(table, set(stated.columns or ()))
     if "events" not in table.headers or "y" in (stated.columns or ()):
@@ -84,7 +86,7 @@ def _named_table(stated: ArmsKeys, files: Files, notes: list[str]) -> Table:
     source = files.locate(stated.data)
 
     def read(names: dict[str, str]) -> Table:
-        table = read_table(source, names, stated.sheet)
+        table = read_table(source, names, stated.sheet, stated.where)
         return _without(table, [_ignored(table, name) for name in stated.ignore or ()])
 
     table = read(stated.columns or {})

@@ -42,11 +42,15 @@ class Read:
 def read_outcomes(keys: NetworkKeys, spec: Spec, files: Files) -> Read | None:
     """None for a continuous outcome, and for a covariate that merely has the name baseline_risk."""
     measure = read_measure(keys.measure) if keys.measure else None
-    own = () if keys.data else (keys.columns, keys.sheet)
+    own = () if keys.data else (keys.columns, keys.sheet, keys.where)
     patients = read_table(files.locate(keys.patients), *own) if keys.patients else None
     if keys.categories:
         return _ordered(keys, _link(spec, "ordinal", measure), files, patients)
-    studies = read_studies(files.locate(keys.data), keys.columns, measure, keys.sheet) if keys.data else None
+    studies = (
+        read_studies(files.locate(keys.data), keys.columns, measure, keys.sheet, keys.where)
+        if keys.data
+        else None
+    )
     tables = [table for table in (studies, patients) if table]
     on_baseline = BASELINE_RISK in keys.covariates and not tables[0].has(BASELINE_RISK)
     linked = any("link" in each.model for each in spec.likelihoods.values())
@@ -136,7 +140,7 @@ def _ordered(keys: NetworkKeys, link: Link, files: Files, patients: Table | None
     if len(set(names)) < max(len(names), 2):
         raise InputError("categories needs two or more different names, the lowest first.")
     if keys.data:
-        table = read_table(files.locate(keys.data), keys.columns, keys.sheet)
+        table = read_table(files.locate(keys.data), keys.columns, keys.sheet, keys.where)
         counts = np.column_stack([table.counts(name, allow_missing=True) for name in names])
         for row in np.flatnonzero(np.isnan(counts).all(axis=1)).tolist():
             raise InputError(

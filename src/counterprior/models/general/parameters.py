@@ -169,6 +169,10 @@ class Coordinates:
             found[each.name] = x + each.origin(found) if each.origin else x
         return found, log_jacobian
 
+    def line(self, values: Draws) -> Array:
+        """The points on the line at these values, of parameters that have no `origin`."""
+        return np.stack([self._to_line(each.name, values[each.name]) for each in self.order], axis=1)
+
     def starts(self) -> Array:
         """Points to search from: the model's own guess, the priors' medians, and draws of the priors."""
         drawn = self._prior.draws(32, np.random.default_rng(0))

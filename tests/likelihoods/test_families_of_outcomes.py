@@ -55,7 +55,6 @@ def test_a_linear_predictor_keeps_its_accuracy_where_the_mean_rounds_to_a_bound(
     eta = np.array([-800.0, 0.0, 800.0])
     assert binomial.logit_kernel(2, eta, 5) == pytest.approx([-1600, 5 * np.log(0.5), -2400])
     assert binomial.cloglog_log_risk(eta) == pytest.approx([-800, np.log(1 - np.exp(-1)), 0])
-    assert poisson.log_link_kernel(2, eta[:2], 5) == pytest.approx([-1600, -5])
 
 
 def test_without_overdispersion_counts_are_binomial_and_poisson():

@@ -21,10 +21,5 @@ def log_density(events: Values, rate: Values, exposure: Values = 1) -> Array:
     return floats(log_constant(events, exposure) + log_kernel(events, rate, exposure))
 
 
-def log_link_kernel(events: Values, eta: Array, exposure: Values = 1) -> Array:
-    """`log_kernel` from the log rate."""
-    return floats(events * eta - exposure * np.exp(np.minimum(eta, 600)))
-
-
 def sample(rng: np.random.Generator, rate: Values, exposure: Values = 1) -> Array:
     return floats(rng.poisson(np.clip(rate * exposure, 0, 1e18)))

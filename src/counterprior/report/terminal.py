@@ -19,7 +19,7 @@ Line = Sequence[Cell]
 _SCREEN = 45  # lines
 _MOST_TABLES = 2
 _ROW_LIMITS = (30, 24, 20, 16, 12, 8)  # tried in turn on a main table that is too long for the screen
-_REST = "For every table add --full (in Python, show(full=True)); for figures too, --out report.html."
+_REST = "For every table add --full (in Python, show(full=True)). The report (--out report.html) also has the figures."
 _PROSE = 110  # longer lines of sentences are hard to read
 _PIPED = 120
 _STYLES = {"plain": "", "strong": "bold", "muted": "dim", "flag": "bold yellow"}

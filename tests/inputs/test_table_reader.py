@@ -311,3 +311,17 @@ def test_plain_units_and_notes_are_left_out_unquoted(tmp_path):
     assert table.labels("study") == ["A", "B"]
     assert len(table.notes) == 2
     assert "Jones" not in str(table.notes)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "y,ap,hilo,week,ID\ny,p,hi,0,X01\ny,p,hi,2,X01\ny,a,hi,0,X02\nn,a,hi,2,X02\n",
+        "Sat,Infl,Cont,Freq\nLow,Low,Low,21\nHigh,Low,Low,28\nLow,High,Low,34\nLow,Low,High,10\n",
+        "Given,Result\ncontrol,low\ncontrol,high\ndrug,low\ndrug,high\n",
+    ],
+)
+def test_a_row_whose_values_are_also_names_of_columns_is_not_the_header(tmp_path, text):
+    (path := tmp_path / "patients.csv").write_text(text)
+    table = read_table(path)
+    assert (",".join(table.columns), len(table)) == (text.splitlines()[0], 4)

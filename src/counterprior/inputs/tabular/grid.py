@@ -66,7 +66,7 @@ def find_header(rows: Sequence[Sequence[Cell]], wanted: Collection[str]) -> tupl
     for index, cells in enumerate(head):
         words = [cell for cell in cells if not is_number(cell)]
         known = sum(is_known(word) or key(word) in wanted for word in words)
-        if known > score and (known > 2 or len(words) == len(cells)):
+        if known > score and (known > 2 or len(words) == len(cells)) and not _is_data(rows[:HEAD], index):
             best, score = index, known
         if score > 1 and len(words) < len(cells) and index > best + 5:
             break
@@ -77,6 +77,17 @@ def find_header(rows: Sequence[Sequence[Cell]], wanted: Collection[str]) -> tupl
             (index for index, cells in enumerate(head) if cells and len(cells) >= usual - (usual > 2)), 0
         )
     return best, score
+
+
+def _is_data(rows: Sequence[Sequence[Cell]], index: int) -> bool:
+    """Whether a row lies under a full row of words, and most of its own words come again in their columns."""
+    row = rows[index]
+    words = [(place, cell) for place, cell in enumerate(row) if text_of(cell) and not is_number(cell)]
+    recur = sum(
+        any(each != row and cell in each[place : place + 1] for each in rows) for place, cell in words
+    )
+    widths = (sum(bool(text_of(cell)) and not is_number(cell) for cell in each) for each in rows[:index])
+    return 2 * recur > len(words) and max(widths, default=0) >= sum(map(bool, map(text_of, row))) - 1
 
 
 def find_body(grid: Grid, wanted: Collection[str]) -> Body:

@@ -1,5 +1,7 @@
 """The tables that say what was assumed and how it was computed: `priors`, `likelihoods`, `fit`."""
 
+from collections import Counter
+
 from counterprior.analysis.case import Case
 from counterprior.analysis.sweep import Sweep
 from counterprior.distributions import Distribution, Flat, Mixture
@@ -17,12 +19,17 @@ _MIXTURE_WEIGHT = (
 
 
 def describe_assumptions(sweep: Sweep, findings: Findings) -> None:
-    seen = set()
+    takers: dict[tuple[str, str, str], list[Case]] = {}
     for case in sweep.cases:
         for parameter, definition in case.definitions.items():
-            if (key := (case.prior, parameter, definition)) not in seen:
-                seen.add(key)
-                findings.add(PRIORS, [_prior_row(sweep, case, parameter)])
+            takers.setdefault((case.prior, parameter, definition), []).append(case)
+    definitions = Counter(key[:2] for key in takers)
+    for (prior, parameter, _), own in takers.items():
+        whose = {"likelihoods": wording.listing([case.likelihood for case in own], len(own))}
+        findings.add(
+            PRIORS,
+            [_prior_row(sweep, own[0], parameter) | (whose if definitions[prior, parameter] > 1 else {})],
+        )
     cases = {case.likelihood: case for case in sweep.likelihood_cases}
     for name, stated in sweep.likelihoods.items():
         row = {"likelihood": name, "definition": stated.model, "source": stated.source, "note": stated.note}

@@ -55,6 +55,7 @@ PRIORS = Table(
     "What each prior claims",
     keys(prior="Prior", parameter="Parameter"),
     texts(definition="Definition", distribution="Distribution", source="Source or rationale"),
+    texts(likelihoods="The likelihoods that take it, where others take another"),
     texts(scale="Analysis scale"),
     interval(),
     numbers(ess="Effective sample size"),

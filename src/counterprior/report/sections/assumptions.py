@@ -39,6 +39,7 @@ def _priors(findings: Findings) -> Iterator[Table]:
     rows = _with_shared_last(rows, "definition", "median", "lower", "upper", "ess")
     several = len(grouped(rows, "parameter")) > 1
     parameter = ["parameter"] if several else []
+    takers = [("Likelihood", _takers)] if any(map(_takers, rows)) else []
     claim: Derived = (f"Median ({level(findings)} interval)", partial(_claim, findings))
     worth = [("Worth", _worth)] if any(map(_worth, rows)) else []
     yield tabulate(
@@ -46,6 +47,7 @@ def _priors(findings: Findings) -> Iterator[Table]:
         PRIORS,
         "prior",
         *parameter,
+        *takers,
         "definition",
         claim,
         *worth,
@@ -82,11 +84,11 @@ def _posterior_share(row: Row) -> str:
 
 def _with_shared_last(rows: list[Row], *columns: str) -> list[Row]:
     """List once, at the end, what all or most members of the community have alike in these columns."""
-    members, parameters = len(distinct(rows, "prior")), grouped(rows, "parameter")
+    members, parameters = len(distinct(rows, "prior")), grouped(rows, "parameter", "likelihoods")
     shared = [
         own
-        for own in grouped(rows, "parameter", *columns).values()
-        if len(parameters[own[0]["parameter"]]) == members > 1
+        for own in grouped(rows, "parameter", "likelihoods", *columns).values()
+        if len(parameters[own[0]["parameter"], own[0].get("likelihoods")]) == members > 1
         and own[0].get(columns[0])  # a missing source is marked for each prior by name
         and (len(own) == members or len(own) > max(2, members / 2))
     ]
@@ -94,6 +96,8 @@ def _with_shared_last(rows: list[Row], *columns: str) -> list[Row]:
     kept = [row for row in rows if id(row) not in listed]
     if len(parameters) == 1 or not kept:
         return rows
+    order = distinct(rows, "parameter")
+    shared.sort(key=lambda own: order.index(own[0]["parameter"]))
     named = [own[0] | {"prior": "(all)" if len(own) == members else "(the rest)"} for own in shared]
     return kept + sorted(named, key=lambda row: row["prior"], reverse=True)
 
@@ -109,6 +113,10 @@ def _claim(findings: Findings, row: Row) -> Cell:
     if row.get("median") is None:
         return Cell("none", "muted")
     return estimate_cell(findings, row, row["parameter"])
+
+
+def _takers(row: Row) -> str:
+    return str(row.get("likelihoods") or "")
 
 
 def _worth(row: Row) -> str:

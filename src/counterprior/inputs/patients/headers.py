@@ -30,6 +30,10 @@ PERIOD = rf"{WHEN}|eye|side"
 _STRATUM = (
     rf"(?:stage|strat(?:um|a)|cohort|region|country|study|trial|batch|wave|year|period|phase){_NUMBER}?"
 )
+_UNORDERED = (
+    r"(?:race|ethnic(?:ity|origin)?|region|country|histology|celltype|blood(?:type)?group|bloodtype|marital(?:status)?"
+    r"|religion|occupation|diagnosis|a?etiology|strat(?:um|a))(?:group|cat|category|code|cd|n)?"
+)
 OUTCOME_IN_WORDS = r"outcome|response|result|status"
 _ANALYSED = ("arm", "cluster", "stage", "events", "n", "exposure", "y", "mean", "sd", "se")
 
@@ -40,6 +44,11 @@ def is_identifier(header: str) -> bool:
 
 def is_group(header: str) -> bool:
     return bool(re.fullmatch(GROUP, key(header)))
+
+
+def is_unordered(header: str) -> bool:
+    """Whether whole numbers in a column can only be the codes of categories that have no order."""
+    return bool(re.fullmatch(_UNORDERED, key(header)))
 
 
 def is_design(header: str) -> bool:

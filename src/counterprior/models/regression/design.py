@@ -17,7 +17,7 @@ from counterprior.inputs.patients.columns import (
     holds_numbers,
     read_factor,
 )
-from counterprior.inputs.patients.headers import is_group, is_identifier
+from counterprior.inputs.patients.headers import is_group, is_identifier, is_unordered
 from counterprior.inputs.table import Table
 from counterprior.models.regression.formula import Term, Variable, as_term
 from counterprior.numerics.arrays import Array, floats
@@ -49,13 +49,15 @@ class Columns:
 
 
 def read_variable(table: Table, variable: Variable, *, factor: bool = False) -> Values:
-    """Words are a factor, and so are the numbers of sites. The table's columns go by their own headers."""
+    """Words are a factor, and so are the codes of sites or races. The table's columns go by their own headers."""
     factor = factor or variable.factor
     if variable.expression is None:
         header = header_of(table, variable.name)
         if factor or is_group(header) or not holds_numbers(table, header):
             return read_factor(table, header)
-        return table.numbers(header, allow_missing=True)
+        numbers = table.numbers(header, allow_missing=True)
+        coded = is_unordered(header) and len(factor_of(numbers).levels) > 2 and not np.any(numbers % 1 > 0)
+        return factor_of(numbers) if coded else numbers
     columns = {name: table.numbers(header_of(table, name), allow_missing=True) for name in variable.columns}
     absent = np.isnan(list(columns.values())).any(axis=0)
     values = variable.expression.numbers(columns)

@@ -157,3 +157,4 @@ WHERE = Option(
 )
 COLUMNS = Option('Which header holds a column: "events = deaths".', flags=("--column",), parse=definitions)
 SHEET = Option("The sheet of a workbook.")
+FREQUENCY = Option("The column that says how many patients each row stands for, in a table of counts.")

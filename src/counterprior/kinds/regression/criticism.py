@@ -13,7 +13,7 @@ from counterprior.errors import InputError, NotAvailable
 from counterprior.findings import Findings, Part, Row, wording
 from counterprior.kinds.regression.effects import interval_columns
 from counterprior.kinds.regression.evidence import RegressionSweep
-from counterprior.kinds.regression.features import TITLES, features
+from counterprior.kinds.regression.features import TITLES, features, in_words
 from counterprior.kinds.regression.tables import CUTS, INFLUENTIAL, PREDICTIVE
 from counterprior.models.base import family_of
 from counterprior.models.general.values import Rows
@@ -33,7 +33,9 @@ def criticise(sweep: RegressionSweep, findings: Findings) -> None:
         for name, check in checks.items():
             row = {"statistic": name, "title": TITLES[name], **vars(check), "flagged": check.flagged}
             findings.add(PREDICTIVE, [case.tag | row])
-        if faults := [TITLES[name].lower() for name, check in checks.items() if check.flagged]:
+        if faults := [
+            in_words(name, sweep.evidence.reading) for name, check in checks.items() if check.flagged
+        ]:
             features_missed = wording.listing(faults[:2], joiner="or the")
             sentence = f'The likelihood "{case.likelihood}" cannot reproduce the {features_missed}.'
             findings.say(sentence, Part.HANGS_ON if case is sweep.primary else Part.DETAIL)
@@ -89,7 +91,7 @@ def add_influence(sweep: RegressionSweep, findings: Findings) -> None:
     That ranks the rows, and the first few are refitted without.
     """
     case, reading, conclusion = sweep.primary, sweep.evidence.reading, sweep.conclusion
-    if not (case.fit.accuracy.reliable and sweep.spec.checks.run) or reading.formula.trials:
+    if not (case.fit.accuracy.reliable and sweep.spec.checks.run) or not reading.has_row_for_each:
         return
     rng, names, size = (
         np.random.default_rng(sweep.spec.seed),

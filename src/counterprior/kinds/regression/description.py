@@ -62,12 +62,23 @@ def subject(reading: Reading) -> str:
     ]
     if not others:
         return f"A regression of {about}{' on ' if covariates else ''}{wording.listing(covariates, 3)}"
-    covariates += [predictor.grouping.by.name] if predictor.grouping else []
     roles = {"averaged over": [each.name for each in reading.modifiers], "adjusted for": covariates}
+    roles["grouped by"] = [predictor.grouping.by.name] if predictor.grouping else []
     clauses = [f"{role} {wording.listing(names, 3)}" for role, names in roles.items() if names]
-    adjusted = f", {' and '.join(clauses)}," if clauses else ""
+    adjusted = f", {', '.join(clauses)}," if clauses else ""
     treated = others[0] if len(others) == 1 else f"{len(others)} arms"
     return f"{treated[0].upper()}{treated[1:]} against {control}{adjusted} on {about}"
+
+
+def analysed(reading: Reading) -> str:
+    """How many were analysed and had the event, by which a reader can see that a table was misread."""
+    outcome = reading.outcome
+    everyone = f"{len(outcome.y):,} {reading.noun}"
+    if outcome.form != "binary":
+        return f"{everyone} were analysed."
+    plain = outcome.event is None and not (reading.formula.trials or reading.formula.outcome.expression)
+    value = f" ({outcome.name} = {outcome.written})" if plain else ""
+    return f"Of {everyone}, {outcome.y.sum():,.0f} had the event{value}."
 
 
 def labels(reading: Reading, noun: str, ratio: bool, links: set[str]) -> dict[str, Label]:

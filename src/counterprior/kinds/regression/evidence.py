@@ -172,7 +172,7 @@ class RegressionEvidence(Evidence):
         return description.subject(self.reading)
 
     def opening(self) -> str:
-        return super().opening() or f"{self.subject()}."
+        return f"{super().opening() or f'{self.subject()}.'} {description.analysed(self.reading)}"
 
     def statements(self) -> Mapping[str, str]:
         """Among several arms no one statement is the conclusion."""

@@ -48,9 +48,19 @@ def features(reading: Reading, fitted: Array) -> dict[str, Statistic]:
         found["no_events"] = lambda y: np.mean(y == 0, axis=1)
     elif form == "ordinal" and several and len(reading.outcome.categories) > 2:
         found["proportional"] = partial(_disproportion, arms, len(reading.outcome.categories))
-    if (bends := _bends(reading)).size:
-        found["curvature"] = lambda y: _largest(y @ bends / y.std(axis=1, keepdims=True).clip(1e-300))
+    if bends := _bends(reading):
+        columns = floats(list(bends.values())).T
+        found["curvature"] = lambda y: _largest(y @ columns / y.std(axis=1, keepdims=True).clip(1e-300))
     return found
+
+
+def in_words(feature: str, reading: Reading) -> str:
+    """A feature as a sentence has it. A curve is named by the covariate along which the data bend most."""
+    if feature != "curvature":
+        return TITLES[feature].lower()
+    bends = _bends(reading)
+    name = max(bends, key=lambda each: abs(reading.outcome.y @ bends[each]))
+    return f"curve along {name.removeprefix('b[').removesuffix(']')}"
 
 
 def _largest(values: Array) -> Array:
@@ -58,14 +68,19 @@ def _largest(values: Array) -> Array:
     return floats(np.take_along_axis(values, np.abs(values).argmax(axis=1)[:, None], axis=1)[:, 0])
 
 
-def _bends(reading: Reading) -> Array:
+def _bends(reading: Reading) -> dict[str, Array]:
     """For each measured covariate, the part of its square that no column holds, with a length of one."""
     matrix = reading.columns.matrix / reading.columns.steps
-    squares = matrix[:, [":" not in name for name in reading.columns.names]] ** 2
+    single = {name: place for place, name in enumerate(reading.columns.names) if ":" not in name}
+    squares = matrix[:, list(single.values())] ** 2
     squares -= squares.mean(axis=0)
     left = squares - matrix @ np.linalg.lstsq(matrix, squares)[0]
     lengths = np.linalg.norm(left, axis=0)
-    return floats(left[:, lengths > 1e-6] / lengths[lengths > 1e-6])
+    return {
+        name: bend / length
+        for name, bend, length in zip(single, left.T, lengths, strict=True)
+        if length > 1e-6
+    }
 
 
 def _disproportion(arms: Array, categories: int, y: Array) -> Array:

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from counterprior.analysis.evidence import Keys
 from counterprior.analysis.schema import ONE_OR_MANY
-from counterprior.options import SHEET, WHERE, Conditions, Data, Option, definitions
+from counterprior.options import FREQUENCY, SHEET, WHERE, Conditions, Data, Option, definitions
 
 
 def _typed_levels(texts: list[str]) -> dict[str, list[str]]:
@@ -38,6 +38,7 @@ class RegressionKeys(Keys):
         float | str | None,
         Option("The value that counts as the event, in an outcome coded 1 and 2, or in words."),
     ] = None
+    frequency: Annotated[str | None, FREQUENCY] = None
     levels: Annotated[dict[str, Annotated[list[str | float], ONE_OR_MANY]] | None, _LEVELS] = None
     missing: Annotated[
         list[float | str] | None,

@@ -49,6 +49,7 @@ class Outcome:
     y: Array
     event: str | None = None
     categories: tuple[str, ...] = ()
+    written: str = "1"  # the event as the table has it, in a column of yes and no
 
 
 def read_outcome(
@@ -74,7 +75,8 @@ def read_outcome(
     ):
         header = header_of(table, name)
         if (truths := truth_values(table.columns[header])) and event is None:
-            return Outcome(name, "binary", floats(truths))
+            written = text_of(table.columns[header][truths.index(1)]) if 1 in truths else "1"
+            return Outcome(name, "binary", floats(truths), written=written)
         if levels != ("0", "1") or event is not None:
             coded, counted = _as_event(table, header, levels, event)
             return Outcome(name, "binary", coded.numbers(header, allow_missing=True), counted)

@@ -15,6 +15,7 @@ from counterprior.inputs.controls import find_arm, plain_control, which_control
 from counterprior.inputs.files import Files
 from counterprior.inputs.patients import codes, repeats
 from counterprior.inputs.patients.columns import Factor, Values, header_of, is_absent, read_factor
+from counterprior.inputs.patients.frequencies import row_for_each_patient
 from counterprior.inputs.patients.headers import is_group, is_identifier
 from counterprior.inputs.patients.results import require_one_parameter
 from counterprior.inputs.table import Table, read_table
@@ -23,6 +24,7 @@ from counterprior.inputs.tabular.names import key
 from counterprior.kinds.regression.exposure import ask_about_follow_up, require_logged_offsets
 from counterprior.kinds.regression.keys import RegressionKeys
 from counterprior.kinds.regression.outcome import Form, Outcome, read_outcome
+from counterprior.kinds.regression.pairs import ask_about_pairs
 from counterprior.models.regression.data import Groups, Patients
 from counterprior.models.regression.design import Columns, build_columns, read_variable
 from counterprior.models.regression.formula import (
@@ -73,6 +75,11 @@ class Reading:
         return list(dict.fromkeys(each for term in terms for each in term if each != self.treatment))
 
     @property
+    def has_row_for_each(self) -> bool:
+        """Whether no row of the table stands for several patients."""
+        return len(np.unique(self.lines)) == len(self.lines)
+
+    @property
     def is_small(self) -> bool:
         """Whether a refit, and the arms' means under it, cost next to nothing."""
         return len(self.lines) <= _FEW and not self.formula.predictor.grouping
@@ -114,6 +121,10 @@ def read_patients(keys: RegressionKeys, question: Question, form: Form | None, f
     with located("subgroups"):
         splits = [parse_variable(text) for text in keys.subgroups or ()]
     table, predictor = _table(keys, files), model.predictor
+    if keys.frequency or not (model.trials or predictor.offsets):
+        named = [model.outcome, *splits, *([model.trials] if model.trials else [])]
+        read = [*(name for each in named for name in each.columns), *predictor.columns]
+        table = row_for_each_patient(table, keys.frequency, {header_of(table, name) for name in read})
     treatment = _treatment(table, keys, model)
     grouping = [predictor.grouping.by] if predictor.grouping else []
     slope = [predictor.grouping.slope] if predictor.grouping and predictor.grouping.slope else []
@@ -151,6 +162,8 @@ def read_patients(keys: RegressionKeys, question: Question, form: Form | None, f
     values = {variable: each[rows] for variable, each in values.items()}
     values |= {treatment: arms[rows]} if treatment else {}
     ask_about_follow_up(table, model, outcome.form, rows, arms.codes[rows], y)
+    if treatment and not model.trials and not any(is_identifier(name) for name in predictor.columns):
+        ask_about_pairs(table, rows, arms[rows].codes, y)
     with located("formula"):
         require_logged_offsets(model, values, outcome.form)
         columns = build_columns(predictor.terms, values, len(rows), treatment)

@@ -18,13 +18,13 @@ _LEAST_SPAN = 0.4  # of the curve's length, that the numbers at risk must cover
 
 
 def read_digitised(points: Table, risks: Table, keys: SurvivalKeys, *, margin: bool) -> Trial:
-    for name in "covariates", "event", "missing":
+    for name in "covariates", "event", "frequency", "missing":
         if getattr(keys, name):
             raise InputError(
                 f"a digitised curve has no patients' columns, so `{name}` cannot be used with it."
             )
     stated = stated_columns(keys.columns)
-    arms = read_arms(points, column_for(points, "arm", stated), keys.control, margin=margin)
+    arms = read_arms(points, arm_header := column_for(points, "arm", stated), keys.control, margin=margin)
     header, risk_header = column_for(points, "time", stated), column_for(risks, "time")
     time, height = (
         points.numbers(header),
@@ -57,12 +57,13 @@ def read_digitised(points: Table, risks: Table, keys: SurvivalKeys, *, margin: b
     unit = units.pop() if units else None
     return Trial(
         patients,
+        arm_header,
         unit,
         Naming([height_header], header),
         reading,
         notes,
         np.zeros(len(curves), dtype=int),
-        curves,
+        curves=curves,
     )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from counterprior.errors import Ambiguous, InputError, suggestion
 from counterprior.inputs.patients.columns import Factor, read_factor
 from counterprior.inputs.table import Table
-from counterprior.inputs.tabular.cells import is_number, text_of, truth_values
+from counterprior.inputs.tabular.cells import is_number, plain_numbers, text_of, truth_values
 from counterprior.inputs.tabular.names import key
 from counterprior.kinds.survival.headers import CENSORED, CENSORING
 from counterprior.numerics.arrays import Array
@@ -17,6 +17,7 @@ _EVENT_WORDS = (
     r"\d?(?:dead|died|death|deceased|event|failed|failure|progressed|progression|relapsed?|recurred)"
 )
 _CENSORED_WORDS = r"\d?(?:alive|living|censored|censor|noevent|lost(?:tofollowup)?|withdrawn|eventfree)"
+_UNDIRECTED = "stat|delta|outcome"  # headers that do not say which value is the event
 _MOST_CODES = 8
 _FEWEST_TO_JUDGE = 30
 
@@ -31,6 +32,7 @@ def read_events(
             f'{table.source}: the column "{header}" has {len(values.levels):,} values, but must say whether each '
             "patient had the event."
         )
+    values = _one_level_for_each_code(values)
     if stated is None:
         chosen = _implied(table, header, values)
     else:
@@ -43,12 +45,27 @@ def read_events(
                 )
         chosen = [known[_code(text_of(each))] for each in stated]
     event = np.array([*(level in chosen for level in values.levels), np.nan])[values.codes]
-    if stated is None and len(values.levels) == 2 and _seems_reversed(time, event):
-        doubt = (
-            f'Read with "{chosen[0]}" as the event, the longest times end in events and the shortest do not.'
-        )
-        raise _which(table, header, values, doubt)
+    if stated is None and chosen and len(values.levels) == 2:
+        known, doubt = ~np.isnan(time + event), f'Read with "{chosen[0]}" as the event,'
+        if _seems_reversed(time[known], event[known]):
+            raise _which(
+                table, header, values, f"{doubt} the longest times end in events and the shortest do not."
+            )
+        undirected = is_number(chosen[0]) and re.search(_UNDIRECTED, key(header))
+        if undirected and _most_leave_early(time[known], event[known]):
+            raise _which(
+                table, header, values, f"{doubt} most patients are censored, and most of those early."
+            )
     return event, chosen
+
+
+def _one_level_for_each_code(values: Factor) -> Factor:
+    """Spellings of one value are one level, and a number is written plainly."""
+    first: dict[str, str] = {}
+    for level in values.levels:
+        first.setdefault(_code(level), _code(level) if plain_numbers([level]) else level)
+    places = [list(first).index(_code(level)) for level in values.levels]
+    return Factor(tuple(first.values()), np.array([*places, -1])[values.codes])
 
 
 def _implied(table: Table, header: str, values: Factor) -> list[str]:
@@ -68,10 +85,10 @@ def _implied(table: Table, header: str, values: Factor) -> list[str]:
 
 
 def _code(level: str) -> str:
-    """One spelling for 1, 1.0, "yes" and "TRUE"."""
+    """One spelling for 1, 1.0, 1E+00, "yes" and "TRUE"."""
     if truth := truth_values([level]):
         return f"{truth[0]:g}"
-    return f"{float(level):g}" if re.fullmatch(r"-?\d+(\.\d+)?", level) else key(level)
+    return f"{number[0] + 0:g}" if (number := plain_numbers([level])) else key(level) or level
 
 
 def _which(table: Table, header: str, values: Factor, doubt: str) -> Ambiguous:
@@ -83,10 +100,15 @@ def _which(table: Table, header: str, values: Factor, doubt: str) -> Ambiguous:
     )
 
 
+def _most_leave_early(time: Array, event: Array) -> bool:
+    """Whether two in three are censored, half of them in the first third of the follow-up, as deaths would be."""
+    if len(time) < _FEWEST_TO_JUDGE or event.mean() > 1 / 3:
+        return False
+    return bool(np.median(time[event == 0]) < np.quantile(time, 0.95) / 3)
+
+
 def _seems_reversed(time: Array, event: Array) -> bool:
     """Whether events crowd the end of the follow-up, where a trial's close censors those who are left."""
-    known = ~np.isnan(time + event)
-    time, event = time[known], event[known]
     if len(time) < _FEWEST_TO_JUDGE:
         return False
     last = time == time.max()

@@ -188,8 +188,13 @@ class SurvivalEvidence(Evidence):
         ]
         families = [FAMILIES.get(each.bare_name or each.outermost_call or "") for each in names]
         proportional = {family is None or family.proportional for family in families}
-        return labels_for(
+        # These mean another thing in each family, so their range across families would mean nothing.
+        unalike = [
+            name for name in self.parameters if family_of(name) in ("intercept", "shape") and len(names) > 1
+        ]
+        return {name: Label(name, shown=False) for name in unalike} | labels_for(
             self.patients,
+            self.trial.arm_titles,
             self.outlook,
             self.clock,
             proportional,
@@ -214,12 +219,13 @@ class SurvivalEvidence(Evidence):
         return {"No effect": 0.0}
 
     def subject(self) -> str:
-        control, *others = self.patients.arms
-        return f"{others[0] if len(others) == 1 else f'{len(others)} arms'} against {control}"
+        (control, *others), covariates = self.trial.arm_titles, self.trial.covariates
+        adjusted = f", adjusted for {wording.listing(covariates, 3)}" if covariates else ""
+        return f"{others[0] if len(others) == 1 else f'{len(others)} arms'} against {control}{adjusted}"
 
     def opening(self) -> str:
         better = "longer survival" if self.direction == "higher" else "a shorter time to the event"
-        return f"{self.subject()}, where {better} is better."
+        return f"{self.subject()}, where {better} is better. {self.trial.counted}"
 
     def describe(self, findings: Findings) -> None:
         patients, clock = self.patients, self.clock
@@ -352,6 +358,7 @@ class SurvivalEvidence(Evidence):
 
     def _evidence_rows(self) -> Iterator[Row]:
         patients = self.patients
+        end = min(self.outlook.horizon, patients.follow_up)
         for arm, curve in enumerate(arm_curves(patients)):
             yield {
                 "arm": patients.arms[arm],
@@ -359,6 +366,8 @@ class SurvivalEvidence(Evidence):
                 "events": int(patients.events[arm]),
                 "missing": int(self.trial.left_out[arm]),
                 "follow_up": curve.time[-1],
+                "observed_mean": curve.restricted_mean(end),
+                "mean_up_to": end,
                 "time_unit": self.clock.unit,
             }
 

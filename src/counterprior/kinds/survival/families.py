@@ -198,7 +198,13 @@ def _withhold_beyond(sweep: SurvivalSweep, findings: Findings) -> None:
     ]
     names += [name for name in _named(sweep) if (parts := arm_and_time(name)) and parts[1] > end]
     medians = findings.rows(POSTERIOR, **sweep.primary.tag)
+    reason = f"no trial data test the curves beyond {evidence.clock.said(end)}"
     if any(family_of(row["quantity"]) == "median" and (row["median"] or np.inf) > end for row in medians):
+        reason = (
+            reason
+            if names
+            else f"a median time is extrapolated beyond the follow-up of {evidence.clock.said(end)}"
+        )
         names += ["median", "median_difference"]
     study = evidence.study
     advice = (
@@ -207,7 +213,7 @@ def _withhold_beyond(sweep: SurvivalSweep, findings: Findings) -> None:
         else "Next, bring in a registry or experts' beliefs about long-term survival."
     )
     for name in dict.fromkeys(names):
-        findings.withhold(name, f"no trial data test the curves beyond {evidence.clock.said(end)}", advice)
+        findings.withhold(name, reason, advice)
 
 
 def _named(sweep: SurvivalSweep) -> Iterator[str]:

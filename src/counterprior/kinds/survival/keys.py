@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field
 from counterprior.analysis.evidence import Keys
 from counterprior.analysis.schema import ONE_OR_MANY
 from counterprior.inputs.tabular.cells import is_number
-from counterprior.options import COLUMNS, SHEET, WHERE, Conditions, Data, Option
+from counterprior.options import COLUMNS, FREQUENCY, SHEET, WHERE, Conditions, Data, Option
 
 Unit = Literal["days", "weeks", "months", "years"]
 
@@ -85,6 +85,7 @@ class SurvivalKeys(Keys):
     event: Annotated[
         list[float | str] | None, ONE_OR_MANY, Option("The values that mark an event. Any other is censored.")
     ] = None
+    frequency: Annotated[str | None, FREQUENCY] = None
     missing: Annotated[
         list[float | str] | None,
         ONE_OR_MANY,

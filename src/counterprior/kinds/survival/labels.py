@@ -11,6 +11,7 @@ from counterprior.models.survival.projection import Outlook, arm_and_time, survi
 
 def labels_for(
     patients: Patients,
+    arm_titles: Sequence[str],
     outlook: Outlook,
     clock: Clock,
     proportional: Collection[bool],
@@ -32,15 +33,15 @@ def labels_for(
     up_to = f"(up to {horizon})" if sought else f"to {horizon}"
     years = "years before the event" if sought else "life-years"
     labels = {"effect": Label(ratio, "log"), "smoothing": Label("Smoothing")}
-    for arm, name in enumerate(patients.arms):
-        labels[f"rmst[{name}]"] = Label(f"Mean {time_alive} to {horizon}, {name}")
-        labels[f"median[{name}]"] = Label(f"Median {time_alive}, {name}")
-        labels[f"life_years[{name}]"] = Label(f"{years.capitalize()} {discounted}, {name}")
+    for arm, (name, called) in enumerate(zip(patients.arms, arm_titles, strict=True)):
+        labels[f"rmst[{name}]"] = Label(f"Mean {time_alive} to {horizon}, {called}")
+        labels[f"median[{name}]"] = Label(f"Median {time_alive}, {called}")
+        labels[f"life_years[{name}]"] = Label(f"{years.capitalize()} {discounted}, {called}")
         for time in outlook.times:
             labels[survival_name(name, time)] = Label(
-                f"{alive.capitalize()} at {clock.said(time)}, {name}", percent=True
+                f"{alive.capitalize()} at {clock.said(time)}, {called}", percent=True
             )
-        whose = f" with {name}" if len(patients.arms) > 2 else ""
+        whose = f" with {called}" if len(patients.arms) > 2 else ""
         contrasts = {
             "effect": Label(f"{ratio}{whose}", "log"),
             "ratio": Label(f"{ratio}{whose}", shown=False),

@@ -12,15 +12,16 @@ from counterprior.findings import wording
 from counterprior.inputs.controls import find_arm, plain_control, which_control
 from counterprior.inputs.patients import codes, repeats
 from counterprior.inputs.patients.columns import Factor, Values, header_of, is_absent, read_factor
+from counterprior.inputs.patients.frequencies import row_for_each_patient
 from counterprior.inputs.table import Table
-from counterprior.inputs.tabular.cells import text_of
+from counterprior.inputs.tabular.cells import plain_numbers, text_of, truth_values
 from counterprior.inputs.tabular.names import key
 from counterprior.kinds.survival.events import read_events
 from counterprior.kinds.survival.headers import column_for, matching, stated_columns, unit_in
 from counterprior.kinds.survival.keys import SurvivalKeys
 from counterprior.kinds.survival.naming import Naming, name_event
 from counterprior.models.regression.design import build_columns, read_variable
-from counterprior.models.regression.formula import Variable, parse_predictor
+from counterprior.models.regression.formula import Predictor, Variable, parse_predictor
 from counterprior.models.survival.data import Patients
 from counterprior.models.survival.rebuilding import Digitised
 from counterprior.numerics.arrays import Array
@@ -31,15 +32,37 @@ _MOST_AT_ZERO = 0.1  # of the events
 
 @dataclass(frozen=True)
 class Trial:
-    """Times are in the data's own unit, which they may name. `naming` holds the words for the event."""
+    """Times are in the data's own unit, which they may name. `naming` holds the words for the event.
+
+    `coding` says which values were taken as the event.
+    """
 
     patients: Patients
+    arm_header: str
     unit: str | None
     naming: Naming
     reading: str
     notes: list[str]
     left_out: Array
+    coding: str = ""
+    covariates: Sequence[str] = ()
     curves: Sequence[Digitised] = field(default_factory=list)
+
+    @property
+    def arm_titles(self) -> list[str]:
+        """As a sentence has them: "hormone = 1", where the value alone would say nothing."""
+        arms = self.patients.arms
+        coded = plain_numbers(arms) or truth_values(arms)
+        return [f"{self.arm_header} = {arm}" if coded else arm for arm in arms]
+
+    @property
+    def counted(self) -> str:
+        """How many were analysed and had the event, by which a reader can see that a table was misread."""
+        patients, coding = self.patients, f" ({self.coding})" if self.coding else ""
+        spared = [arm for arm, events in zip(self.arm_titles, patients.events, strict=True) if not events]
+        none = f", none of them on {wording.listing(spared, joiner='or')}" if spared else ""
+        everyone = f"{len(patients.time):,} {'rebuilt ' if self.curves else ''}patients"
+        return f"Of {everyone}, {patients.events.sum():,.0f} had the event{coding}{none}."
 
 
 def read_arms(table: Table, header: str, control: str | int | None, *, margin: bool) -> Factor:
@@ -80,11 +103,17 @@ def read_patients(table: Table, keys: SurvivalKeys, *, margin: bool) -> Trial:
     arm_header, time_header, event_header = (
         column_for(table, role, stated) for role in ("arm", "time", "event")
     )
+    taken = [arm_header, time_header, event_header]
+    with located("covariates"):
+        predictor = _predictor(table, keys, taken)
+    adjusting = [header_of(table, name) for name in predictor.columns] if predictor else []
+    table = row_for_each_patient(table, keys.frequency, {*taken, *adjusting})
     arms = read_arms(table, arm_header, keys.control, margin=margin)
     time = read_times(table, time_header, allow_missing=True)
     event, counted = read_events(table, event_header, keys.event, time)
     with located("covariates"):
-        terms, values = _covariates(table, keys, [arm_header, time_header, event_header])
+        known = codes.without_codes_in(table, adjusting, keys.missing) if predictor else table
+        values = {each: read_variable(known, each) for each in predictor.variables} if predictor else {}
     usable = ~np.any([np.isnan(time + event), *map(is_absent, values.values())], axis=0)
     _require_design(replace(table, headers={"arm": arm_header}), usable)
     left_out = np.bincount(arms.codes[~usable], minlength=len(arms.levels))
@@ -99,11 +128,15 @@ def read_patients(table: Table, keys: SurvivalKeys, *, margin: bool) -> Trial:
     rows = np.flatnonzero(usable & ((time > 0) | (event == 1)))  # to be censored at once is to say nothing
     patients = assemble(table.source, arms.levels, arms.codes[rows], time[rows], event[rows] == 1, notes)
     with located("covariates"):
+        terms = predictor.terms if predictor else ()
         patients = _adjusted(patients, terms, {name: each[rows] for name, each in values.items()})
     listed = wording.listing([f'"{each}"' for each in counted], joiner="or")
     reading = f'A value of {listed} under "{event_header}" counted as the event, and any other as censored.'
     naming = name_event(table, event_header, time_header, counted, event)
-    return Trial(patients, _unit(table, time_header), naming, reading, notes, left_out)
+    coding, unit = f"{event_header} = {wording.listing(counted, 3, 'or')}", _unit(table, time_header)
+    return Trial(
+        patients, arm_header, unit, naming, reading, notes, left_out, coding, [each.name for each in values]
+    )
 
 
 def assemble(
@@ -142,13 +175,11 @@ def _unit(table: Table, header: str) -> str | None:
     return unit_in(header)
 
 
-def _covariates(
-    table: Table, keys: SurvivalKeys, taken: Sequence[str]
-) -> tuple[Sequence[tuple[Variable, ...]], dict[Variable, Values]]:
+def _predictor(table: Table, keys: SurvivalKeys, taken: Sequence[str]) -> Predictor | None:
     if not keys.covariates:
         if keys.missing:
             raise InputError("there are none, so `missing` has nothing to act on.")
-        return (), {}
+        return None
     predictor = parse_predictor(
         " + ".join(f"`{each}`" if each in table.columns else each for each in keys.covariates)
     )
@@ -157,8 +188,7 @@ def _covariates(
     headers = [header_of(table, name) for name in predictor.columns]
     for header in set(headers) & set(taken):
         raise InputError(f'"{header}" is the arm, the time or the event, and cannot be a covariate too.')
-    table = codes.without_codes_in(table, headers, keys.missing)
-    return predictor.terms, {variable: read_variable(table, variable) for variable in predictor.variables}
+    return predictor
 
 
 def _adjusted(

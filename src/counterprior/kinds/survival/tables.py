@@ -10,7 +10,9 @@ EVIDENCE = Table(
     "The data in each arm",
     _ARM,
     column.counts(n="Patients", events="Events", missing="Rows left out"),
-    column.numbers(follow_up="Longest time"),
+    column.numbers(
+        follow_up="Longest time", observed_mean="Kaplan-Meier restricted mean", mean_up_to="Its end"
+    ),
     column.texts(time_unit="Unit of time"),
 )
 FAMILY_FIT = Table(

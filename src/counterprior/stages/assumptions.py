@@ -24,11 +24,11 @@ def describe_assumptions(sweep: Sweep, findings: Findings) -> None:
         for parameter, definition in case.definitions.items():
             takers.setdefault((case.prior, parameter, definition), []).append(case)
     definitions = Counter(key[:2] for key in takers)
-    for (prior, parameter, _), own in takers.items():
-        whose = {"likelihoods": wording.listing([case.likelihood for case in own], len(own))}
+    for (prior, parameter, _), taking in takers.items():
+        whose = {"likelihoods": wording.listing([case.likelihood for case in taking], len(taking))}
         findings.add(
             PRIORS,
-            [_prior_row(sweep, own[0], parameter) | (whose if definitions[prior, parameter] > 1 else {})],
+            [_prior_row(sweep, taking[0], parameter) | (whose if definitions[prior, parameter] > 1 else {})],
         )
     cases = {case.likelihood: case for case in sweep.likelihood_cases}
     for name, stated in sweep.likelihoods.items():

@@ -32,7 +32,7 @@ _STRATUM = (
 )
 _UNORDERED = (
     r"(?:race|ethnic(?:ity|origin)?|region|country|histology|celltype|blood(?:type)?group|bloodtype|marital(?:status)?"
-    r"|religion|occupation|diagnosis|a?etiology|strat(?:um|a))(?:group|cat|category|code|cd|n)?"
+    r"|religion|occupation|a?etiology|strat(?:um|a))(?:group|cat|category|code|cd|n)?"
 )
 OUTCOME_IN_WORDS = r"outcome|response|result|status"
 _ANALYSED = ("arm", "cluster", "stage", "events", "n", "exposure", "y", "mean", "sd", "se")

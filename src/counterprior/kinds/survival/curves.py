@@ -27,6 +27,7 @@ class Curves:
     """
 
     patients: Patients
+    arm_titles: list[str]
     unit: str
     time: Array
     survival: dict[str, Array]
@@ -82,6 +83,7 @@ def _curves(sweep: SurvivalSweep) -> Curves:
     unit = (evidence.clock.unit or "time").capitalize()
     return Curves(
         evidence.patients,
+        evidence.trial.arm_titles,
         unit,
         time,
         survival,

@@ -105,7 +105,9 @@ def rebuilt_curves(findings: Findings) -> Figure:
 
 def _panels(curves: Curves, height: float) -> tuple[Figure, list[tuple[Axes, int]]]:
     patients = curves.patients
-    figure, panels = new_panels({name: arm for arm, name in enumerate(patients.arms)}, height, sharey=True)
+    figure, panels = new_panels(
+        {name: arm for arm, name in enumerate(curves.arm_titles)}, height, sharey=True
+    )
     for axes, _ in panels:
         axes.set_xlim(0, curves.time[-1])
         axes.axvline(patients.follow_up, color=MUTED, linewidth=0.7, zorder=BENEATH, label="End of follow-up")

@@ -158,7 +158,9 @@ def _words(name: str) -> str:
 def _components(name: str) -> set[str]:
     """The parts of a combination, without the numbering and the filler that labels often carry."""
     words = _words(re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", name))
-    words = re.sub(r"^(?:(?:arm|group) )?(?:\d|[a-d](?= ?[:=.)]))[ :=.)]+(?=[a-z]{3})(?!mcg)", "", words)
+    words = re.sub(
+        r"^(?:(?:arm|group) )?(?:\(?0?\d|[a-d](?= ?[:=.)]))[ :=.)]+(?=[a-z]{3}|no\b)(?!mcg)", "", words
+    )
     parts = re.split(r" ?\+ ?| plus ", words)
     return {re.sub(r"^(?:arm|group) |(?: (?:group|arm|alone|only|patients))+$", "", part) for part in parts}
 

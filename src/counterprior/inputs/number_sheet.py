@@ -15,11 +15,11 @@ import numpy as np
 from counterprior import limits, progress
 from counterprior.errors import InputError, located
 from counterprior.inputs.selection import select_rows
-from counterprior.inputs.tabular import cells
+from counterprior.inputs.tabular import cells, data_files
 from counterprior.inputs.tabular.cells import Cell, is_number, text_of
 from counterprior.inputs.tabular.delimited import read_delimited
 from counterprior.inputs.tabular.frames import read_frame
-from counterprior.inputs.tabular.grid import HEAD, ROW_NAMES, Grid
+from counterprior.inputs.tabular.grid import HEAD, ROW_NAMES, Body, Grid
 from counterprior.inputs.tabular.names import key
 from counterprior.inputs.text import decode, encoding_of, opened, read_bytes
 from counterprior.numerics.arrays import Array, floats
@@ -100,6 +100,10 @@ def read_number_sheets(source: object, sheets: Sequence[str] = ()) -> list[Numbe
     """The one sheet of a text file or a frame; of a workbook, those named, or else each visible one with numbers."""
     content = getattr(source, "content", source) if isinstance(source, os.PathLike) else source
     path = Path(content) if isinstance(content, str | os.PathLike) else None
+    if path and path.suffix.lower() in data_files.SUFFIXES:
+        data = read_bytes(path, limits.TABLE_BYTES)
+        wanted: Sequence[str | None] = sheets or [None]
+        return [_from_body(*data_files.read_dataset(path, data, each), each or path.stem) for each in wanted]
     if path:
         with opened(path) as stream:
             opening = stream.read(_READ_WHOLE)
@@ -144,9 +148,12 @@ def _read_frame(frame: object) -> NumberSheet:
     if plain and all(isinstance(name, str) for name, _ in named):
         columns = [Column(name, floats(values), {}) for name, values in named]
         return NumberSheet("the data frame", "", columns, np.arange(1, named[0][1].size + 1))
-    body = read_frame(frame)
+    return _from_body("the data frame", read_frame(frame), "")
+
+
+def _from_body(source: str, body: Body, title: str) -> NumberSheet:
     columns = [Column(header, *_converted(each, body.lines, ".")) for header, each in body.columns.items()]
-    return NumberSheet("the data frame", "", columns, np.array(body.lines))
+    return NumberSheet(source, title, columns, np.array(body.lines), body.notes)
 
 
 def _from_grid(grid: Grid, source: str, title: str) -> NumberSheet:

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from counterprior.errors import InputError, located, suggestion
 from counterprior.inputs.selection import Selection, filled_down, select_rows
-from counterprior.inputs.tabular import cells
+from counterprior.inputs.tabular import cells, data_files
 from counterprior.inputs.tabular.cells import Cell, text_of
 from counterprior.inputs.tabular.delimited import read_delimited
 from counterprior.inputs.tabular.frames import read_frame
@@ -339,10 +339,20 @@ def _unnamed(content: object, sheet: str | None, wanted: set[str]) -> Table:
             return content.table(sheet, wanted)
         case str() | os.PathLike():
             path = Path(content)
+            if path.suffix.lower() in data_files.SUFFIXES:
+                return _read_dataset(path, sheet)
             return read_table_bytes(read_bytes(path, TABLE_BYTES), path.name, sheet, wanted)
     with located("the data frame"):
         body = read_frame(content)
     return Table("the data frame", body.columns, {}, body.lines)
+
+
+def _read_dataset(path: Path, sheet: str | None) -> Table:
+    data = read_bytes(path, TABLE_BYTES)
+    source, body = data_files.read_dataset(path, data, sheet)
+    return Table(
+        source, body.columns, {}, body.lines, ".", body.notes, file_digest=hashlib.sha256(data).hexdigest()
+    )
 
 
 def read_table_bytes(data: bytes, name: str, sheet: str | None, wanted: set[str]) -> Table:

@@ -1,15 +1,17 @@
 """Outcomes as databases code them: a number that stands for missing, and two values that stand for yes and no."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from counterprior.errors import Ambiguous, InputError, suggestion
+from counterprior.inputs.patients.columns import with_codes
 from counterprior.inputs.patients.headers import OUTCOME_IN_WORDS, unused_headers
 from counterprior.inputs.table import Table
 from counterprior.inputs.tabular.cells import Cell, is_missing, is_number, label_key, text_of, truth_values
+from counterprior.inputs.tabular.labels import codes_of, label_for, means_no_value
 from counterprior.inputs.tabular.names import key
 from counterprior.numerics.arrays import Array
 
@@ -17,6 +19,8 @@ _NINES = (9, 99, 999, 9999, 99999, 999999, 99.9, 99.99, 999.9, 999.99)
 _OTHERS = (77, 88, 97, 98, 777, 888, 997, 998, 7777, 8888, 9998)
 _CODES = (-1, *_NINES, *_OTHERS, *(-code for code in (*_NINES, *_OTHERS)))
 _FEWEST_TO_JUDGE = 8
+_NUMBERING = r"^\(?0?\d[\s_=:.)-]+(?=[^\W\d])"  # as in "1_dead" and "2 = Alive"
+_DEAD, _ALIVE = "dead|died|death|deceased", "alive|living|survived|survivor"
 _NEAR = 5  # as a saturation of 99 is to others of 95
 
 
@@ -51,7 +55,7 @@ def without_missing_codes(
                 },
             )
         return table
-    wanted = set(map(_code, stated))
+    wanted = {_code(each) for code in stated for each in (code, label_for(column, code))}
     blank = {cell for cell in set(column) if _code(cell) in wanted}
     return replace(
         table, columns={**table.columns, header: ["" if cell in blank else cell for cell in column]}
@@ -71,12 +75,38 @@ def without_codes_in(table: Table, headers: Sequence[str], stated: Sequence[floa
         )
     numeric = {each: table.numbers(each, allow_missing=True) for each in headers if table.is_numeric(each)}
     for code in short:
-        holding = [header for header in headers if code in map(_code, set(table.columns[header]))]
+        holding = [
+            header
+            for header in headers
+            if _code(label_for(table.columns[header], code)) in map(_code, set(table.columns[header]))
+        ]
         apart = [each for each in numeric if float(code) in likely_codes(numeric[each], counts=False)]
         for header in apart or (holding[:1] if headers[0] in holding else holding):
             table = without_missing_codes(table, header, [code], scores=True)
     for place, header in enumerate(() if "none" in codes else headers):
         without_missing_codes(table, header, None, scores=place > 0, noun="value" if place else "outcome")
+    return table
+
+
+def with_scores(table: Table, header: str, *, stated: bool) -> Table:
+    """The table with a labelled outcome as its codes, if it is `stated` to be numbers. Asks of several categories."""
+    column = table.columns[header]
+    labels = sorted({text_of(cell) for cell in set(column) if not is_number(cell)} - {""})
+    if stated:
+        return with_codes(table, header)
+    gaps = [label for label in labels if means_no_value(label) and not is_missing(label)]
+    if gaps and len(labels) == 2 + len(gaps):
+        raise Ambiguous(
+            f'{table.source}: does "{gaps[0]}" in the column "{header}" stand for a missing outcome?',
+            {"a missing outcome": " ".join(f'--missing "{label}"' for label in gaps)},
+        )
+    numbered = len(labels) > 2 and all(re.match(_NUMBERING, label) for label in labels)
+    if numbered or len(codes_of(column)) > 2:
+        scores = {"the mean of their codes": "--outcome continuous"} if codes_of(column) else {}
+        raise Ambiguous(
+            f'{table.source}: the column "{header}" holds {len(labels)} labelled categories. How are they compared?',
+            scores | {"ordered categories": "the file to counterprior regression"},
+        )
     return table
 
 
@@ -94,7 +124,7 @@ def with_event_as_one(
         numbered = set(spelt) in ({"1", "2"}, {"-1", "1"}) and not may_be_numbers
         if not (worded or numbered):
             return table, None
-        if (event := _affirmed(*spelt.values())) is None:
+        if (event := _plain_event(header, list(spelt.values()), codes_of(column))) is None:
             first, second = sorted(spelt.values())
             readings = {f'counting "{each}"': f'--event "{each}"' for each in (first, second)}
             raise Ambiguous(
@@ -102,6 +132,7 @@ def with_event_as_one(
                 "risk is better when higher or lower?",
                 readings | ({"scores": "--outcome continuous"} if numbered else {}),
             )
+    event = label_for(column, event)
     if len(spelt) > 2:
         raise InputError(
             f'{table.source}: an event needs an outcome with two values, but the column "{header}" has '
@@ -129,11 +160,17 @@ def _code(cell: Cell) -> str:
     )
 
 
-def _affirmed(first: str, second: str) -> str | None:
-    """The one of two words that the other denies: "responder", beside "non-responder"."""
-    for word, other in (first, second), (second, first):
-        if re.fullmatch(rf"(?:no|non|not|un)[\s_-]*{re.escape(word)}", other, re.IGNORECASE):
-            return word
+def _plain_event(header: str, labels: Sequence[str], codes: Mapping[str, float]) -> str | None:
+    """The one of two labels that the other denies ("responder", beside "non-responder"), or the header names."""
+    words = {label: key(re.sub(_NUMBERING, "", label)) for label in labels}
+    for label, other in labels, labels[::-1]:
+        if re.fullmatch(rf"(?:no|non|not|un){re.escape(words[label])}", words[other]):
+            return label
+        if re.fullmatch(_DEAD, words[label]) and re.fullmatch(_ALIVE, words[other]):
+            named = re.search(f"{_DEAD}|mortality", key(header))
+            coded = (codes.get(label), codes.get(other)) == (1, 0) or (label[0], other[0]) == ("1", "0")
+            if (named or coded) and not re.search(f"{_ALIVE}|surviv|free", key(header)):
+                return label
     return None
 
 

@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from counterprior.errors import InputError, suggestion
+from counterprior.errors import Ambiguous, InputError, suggestion
 from counterprior.inputs.controls import find_arm, plain_control
 from counterprior.inputs.patients.headers import is_identifier
 from counterprior.inputs.table import Table
 from counterprior.inputs.tabular.cells import is_missing, is_number
+from counterprior.inputs.tabular.labels import codes_of, means_no_value
 from counterprior.inputs.tabular.names import key
 from counterprior.numerics.arrays import Array, numbered
 
@@ -64,6 +65,20 @@ def holds_numbers(table: Table, header: str) -> bool:
     cells = table.columns[header]
     kinds = {cell: is_number(cell) for cell in set(cells) if not is_missing(cell)}
     return 2 * sum(kinds[cell] for cell in cells if cell in kinds) > sum(cell in kinds for cell in cells)
+
+
+def with_codes(table: Table, header: str) -> Table:
+    """The table with a labelled column as the numbers that its file stores, for use as scores."""
+    column = table.columns[header]
+    if not (codes := codes_of(column)):
+        return table
+    for label in sorted(filter(means_no_value, codes))[:1]:
+        raise Ambiguous(
+            f'{table.source}: the column "{header}" is needed as numbers, but {codes[label]:g} stands for "{label}".',
+            {"a missing value": f'--missing "{label}"'},
+        )
+    stored = [codes.get(cell, cell) if isinstance(cell, str) else cell for cell in column]
+    return replace(table, columns={**table.columns, header: stored})
 
 
 def read_factor(table: Table, header: str) -> Factor:

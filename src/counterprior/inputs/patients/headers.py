@@ -35,6 +35,13 @@ _UNORDERED = (
     r"|religion|occupation|a?etiology|strat(?:um|a))(?:group|cat|category|code|cd|n)?"
 )
 OUTCOME_IN_WORDS = r"outcome|response|result|status"
+_UNIT = r"(?:d|days?|w|wks?|weeks?|m|mo|months?|y|yrs?|years?)"
+_AT_A_TIME = rf"(?:(?:at|by)?{_UNIT}?\d+{_UNIT}?)?"
+# What a trial counts, perhaps with the time of counting: "mortality_28d", "day90_death".
+PATIENT_EVENT = (
+    rf"{_AT_A_TIME}(?:death|died|dead|mortality|respon(?:der|ded|se)|success|failure|cured?|remission|relapsed?"
+    rf"|recurrence|improved|recovered|healed|infection|(?:primary)?(?:outcome|endpoint|event)){_AT_A_TIME}"
+)
 _ANALYSED = ("arm", "cluster", "stage", "events", "n", "exposure", "y", "mean", "sd", "se")
 
 

@@ -17,7 +17,8 @@ _MISSING = frozenset(
     {"", "na", "n/a", "n.a.", "nan", "<na>", "#n/a", "null", "none", "nr", "missing", ".", "-"}
 )
 _TRUTH = {"true": 1.0, "yes": 1.0, "y": 1.0, "false": 0.0, "no": 0.0, "n": 0.0}
-_CODE = re.compile(r"^\d ?[-_=:.,)]? ?(?=(?:yes|no)$)")  # as in "1_yes" and "2 = No"
+# As in "1_yes", "2 = No", "(1) Yes" and "No (0)".
+_CODE = re.compile(r"^[(\[]?0?\d ?[-_=:.,)\]]? ?(?=(?:yes|no)$)|(?:(?<=^yes)|(?<=^no)) ?[(\[]\d[)\]]$")
 _INVISIBLE = dict.fromkeys(map(ord, "\x00\x1a\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff"))
 _SIGNS = str.maketrans({**dict.fromkeys("−‐‑‒–—", "-"), "·": ".", "’": "'", **dict.fromkeys("$£€")})
 _SUPERSCRIPT = re.compile("[⁰¹²³⁴-⁹]")  # a footnote's mark must not become a digit

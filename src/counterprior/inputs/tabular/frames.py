@@ -6,6 +6,7 @@ from typing import Any
 from counterprior.errors import InputError
 from counterprior.inputs.tabular.cells import Cell, as_cell, text_of
 from counterprior.inputs.tabular.grid import ROW_NAMES, Body, distinct_header
+from counterprior.inputs.tabular.labels import level
 from counterprior.limits import TABLE_COLUMNS, TABLE_ROWS, require_within
 
 
@@ -17,6 +18,11 @@ def read_frame(frame: Any) -> Body:
     for name, values in named:
         header = " ".join(map(str, name)) if isinstance(name, tuple) else str(name)
         columns[distinct_header(text_of(header), columns)] = _cells(values, header)
+    return without_empty_rows(columns)
+
+
+def without_empty_rows(columns: dict[str, Sequence[Cell]]) -> Body:
+    """Equally long columns as a table. Rows are numbered from 1."""
     lengths = {len(cells) for cells in columns.values()}
     if len(lengths) > 1:
         raise InputError(
@@ -25,7 +31,7 @@ def read_frame(frame: Any) -> Body:
     data = [cells for header, cells in columns.items() if header != ROW_NAMES]
     kept = [index for index, row in enumerate(zip(*data, strict=True)) if row.count("") < len(row)]
     if not kept:
-        raise InputError("there are no rows of data. Pass a frame with a row for each study, arm or patient.")
+        raise InputError("there are no rows of data. Give a table with a row for each study, arm or patient.")
     if len(kept) < lengths.pop():
         columns = {header: [cells[index] for index in kept] for header, cells in columns.items()}
     return Body(columns, [index + 1 for index in kept])
@@ -56,6 +62,16 @@ def _cells(values: Any, header: str) -> list[Cell]:
             f'the column "{header}" is a single value. Give a list, with one value for each row.'
         )
     require_within(len(values), TABLE_ROWS, "rows")
+    if getattr(getattr(values, "dtype", None), "ordered", False):  # pandas' ordered categories
+        ranked = {
+            each: level(each, rank=place)
+            for place, each in enumerate(values.dtype.categories)
+            if isinstance(each, str)
+        }
+        return [
+            "" if gap else as_cell(ranked.get(value, value))
+            for value, gap in zip(values.tolist(), values.isna(), strict=True)
+        ]
     if hasattr(values, "isna"):
         return [
             "" if gap else as_cell(value) for value, gap in zip(values.tolist(), values.isna(), strict=True)

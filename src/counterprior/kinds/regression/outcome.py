@@ -10,9 +10,10 @@ import numpy as np
 from counterprior.errors import Ambiguous, InputError
 from counterprior.findings import wording
 from counterprior.inputs.patients.codes import with_event_as_one
-from counterprior.inputs.patients.columns import Factor, factor_of, header_of
+from counterprior.inputs.patients.columns import Factor, factor_of, header_of, with_codes
 from counterprior.inputs.table import Table
 from counterprior.inputs.tabular.cells import label_key, text_of, truth_values
+from counterprior.inputs.tabular.labels import means_no_value, stated_order
 from counterprior.inputs.tabular.names import key
 from counterprior.models.regression.design import read_variable
 from counterprior.models.regression.formula import ModelFormula
@@ -37,7 +38,6 @@ _NUMBERED = (
 )
 _OPEN_ENDED = r" ?\b(?:or|and) (?:more|less|fewer|over|under|above|below)$"
 _UNIT = r"(?:sec(?:ond)?|min(?:ute)?|h|hr|hour|d|day|night|wk?|week|mo|mth|month|yr?|year|[mkcµ]?[glm])s?\b.*"
-_NO_OUTCOME = r".*(?:unknown|missing|not (?:known|done|assessed|recorded|applicable)|lost to|refused).*"
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +63,8 @@ def read_outcome(
 ) -> Outcome:
     """`thresholds` says that the question holds numbers, whose meaning turns on the measure of the effect."""
     variable, name = model.outcome, model.outcome.name
+    if variable.expression is None and stated in ("continuous", "count"):
+        table = with_codes(table, header_of(table, name))
     values = read_variable(table, replace(variable, factor=False))
     levels = (values if isinstance(values, Factor) else factor_of(values)).levels
     if len(levels) < 2:
@@ -162,7 +164,8 @@ def _ordinal(table: Table, name: str, values: Array | Factor, order: Sequence[st
             )
         factor = factor.in_order([level for level in ranked if level])
     elif isinstance(values, Factor):
-        if not (ranked_levels := _plain_order(factor.levels)):
+        ranked_levels = stated_order(table.columns[header_of(table, name)], factor.levels)
+        if not (ranked_levels := ranked_levels or _plain_order(factor.levels)):
             # A list that could be pasted would be pasted, and the wrong order can reverse the answer.
             listed = wording.listing([f'"{level}"' for level in factor.levels], _MOST_CATEGORIES)
             raise Ambiguous(
@@ -186,13 +189,15 @@ def _numbers_on_one_scale(levels: Sequence[str]) -> dict[str, int]:
     if len(parts) < len(levels):
         return {}
     words, digits, separators, rests = zip(*parts, strict=True)
-    if len(set(words)) > 1 or any(re.fullmatch(_NO_OUTCOME, rest) for rest in rests):
+    if len(set(words)) > 1 or any(map(means_no_value, rests)):
         return {}
     numbers = list(map(int, digits))
     one_unit = len({re.sub(_OPEN_ENDED, "", rest).removesuffix("s") for rest in rests}) == 1
     # A bare space or hyphen may join a number to its unit, so such codes must count up from 0 or 1.
     marked = all(each not in (" ", "-", "_") for each in separators)
-    counted = min(numbers) <= 1 and max(numbers) - min(numbers) < len(numbers)
+    counted = min(numbers) <= 1 and max(numbers) - min(numbers) < (
+        10 if set(separators) == {"_"} else len(numbers)
+    )
     codes = marked or (counted and not any(re.fullmatch(_UNIT, rest) for rest in rests))
     return dict(zip(levels, numbers, strict=True)) if one_unit or codes else {}
 

@@ -16,7 +16,7 @@ from counterprior.inputs.files import Files
 from counterprior.inputs.patients import codes, repeats
 from counterprior.inputs.patients.columns import Factor, Values, header_of, is_absent, read_factor
 from counterprior.inputs.patients.frequencies import row_for_each_patient
-from counterprior.inputs.patients.headers import is_group, is_identifier
+from counterprior.inputs.patients.headers import ARM, is_group, is_identifier
 from counterprior.inputs.patients.results import require_one_parameter
 from counterprior.inputs.table import Table, read_table
 from counterprior.inputs.tabular.cells import text_of
@@ -40,7 +40,7 @@ _FEW = 3000
 _TREATMENTS = ("arm", "treatment")
 # Names that often hold the arms, and are taken to where the values plainly name a control.
 _MAY_HOLD_ARMS = (
-    r"(?:treatment|study|trial)(?:arm|group)|tr(?:ea)?t(?:ed|\d*[pa])?|[tr]x|group|drug|intervention"
+    rf"(?:treatment|study|trial)(?:arm|group)|tr(?:ea)?t(?:ed|\d*[pa])?|[tr]x|group|drug|intervention|{ARM}"
 )
 
 

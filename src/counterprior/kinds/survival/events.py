@@ -9,6 +9,7 @@ from counterprior.errors import Ambiguous, InputError, suggestion
 from counterprior.inputs.patients.columns import Factor, read_factor
 from counterprior.inputs.table import Table
 from counterprior.inputs.tabular.cells import is_number, plain_numbers, text_of, truth_values
+from counterprior.inputs.tabular.labels import label_for
 from counterprior.inputs.tabular.names import key
 from counterprior.kinds.survival.headers import CENSORED, CENSORING
 from counterprior.numerics.arrays import Array
@@ -36,6 +37,7 @@ def read_events(
     if stated is None:
         chosen = _implied(table, header, values)
     else:
+        stated = [label_for(table.columns[header], each) for each in stated]
         known = {_code(level): level for level in values.levels}
         for each in map(text_of, stated):
             if _code(each) not in known:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from counterprior.errors import Ambiguous, InputError, suggestion
 from counterprior.inputs.files import Files
 from counterprior.inputs.patients.columns import header_of
+from counterprior.inputs.patients.headers import ARM
 from counterprior.inputs.table import Table, read_table
 from counterprior.inputs.tabular.names import key
 from counterprior.options import Where
@@ -26,6 +27,7 @@ _ROLES = {
         "arm|treatment|trt01p|trtp",
         "(?:treatment|study|trial)(?:arm|group)|trt|trt01a|trta|treat|treated|rx|tx|allocation|intervention",
         "group|drug|therapy|strata|curve",
+        ARM,
     ),
     "time": (
         f"time(?:{_UNIT})?|aval",

@@ -16,6 +16,7 @@ from counterprior.inputs.patients.columns import (
     header_of,
     holds_numbers,
     read_factor,
+    with_codes,
 )
 from counterprior.inputs.patients.headers import is_group, is_identifier, is_unordered
 from counterprior.inputs.table import Table
@@ -58,6 +59,8 @@ def read_variable(table: Table, variable: Variable, *, factor: bool = False) -> 
         numbers = table.numbers(header, allow_missing=True)
         coded = is_unordered(header) and len(factor_of(numbers).levels) > 2 and not np.any(numbers % 1 > 0)
         return factor_of(numbers) if coded else numbers
+    for name in variable.columns:
+        table = with_codes(table, header_of(table, name))
     columns = {name: table.numbers(header_of(table, name), allow_missing=True) for name in variable.columns}
     absent = np.isnan(list(columns.values())).any(axis=0)
     values = variable.expression.numbers(columns)

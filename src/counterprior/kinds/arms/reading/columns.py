@@ -5,9 +5,18 @@ from dataclasses import replace
 
 from counterprior.errors import Ambiguous, InputError
 from counterprior.inputs.controls import plain_control
-from counterprior.inputs.patients.headers import ARM, is_design, is_identifier, texts, unused_headers
+from counterprior.inputs.patients.headers import (
+    ARM,
+    OUTCOME_IN_WORDS,
+    PATIENT_EVENT,
+    is_design,
+    is_identifier,
+    texts,
+    unused_headers,
+)
 from counterprior.inputs.table import Table
 from counterprior.inputs.tabular.cells import is_missing, is_number, text_of
+from counterprior.inputs.tabular.labels import means_no_value
 from counterprior.inputs.tabular.names import EVENT_WORDS, key
 
 _OUTCOMES = {"events", "y", "mean"}
@@ -35,8 +44,11 @@ def usual_columns(table: Table) -> dict[str, str]:
         found["arm"] = arms[0]
     if not (_OUTCOMES | {"n"}) & table.headers.keys():
         changes = [each for each in unused_headers(table, _CHANGE) if _has_numbers(table, each)]
+        events = [each for each in unused_headers(table, PATIENT_EVENT) if _has_two_values(table, each)]
         if len(changes) == 1:
             found["y"] = changes[0]
+        elif events and not changes and not unused_headers(table, OUTCOME_IN_WORDS):
+            found["events"] = events[0]
     return found
 
 
@@ -46,13 +58,14 @@ def confirm_outcome(table: Table, named: set[str]) -> None:
     if name is None or named & _OUTCOMES or "n" in table.headers:
         return
     header = table.headers[name]
-    if not re.fullmatch(EVENT_WORDS if name == "events" else _CHANGE, key(header)):
+    if not re.fullmatch(
+        f"{EVENT_WORDS}|(?!event$){PATIENT_EVENT}" if name == "events" else _CHANGE, key(header)
+    ):
         return
     others = [
         each
-        for each in unused_headers(table)
-        if _has_numbers(table, each)
-        and not (is_identifier(each) or is_design(each) or re.fullmatch(_NO_OUTCOME, key(each)))
+        for each in may_be_outcomes(table)
+        if _has_numbers(table, each) or re.fullmatch(PATIENT_EVENT, key(each))
     ]
     if others and len(table) > len(set(table.labels("arm"))):
         readings = {f'"{each}"': f'--column "y = {each}"' for each in others[:5]}
@@ -60,6 +73,18 @@ def confirm_outcome(table: Table, named: set[str]) -> None:
             f"{table.source}: which column is the outcome?",
             {f'"{header}"': f'--column "{name} = {header}"'} | readings,
         )
+
+
+def may_be_outcomes(table: Table) -> list[str]:
+    """The unused columns that hold numbers or two values, and are not plainly something else; the likeliest first."""
+    found = [
+        each
+        for each in unused_headers(table)
+        if (_has_numbers(table, each) or _has_two_values(table, each))
+        and not (is_identifier(each) or is_design(each))
+        and (re.fullmatch(PATIENT_EVENT, key(each)) or not re.fullmatch(_NO_OUTCOME, key(each)))
+    ]
+    return sorted(found, key=lambda each: not re.fullmatch(PATIENT_EVENT, key(each)))
 
 
 def stacked(table: Table, control: str | None, notes: list[str]) -> Table | None:
@@ -84,6 +109,18 @@ def stacked(table: Table, control: str | None, notes: list[str]) -> Table | None
     notes.append("Each column was read as one arm's outcomes, with different patients in each.")
     names = {"arm": "arm", "y": "y"}
     return replace(table, columns={"arm": labels, "y": values}, headers=names, lines=lines, rivals={})
+
+
+def _has_two_values(table: Table, header: str) -> bool:
+    return (
+        sum(
+            bool(text) and not means_no_value(text)
+            for text in {
+                text_of(cell).casefold() for cell in set(table.columns[header]) if not is_missing(cell)
+            }
+        )
+        == 2
+    )
 
 
 def _has_numbers(table: Table, header: str) -> bool:

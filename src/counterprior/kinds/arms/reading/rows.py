@@ -6,10 +6,11 @@ import re
 import numpy as np
 
 from counterprior import limits
-from counterprior.errors import InputError, located
+from counterprior.errors import Ambiguous, InputError, located
 from counterprior.inputs.patients.headers import is_group
 from counterprior.inputs.patients.repeats import require_distinct_patients, require_no_baseline
 from counterprior.inputs.table import Table
+from counterprior.kinds.arms.reading.columns import may_be_outcomes
 from counterprior.kinds.arms.reading.cumulative import increments
 from counterprior.models.arms.observations import Observations, Outcome, Rows, log_constants
 from counterprior.numerics.arrays import Array, numbered
@@ -108,6 +109,11 @@ def _outcome_column(table: Table) -> str:
     for column in ("events", "y", "mean"):
         if table.has(column):
             return column
+    if not (table.has("n") or table.has("exposure")) and (headers := may_be_outcomes(table)):
+        raise Ambiguous(
+            f"{table.source}: which column is the outcome?",
+            {f'"{each}"': f'--column "y = {each}"' for each in headers[:8]},
+        )
     advice = table.advice("events" if table.has("n") or table.has("exposure") else "y")
     raise InputError(f"{table.source}: there is no outcome among the columns. {_LAYOUTS} {advice}")
 

@@ -16,6 +16,7 @@ from counterprior.inputs.patients.headers import is_group, is_identifier, unused
 from counterprior.inputs.patients.results import require_one_parameter
 from counterprior.inputs.table import Table, read_table
 from counterprior.inputs.tabular.cells import text_of
+from counterprior.inputs.tabular.labels import label_for
 from counterprior.inputs.tabular.names import key
 from counterprior.kinds.arms.keys import ArmsKeys
 from counterprior.kinds.arms.likelihoods import SUITED
@@ -61,7 +62,7 @@ def load_trial(stated: ArmsKeys, spec: Spec, files: Files) -> Loaded:
     place = (
         plain_control(names, margin=spec.question.margin is not None)
         if stated.control is None
-        else find_arm(names, stated.control, "control")
+        else find_arm(names, str(label_for(table.columns[table.header("arm")], stated.control)), "control")
     )
     data = read_observations(table, outcome, cumulative=bool(stated.cumulative), sort_arms=place is None)
     if stated.cumulative is None:
@@ -150,6 +151,7 @@ def _decoded(table: Table, stated: ArmsKeys, spec: Spec) -> tuple[Table, str | N
     else:
         numeric = stated.outcome != "binary"
     table = codes.without_missing_codes(table, header, stated.missing, scores=numeric)
+    table = codes.with_scores(table, header, stated=numeric)
     return codes.with_event_as_one(table, header, stated.event, may_be_numbers=numeric)
 
 

@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, is_dataclass
 from os import PathLike
@@ -147,6 +148,12 @@ def conditions(texts: Sequence[str]) -> dict[str, str | list[str]]:
             raise InputError(f'it takes "column = value", but was given "{text}".')
         found.setdefault(parts[1], []).append(parts[3])
     return {name: values if values[1:] else values[0] for name, values in found.items()}
+
+
+def as_typed(flag: str, name: str, value: str) -> str:
+    """A flag with its "name = value", quoted so that a shell passes it on whole."""
+    text = f"{name} = {value}".strip()
+    return f"{flag} {shlex.quote(text)}" if re.search(r'["$`\\!]', text) else f'{flag} "{text}"'
 
 
 Where = Mapping[str, Any]

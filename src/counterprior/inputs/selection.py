@@ -1,7 +1,5 @@
 """`where`: the rows of one outcome, time point, analysis or subgroup, out of a table that holds several."""
 
-import re
-import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -9,7 +7,7 @@ from counterprior.errors import Ambiguous, InputError, suggestion
 from counterprior.inputs.revman_outline import outline_of
 from counterprior.inputs.tabular.cells import Cell, as_cell, is_missing, label_key, text_of, truth_values
 from counterprior.inputs.tabular.names import key
-from counterprior.options import Where
+from counterprior.options import Where, as_typed
 
 _MOST_LISTED = 30
 
@@ -40,11 +38,7 @@ def in_words(where: Where) -> str:
 
 def where_option(name: str, *values: str) -> str:
     """The option that keeps the rows with these values, as a shell takes it."""
-    conditions = (f"{name} = {value}".strip() for value in values)
-    return " ".join(
-        f"--where {shlex.quote(each)}" if re.search(r'["$`\\!]', each) else f'--where "{each}"'
-        for each in conditions
-    )
+    return " ".join(as_typed("--where", name, value) for value in values)
 
 
 def which_rows(question: str, name: str, values: Iterable[str], **further: str) -> Ambiguous:

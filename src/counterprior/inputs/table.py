@@ -7,7 +7,7 @@ import os
 import re
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -16,7 +16,7 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
-from counterprior.errors import InputError, located, suggestion
+from counterprior.errors import Ambiguous, InputError, located, suggestion
 from counterprior.inputs.selection import Selection, filled_down, select_rows
 from counterprior.inputs.tabular import cells, data_files
 from counterprior.inputs.tabular.cells import Cell, text_of
@@ -27,7 +27,7 @@ from counterprior.inputs.tabular.names import LABELS, NAMES, arm_column, key, na
 from counterprior.inputs.tabular.usage import Usage
 from counterprior.inputs.text import decode, read_bytes
 from counterprior.limits import TABLE_BYTES
-from counterprior.options import Where
+from counterprior.options import Where, as_typed
 
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _STAND_INS = {"arm": "treatment", "treatment": "arm"}
@@ -56,6 +56,7 @@ class Table:
 
     measure: str | None = None  # where the table itself names one
     usage: Usage = field(default_factory=Usage)
+    stated: Collection[str] = ()  # the names whose columns the user pointed out
     selection: Selection | None = None  # where only some of the source's rows were kept
 
     def __len__(self) -> int:
@@ -80,9 +81,10 @@ class Table:
     def header(self, name: str) -> str:
         """The header of a column that must be there."""
         if name in self.rivals:
-            raise InputError(
-                f'{self.source}: both "{self.headers[name]}" and "{self.rivals[name]}" could be the column {name}. '
-                f"Remove one, or choose with {how_to_name(name)}."
+            both = self.headers[name], self.rivals[name]
+            raise Ambiguous(
+                f'{self.source}: both "{both[0]}" and "{both[1]}" could be the column {name}.',
+                {f'"{header}"': column_option({name: header}) for header in both},
             )
         if (header := self._find(name)) is not None:
             self.usage.record(header, self.lines)
@@ -261,6 +263,11 @@ class _Tracked(Protocol):
     tables: dict[str | None, Table]
 
 
+def column_option(headers: Mapping[str, str]) -> str:
+    """The options that give each of our names its header."""
+    return " ".join(as_typed("--column", *pair) for pair in headers.items())
+
+
 def how_to_name(name: str) -> str:
     """A table may be named in three places, and each has its own way to point at a column."""
     return (
@@ -312,7 +319,8 @@ def _named(table: Table, chosen: Mapping[str, str]) -> Table:
             chosen,
             lambda header: header not in choosing and _may_be_outcome(header, table.columns[header][:5000]),
         )
-    return replace(table, headers=headers, rivals=rivals)
+    stated = [name if name in headers else header for name, header in chosen.items()]  # either way round
+    return replace(table, headers=headers, rivals=rivals, stated=stated)
 
 
 def _narrowed(table: Table, where: Where) -> tuple[Table, Table]:

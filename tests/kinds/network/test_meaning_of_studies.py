@@ -281,7 +281,7 @@ def test_a_three_arm_trial_is_one_study_under_any_identifier(header):
 
 def test_pairs_with_no_study_are_asked_about():
     data = THREE_ARMS | {"where": ["Leeds"] * 3}
-    with pytest.raises(Ambiguous, match='--column "study = HEADER"'):
+    with pytest.raises(Ambiguous, match='--column "study = where"'):
         counterprior.network(data)
     fit = counterprior.network(data, columns={"study": "where"}, **FLAT).fit()
     assert fit["effect[A]"].sd == pytest.approx(0.2)
@@ -359,12 +359,12 @@ def test_a_network_asks_for_its_reference_only_where_something_rests_on_it(optio
 )
 def test_an_option_has_an_effect_or_is_refused(options, message):
     with pytest.raises(InputError, match=message):
-        counterprior.meta(table("y,se", Y, SE), **({"measure": "OR"} | options))
+        counterprior.meta(table("yi,se", Y, SE), **({"measure": "OR"} | options))
 
 
 def test_a_target_has_a_probability_for_one_comparison_only():
     options = FLAT | {"measure": "OR", "better": "higher", "target": 2}
-    found = rows(counterprior.meta(table("y,se", Y, SE), **options), "probability", statement="ratio > 2")
+    found = rows(counterprior.meta(table("yi,se", Y, SE), **options), "probability", statement="ratio > 2")
     assert found[0]["probability"] == pytest.approx(ndtr((POOLED - math.log(2)) / POOLED_SE))
     with pytest.raises(InputError, match="give meaningful"):
         counterprior.network(NETWORK, **options)

@@ -180,3 +180,10 @@ def test_the_columns_that_netmeta_appends_are_passed_over():
     pairs = {"study": STUDIES, "treat1": ["A"] * 4, "treat2": ["B"] * 4, "TE": Y, "seTE": SE}
     appended = {"treat1.orig": ["A"] * 4, "treat2.orig": ["B"] * 4, "treat3": [""] * 4, "n3": [""] * 4}
     assert pooled(pairs | appended) == pytest.approx(POOLED)
+
+
+def test_a_study_in_which_everyone_had_the_event_is_named_under_a_risk_ratio():
+    studies = {"study": ["A", "B"], "ai": [30, 40], "n1i": [100, 40], "ci": [42, 41], "n2i": [100, 41]}
+    for measure, named in (("RR", True), ("OR", False)):
+        result = counterprior.meta(studies, measure=measure, effects="common", priors="normal(0, 2)")
+        assert ("Every patient in B had the event" in result.summary[0]) is named

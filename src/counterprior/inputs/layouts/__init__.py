@@ -4,12 +4,15 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from counterprior.inputs.layouts.described import stated_measures, with_stated_direction
+from counterprior.inputs.layouts.intervals import confirm_logarithms
 from counterprior.inputs.layouts.long import read_long
+from counterprior.inputs.layouts.medians import with_means_from_medians
 from counterprior.inputs.layouts.pairs import read_pairs
-from counterprior.inputs.layouts.reshaping import reshaped
+from counterprior.inputs.layouts.reshaping import with_arms_in_order, with_usual_headers
 from counterprior.inputs.layouts.revman import study_rows
 from counterprior.inputs.layouts.rows import Studies, with_study_column
 from counterprior.inputs.layouts.several import require_one_result
+from counterprior.inputs.layouts.side_by_side import require_an_outcome, require_one_kind_of_event
 from counterprior.inputs.layouts.validity import checked
 from counterprior.inputs.layouts.wide import (
     arm_aliases,
@@ -46,13 +49,21 @@ def read_studies(
     """
     read = read_table(source, columns, sheet, where)
     table, groups = study_rows(read)
-    table = split_fractions(reshaped(with_counted_percentages(table)))
+    require_one_kind_of_event(table)
+    table, converted = with_means_from_medians(with_usual_headers(with_counted_percentages(table)))
+    table = split_fractions(with_arms_in_order(table))
+    require_an_outcome(read, table)
     require_one_result(table)
     table = with_stated_direction(table, by_arm=bool(arm_headers(table)))
     studies = checked(_lengthened(table, measure, groups), read)
     if not (measure or studies.measure) and len(stated := stated_measures(table)[1]) == 1:
         studies = replace(studies, measure=stated[0])
-    return replace(studies, aliases=arm_aliases(table))
+    if not studies.headers.keys() & {"events", "mean"}:
+        confirm_logarithms(table, read_measure(measure) if measure else studies.measure)
+    named = list(zip(studies.labels("study"), studies.lines, strict=True))
+    skewed = {study for study, line in named if line in converted.skewed}
+    from_medians = {study: study in skewed for study, line in named if line in converted.lines}
+    return replace(studies, aliases=arm_aliases(table), from_medians=from_medians)
 
 
 def _lengthened(table: Table, measure: str | None, groups: tuple[str, str] | None) -> Studies:

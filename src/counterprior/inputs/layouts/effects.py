@@ -11,9 +11,11 @@ from counterprior.inputs.layouts.intervals import Reported, level_in, note_warni
 from counterprior.inputs.layouts.rows import outcome
 from counterprior.inputs.measures import NAMES, RATIOS, find_measure
 from counterprior.inputs.pasted import read_result
-from counterprior.inputs.table import Table, how_to_name
+from counterprior.inputs.selection import where_option
+from counterprior.inputs.table import Table, column_option
 from counterprior.inputs.tabular.cells import text_of
 from counterprior.inputs.tabular.names import LABELS, VERSUS
+from counterprior.inputs.tabular.quantile_names import quantile_column
 
 # What a forest plot's header says beside its measure: "Risk Ratio M-H, Fixed, 95% CI".
 _METHODS = r"(?i)\(%\)|\b(?:M-?H|IV|Peto|Fixed|Random)\b,? ?"
@@ -125,7 +127,7 @@ def settled_measure(table: Table, header: str, measure: str | None) -> str | Non
             f'{table.source}: by "{column}", the results under "{header}" are of more than one measure '
             f"({', '.join(found)}). Can they be pooled?",
             {
-                "different measures": "the rows of one, or each arm's own data",
+                **{f'"{each}"': where_option(column, each) for each in table.labels(column, True) if each},
                 "measures that you take to be alike": f'the table without "{column}", and one --measure',
             },
         )
@@ -147,6 +149,7 @@ def pasted_columns(table: Table) -> list[str]:
         header
         for name, (header, cells) in zip(table.names, table.columns.items(), strict=True)
         if name not in LABELS
+        and (quantile_column(header) or ("",))[0] not in ("median with iqr", "median with range")
         and 2 * sum(bool(_PASTED.search(text_of(cell)[:200])) for cell in cells) > len(cells)
     ]
     return [header for header in found if header == table.headers.get("estimate")] or found
@@ -157,9 +160,9 @@ def _from_text(table: Table, measure: str | None) -> Effects | None:
     if not found:
         return None
     if len(found) > 1:
-        raise InputError(
-            f'{table.source}: both "{found[0]}" and "{found[1]}" hold results. '
-            f"Choose one with {how_to_name('estimate')}."
+        raise Ambiguous(
+            f'{table.source}: both "{found[0]}" and "{found[1]}" hold results. Which do you want?',
+            {f'"{header}"': column_option({"estimate": header}) for header in found},
         )
     header = found[0]
     measure = settled_measure(table, header, measure) or measure

@@ -17,12 +17,17 @@ from counterprior.inputs.estimates import (
 )
 from counterprior.inputs.layouts.described import stated_levels
 from counterprior.inputs.measures import NAMES, RATIOS, find_measure
-from counterprior.inputs.table import Table
+from counterprior.inputs.table import Table, column_option
+from counterprior.inputs.tabular.names import key
 
 _LEVEL = r"(?<!\d)(\d\d(?:\.\d+)?) ?%|(?<!\d)(9[059])(?!\d)"
 _DEVIATES = {level: NormalDist().inv_cdf(0.5 + level / 2) for level in (0.95, 0.9, 0.99, 0.975, 0.8)}
 _ANY_DEVIATE = (1.25, 3.4)  # half-widths in standard errors, from 80% to a t interval of a small trial at 99%
 _LOPSIDED = 0.005  # of the half-width, beyond rounding and on average
+_LEAST_USUAL_RATIO = 0.3
+_WITH_LIMITS = 'them as "estimate", with their limits as "lower" and "upper"'
+_AS_RATIOS = {f"{NAMES[code]}s": f"--measure {code}" for code in ("OR", "RR", "HR", "IRR")}
+_AS_DIFFERENCES = {f"{NAMES[code]}s": f"--measure {code}" for code in ("MD", "SMD", "RD")}
 _WIDEST_RISK_SE = 0.25  # a risk difference from arms of eight patients
 
 
@@ -119,6 +124,24 @@ def on_analysis_scale(reported: Reported, measure: str | None) -> tuple[list[flo
     return y, se, measure or "ratio"
 
 
+def confirm_logarithms(table: Table, measure: str | None) -> None:
+    """Ask about a bare `y` that would suit ratios, where no limits show its scale."""
+    header = table.headers.get("y", "")
+    if (
+        measure not in RATIOS
+        or key(header) != "y"
+        or "y" in table.stated
+        or table.headers.keys() & {"lower", "estimate"}
+    ):
+        return
+    values = [y for y in table.numbers("y", allow_missing=True).tolist() if not math.isnan(y)]
+    if len(values) > 1 and min(values) > _LEAST_USUAL_RATIO and abs(median(values) - 1) < 0.5:
+        raise Ambiguous(
+            f'{table.source}: "{header}" could hold ratios or their logarithms: all are above zero, and near 1.',
+            {"logarithms": column_option({"y": header}), "ratios": _WITH_LIMITS},
+        )
+
+
 def level_in(header: str) -> float | None:
     found = re.search(_LEVEL, header)
     return float(found[1] or found[2]) / 100 if found else None
@@ -177,16 +200,17 @@ def _holds_ratios(reported: Reported, measure: str | None) -> bool:
         if symmetric_on_log is False and len(reported.values) > 1:
             raise _logarithms_or_ratios(reported, "its limits are symmetric as they stand")
         return True
-    if logged and (symmetric_on_log is False or reported.errors or re.match(r"(?i)l|diff", header)):
+    plainly_logged = "y" in table.stated or re.match(r"(?i)l|diff", header)
+    if logged and (symmetric_on_log is False or reported.errors or plainly_logged):
         return False
     if measure is None:
         raise Ambiguous(
             f"{place} could hold ratios or differences.",
-            {"ratios": "--measure OR (or RR, HR, IRR)", "differences": "--measure MD (or SMD, RD)"},
+            _AS_RATIOS | _AS_DIFFERENCES,
         )
     raise Ambiguous(
         f"{place} could hold ratios or their logarithms: every limit is above zero, and too rounded to tell.",
-        {"ratios": f'--column "estimate = {header}"', "logarithms": f'the column the header "log{measure}"'},
+        {"ratios": column_option({"estimate": header}), "logarithms": column_option({"y": header})},
     )
 
 
@@ -205,7 +229,7 @@ def _logarithms_or_ratios(reported: Reported, reason: str) -> Ambiguous:
     return Ambiguous(
         f'{reported.table.source}: "{reported.header}" could hold ratios or their logarithms: {reason}.',
         {
-            "logarithms": f'--column "y = {reported.header}"',
+            "logarithms": column_option({"y": reported.header}),
             "ratios": 'their limits from the log scale, as "lower" and "upper"',
         },
     )
@@ -217,7 +241,7 @@ def _require_ratio(reported: Reported, measure: str | None) -> None:
             f'{reported.table.source}: the limits of "{reported.header}" are those of ratios, but the measure '
             f"is the {NAMES[measure]}. Which is right?",
             {
-                "ratios": "--measure OR (or RR, HR, IRR)",
+                **_AS_RATIOS,
                 "differences": 'their standard errors as "se", in place of the limits',
             },
         )

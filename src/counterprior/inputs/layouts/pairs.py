@@ -22,7 +22,7 @@ from counterprior.inputs.layouts.rows import (
     told_apart,
 )
 from counterprior.inputs.layouts.wide import ArmHeaders, arm_values, headers_used, read_wide
-from counterprior.inputs.table import Table
+from counterprior.inputs.table import Table, column_option
 from counterprior.inputs.tabular.names import key
 
 # Disagreement allowed beyond rounding, as a share of a standard error: continuity corrections leave some.
@@ -51,11 +51,13 @@ def read_pairs(table: Table, arms: ArmHeaders, measure: str | None) -> Studies:
     ).labels("treatment")
     pairs = list(zip(labels[: len(table)], labels[len(table) :], strict=True))
     if len(set(labels)) > 2 and not table.has("study") and not table.has("na"):
+        taken = {*table.headers.values(), *headers_used(arms)}
+        spare = [header for header in table.columns if header not in taken]
         raise Ambiguous(
             f"{table.source}: which rows are from one study? No column says, and the comparisons of a "
             "multi-arm trial share patients.",
             {
-                "studies that a column names": '--column "study = HEADER"',
+                **{f'studies that "{each}" names': column_option({"study": each}) for each in spare[:8]},
                 "a separate trial in each row": 'a column "study" that numbers the rows',
             },
         )

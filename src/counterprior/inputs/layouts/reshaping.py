@@ -1,19 +1,18 @@
 """Tables as people type them, brought to the headers and the cells of a layout that we read."""
 
 import re
-from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from counterprior.errors import InputError
 from counterprior.inputs.controls import plain_control
-from counterprior.inputs.layouts.described import keep
+from counterprior.inputs.layouts.columns import LIMITS, NUMBER, own_column, renamed, swapped, whose, without
 from counterprior.inputs.table import Table
-from counterprior.inputs.tabular.cells import Cell, is_missing, text_of
+from counterprior.inputs.tabular.cells import is_missing, text_of
 from counterprior.inputs.tabular.names import NAMES, arm_column, key, named_arm_column
+from counterprior.inputs.tabular.quantile_names import quantile_column
 
-_NUMBER = r"([-−–]?\d*[.,·]?\d+)"
-_MEAN_AND_SD = re.compile(rf"{_NUMBER} ?(?:\(|±|\+/-) ?{_NUMBER}\)?")
-_LIMITS = re.compile(rf"[(\[]? ?{_NUMBER}(?: ?(?:[-–—−;]|to) ?|, |,(?=[-−]?\d*\.)){_NUMBER} ?[)\]]?")
+MEAN_WITH_SPREAD = re.compile(r"(?i)mean\W+(sd|se)m?\b\)?")
+_MEAN_AND_SD = re.compile(rf"{NUMBER} ?(?:\(|±|\+/-) ?{NUMBER}\)?")
 _TERSE = (
     {"a": "ai", "b": "bi", "c": "ci", "d": "di"},
     {"me": "m1i", "se": "sd1i", "mc": "m2i", "sc": "sd2i"},
@@ -22,18 +21,28 @@ _WHOLE_ARM = ({"events", "n"}, {"events", "exposure"}, {"mean", "sd", "n"}, {"me
 
 
 def reshaped(table: Table) -> Table:
-    table = _renamed(table, {header: name for name, header in table.headers.items() if name not in NAMES})
+    return with_arms_in_order(with_usual_headers(table))
+
+
+def with_usual_headers(table: Table) -> Table:
+    """One number in each cell, under a header that we know."""
+    table = _as_stated(table)
     by_key = {key(header): header for header in table.columns}
     for terse in _TERSE:
         if terse.keys() <= by_key.keys():
-            table = _renamed(table, {by_key[short]: full for short, full in terse.items()})
+            table = renamed(table, {by_key[short]: full for short, full in terse.items()})
     # netmeta appends the columns that it made the pairs from.
     if {"treat1orig", "treat2orig"} <= by_key.keys():
         further_arms = [
             header for header in table.columns if (arm_column(header) or "11")[1] not in ("1", "2")
         ]
-        table = _swapped(table, further_arms, {})
-    table = _with_named_arms(_with_split_cells(table))
+        table = swapped(table, further_arms, {})
+    return _with_split_cells(_with_medians_apart(table))
+
+
+def with_arms_in_order(table: Table) -> Table:
+    """Arms that headers name are numbered, with any control last."""
+    table = _with_named_arms(table)
     found = {each: header for header in table.columns if (each := arm_column(header))}
     if {arm for name, arm in found if name != "treatment"} == {"treatment", "control"}:
         sides = [found.get(("treatment", arm)) for arm in "12"]
@@ -47,28 +56,48 @@ def reshaped(table: Table) -> Table:
     return table
 
 
-def _swapped(table: Table, old: Sequence[str], new: Mapping[str, Sequence[Cell]]) -> Table:
-    """The table with `new` columns in place of the `old`."""
-    for header in old:
-        keep(table, header)
-    columns = {header: cells for header, cells in table.columns.items() if header not in old}
-    headers = {name: header for name, header in table.headers.items() if header in columns}
-    rivals = {name: header for name, header in table.rivals.items() if name in headers and header in columns}
-    return replace(table, columns={**columns, **new}, headers=headers, rivals=rivals)
+def _as_stated(table: Table) -> Table:
+    """Give the columns that the user pointed out their names, and set aside any that had those by their headers."""
+    names = {header: name for name, header in table.headers.items() if name not in NAMES}
+    for name, header in table.headers.items():
+        if name in table.stated and (both := MEAN_WITH_SPREAD.search(header)) and len(_roles(name)) < 2:
+            names[header] = re.sub(r"(?i)\bmean\b", both[0], name)  # the cells hold the SDs too
+    claimed = {role for name in names.values() for role in _roles(name)}
+    others = table.columns.keys() - {table.headers.get(name) for name in table.stated}
+    return renamed(without(table, [each for each in others if _roles(each) & claimed]), names)
 
 
-def _renamed(table: Table, names: Mapping[str, str]) -> Table:
-    return _swapped(table, list(names), {name: table.columns[header] for header, name in names.items()})
+def _roles(header: str) -> set[tuple[str, str]]:
+    if both := MEAN_WITH_SPREAD.search(header):
+        return {(name, whose(header.replace(both[0], "").strip())) for name in ("mean", both[1].lower())}
+    if quantile := quantile_column(header):
+        return {(quantile[0].split()[0], whose(quantile[1]))}
+    return {own} if (own := own_column(header)) else set()
+
+
+def _with_medians_apart(table: Table) -> Table:
+    """Make two columns of one under "mean (SD) or median (IQR)", where a median has two numbers beside it."""
+    for header, cells in table.columns.items():
+        both = MEAN_WITH_SPREAD.search(header)
+        other = re.sub(r"(?i)\bor\b|/", " ", header.replace(both[0], " ")).strip() if both else ""
+        if both and (found := quantile_column(other)) and found[0].startswith("median"):
+            is_mean = [bool(_MEAN_AND_SD.fullmatch(text_of(cell))) for cell in cells]
+            columns = {
+                name: [cell if mean == means else "" for cell, mean in zip(cells, is_mean, strict=True)]
+                for name, means in ((f"{both[0]} {found[1]}".strip(), True), (other, False))
+            }
+            table = swapped(table, [header], columns)
+    return table
 
 
 def _with_split_cells(table: Table) -> Table:
     """Make two columns of "3.1 (1.9)" under "mean (SD)", and of "0.28–1.05" under "95% CI"."""
     for header, cells in table.columns.items():
-        if spread := re.search(r"(?i)mean\W+(sd|se)m?\b\)?", header):
+        if spread := MEAN_WITH_SPREAD.search(header):
             pattern, rest = _MEAN_AND_SD, header.replace(spread[0], " ").strip()
             parts = {name: f"{name} {rest}".strip() for name in ("mean", spread[1].lower())}
         elif re.fullmatch(r"(?:\d+%?)?(?:cr?i|cl|confidence(?:interval|limits))(?:\d+%?)?", key(header)):
-            pattern, parts = _LIMITS, {name: f"{name} {header}" for name in ("lower", "upper")}
+            pattern, parts = LIMITS, {name: f"{name} {header}" for name in ("lower", "upper")}
         else:
             continue
         found = [pattern.fullmatch(text_of(cell)) for cell in cells]
@@ -81,8 +110,8 @@ def _with_split_cells(table: Table) -> Table:
             part: [each[group].replace("–", "-") if each else "" for each in found]
             for group, part in enumerate(parts.values(), start=1)
         }
-        table = _swapped(table, [header], columns)
-        if pattern is _LIMITS or not rest:
+        table = swapped(table, [header], columns)
+        if pattern is LIMITS or not rest:
             table = replace(table, headers={**table.headers, **parts})
     return table
 
@@ -111,6 +140,6 @@ def _with_named_arms(table: Table) -> Table:
                 raise InputError(
                     f'{table.source}: "{headers[0]}" and "{headers[1]}" are both {name} of one arm. Keep one.'
                 )
-        table = _renamed(table, {headers[0]: f"{name} {number}" for name, headers in arms[arm].items()})
-        table = _swapped(table, [], {f"treat{number}": [arm] * len(table)})
+        table = renamed(table, {headers[0]: f"{name} {number}" for name, headers in arms[arm].items()})
+        table = swapped(table, [], {f"treat{number}": [arm] * len(table)})
     return table

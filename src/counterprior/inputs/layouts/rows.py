@@ -32,6 +32,8 @@ class Studies(Table):
     roles_stated: bool = False  # whether headers call it the control, and do not only put it second
     merged: str | None = None  # the header of a column whose different treatments were taken as one
     aliases: Mapping[str, str] = field(default_factory=dict)  # the headers' own words for the two arms
+    # The studies whose means were estimated from medians, and whether each is skewed.
+    from_medians: Mapping[str, bool] = field(default_factory=dict)
 
     def arm_called(self, name: str) -> str:
         """Our label for the arm that the user calls `name`."""

@@ -8,12 +8,11 @@ from counterprior.inputs.layouts.described import COMPARISON, DESCRIBES_RESULT, 
 from counterprior.inputs.layouts.rows import with_study_column
 from counterprior.inputs.layouts.wide import arm_headers
 from counterprior.inputs.selection import filled_down, which_rows
-from counterprior.inputs.table import Table
+from counterprior.inputs.table import Table, column_option
 from counterprior.inputs.tabular.cells import is_missing, is_number, label_key, text_of
 from counterprior.inputs.tabular.names import arm_column, key
 
 _TELL_STUDIES_APART = ("year", "studyn", "studyid")
-_STRATUM = r"subgroups?|strat(?:um|a)|population|cohort"
 
 
 def require_one_result(table: Table) -> None:
@@ -22,9 +21,8 @@ def require_one_result(table: Table) -> None:
     table = with_study_column(table, shared=bool(sides) or table.has("treatment"))
     if "study" not in table.headers:
         return
-    sides += [table.headers[name] for name in ("treatment", "arm", "comparator") if name in table.headers][
-        : 1 + ("comparator" in table.headers)
-    ]
+    own = table.headers.get("treatment") or table.headers.get("arm"), table.headers.get("comparator")
+    sides += filter(None, own)
     sides += texts_under(table, COMPARISON).keys() - sides
     naming = [table.headers["study"], *(each for each in table.columns if key(each) in _TELL_STUDIES_APART)]
     studies = list(zip(*(_keys(table, header, fill=True) for header in naming), strict=True))
@@ -47,15 +45,16 @@ def require_one_result(table: Table) -> None:
     others = [header for header in free if header not in named and _holds_categories(table, header, studies)]
     for header in (*named, *others) if recurring else [each for each in named if key(each) != "time"]:
         marks = _keys(table, header, fill=True)
-        if len(set(zip(rows, marks, strict=True))) == len(counts):
+        parted = len(set(zip(rows, marks, strict=True)))
+        if parted == len(counts) or (header in others and parted < len(rows)):
             continue
         row = next(
             row for row, own in enumerate(rows) if counts[own] > 1 and marks[rows.index(own)] != marks[row]
         )
         study = text_of(filled_down(table.columns[naming[0]])[row])
-        further = {}
-        if header in others or re.fullmatch(_STRATUM, key(header)):
-            further["rows that share no patients"] = "each its own study name"
+        further = {"rows that share no patients": "each its own study name"}
+        if header in others and not sides and table.headers.keys() & {"events", "sd"}:
+            further = {"the arms of each study": column_option({"treatment": header})} | further
         spellings = zip(marks, filled_down(table.columns[header]), strict=True)
         raise which_rows(
             f'{table.where(row)}: the study "{study}" is also in row {table.lines[rows.index(rows[row])]}, with '

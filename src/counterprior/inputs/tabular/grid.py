@@ -66,7 +66,10 @@ def find_header(rows: Sequence[Sequence[Cell]], wanted: Collection[str]) -> tupl
     for index, cells in enumerate(head):
         words = [cell for cell in cells if not is_number(cell)]
         known = sum(is_known(word) or key(word) in wanted for word in words)
-        if known > score and (known > 2 or len(words) == len(cells)) and not _is_data(rows[:HEAD], index):
+        different = (
+            known - len(words) + len(set(words))
+        )  # a study's risk of bias may be "low" in many columns
+        if known > score and (different > 2 or len(words) == len(cells)) and not _is_data(rows[:HEAD], index):
             best, score = index, known
         if score > 1 and len(words) < len(cells) and index > best + 5:
             break

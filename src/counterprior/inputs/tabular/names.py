@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from counterprior.errors import InputError, suggestion
 from counterprior.inputs.measures import find_measure
+from counterprior.inputs.tabular.quantile_names import quantile_column
 
 LABELS = ("study", "treatment", "comparator", "arm", "cluster", "stage")
 VERSUS = r"(?i)\s(?:vs?\.?|versus|against|compared (?:with|to)|relative to)\s"
@@ -14,7 +15,7 @@ VERSUS = r"(?i)\s(?:vs?\.?|versus|against|compared (?:with|to)|relative to)\s"
 # there. Among labels the first listed wins; two rivals among numbers are refused.
 _SYNONYMS = {
     "study": "studyc studlab studyname studylabel studyorsubgroup trialname slab trial studyid trialid studyn "
-    "studies studynumber studyno authoryear author authors firstauthor",
+    "studies studynumber studyno metastudylabel authoryear author authors firstauthor",
     "treatment": "trtc treatmentname trt treat intervention drug trtn treatmentid treatments tx t "
     "trt01p trtp trt01a trta trt01pn trtpn",
     "comparator": "comp control",
@@ -33,16 +34,18 @@ _SYNONYMS = {
     "mean": "means meanchange | average mi",
     "sd": "stddev stdev standarddeviation std | sdi",
     "y": "yi te diff givmean logor logrr loghr logirr lnor lnrr lnhr lor lhr logoddsratio logriskratio "
-    "loghazardratio lograteratio logte | outcome response value change score aval chg pchg",
-    "se": "sei sete stderr stderror standarderror givse selogor selogrr seloghr selnor selnrr selnhr selogte | "
+    "loghazardratio lograteratio logte metaes | outcome response value change score aval chg pchg",
+    "se": "sei sete stderr stderror standarderror givse selogor selogrr seloghr selnor selnrr selnhr selogte "
+    "sees metase logorse logrrse loghrse | "
     "sediff sem sey sigma",
-    "variance": "vi var | v",
+    "variance": "vi var varlogor varlogrr varloghr | v",
     "estimate": "effectestimate effectsize pointestimate est or rr hr irr rd md smd oddsratio riskratio "
     "relativerisk hazardratio rateratio riskdifference meandifference rd% riskdifference% | "
     "effect es difference ratio",
-    "lower": "cilower lowerci cistart cilb lcl lci ll lowerlimit lowerbound conflow cilow lowercl lowci | low lo lb",
+    "lower": "cilower lowerci cistart cilb lcl lci ll lowerlimit lowerbound conflow cilow lowercl lowci "
+    "metacil lowhr hrlower lowerhr orlb orlower loweror rrlower lowerrr | low lo lb",
     "upper": "ciupper upperci ciend ciub ucl uci ul upperlimit upperbound confhigh cihigh uppercl "
-    "highci upci | high hi ub",
+    "highci upci metaciu upphr hrupper upperhr orub orupper upperor rrupper upperrr | high hi ub",
 }
 # These are the events only in a table that has no plainer outcome.
 EVENT_WORDS = (
@@ -51,6 +54,15 @@ EVENT_WORDS = (
     r"|(?:n|num|numberof|noof)(?:deaths|responders|cases)|death|died|dead|responder|responded|cured"
 )
 NAMES = tuple(_SYNONYMS)
+_OF_STUDIES = (
+    "year",
+    "class",
+    "cohort",
+    "na",
+    "measure",
+    "level",
+    "comparison",
+)  # found by their own headers
 _RANKS = {
     synonym: (name, position if name in LABELS else min(position, 1) + tier)
     for name, synonyms in _SYNONYMS.items()
@@ -71,6 +83,7 @@ _ARMS = {
             "exp",
             "experimental",
             "int",
+            "intv",
             "intervention",
             "active",
             "drug",
@@ -78,7 +91,8 @@ _ARMS = {
         "treatment",
     ),
     **dict.fromkeys(
-        ["c", "ctl", "ctrl", "con", "cont", "control", "controls", "comparator", "placebo"], "control"
+        ["c", "ctl", "ctrl", "con", "cont", "control", "controls", "comparator", "placebo", "plac", "pbo"],
+        "control",
     ),
 }
 _PER_ARM = {
@@ -86,6 +100,8 @@ _PER_ARM = {
     **{key: name for key, (name, _) in _RANKS.items() if name in ("exposure", "se")},
     "e": "events",
     "x": "events",
+    "ev": "events",
+    "resp": "events",
     "m": "mean",
     "y": "y",
     "diff": "y",
@@ -105,11 +121,11 @@ _PER_ARM = {
 # metafor's arguments and other run-together headers, as (treatment, control).
 _PAIRED = {
     "events": "ai ci x1i x2i tpos cpos rt rc ee ec xt xc tdeath cdeath tdeaths cdeaths tevent cevent "
-    "tevents cevents",
+    "tevents cevents xti xci tcases ccases",
     "others": "bi di tneg cneg tnodeath cnodeath tnodeaths cnodeaths tnoevent cnoevent tnoevents cnoevents",
-    "n": "n1i n2i nt nc ne nc",
-    "mean": "m1i m2i",
-    "sd": "sd1i sd2i",
+    "n": "n1i n2i nt nc ne nc nti nci nei nci tsample csample ttotal ctotal",
+    "mean": "m1i m2i mti mci mt mc tmean cmean",
+    "sd": "sd1i sd2i sdti sdci sdt sdc tsd csd",
     "exposure": "t1i t2i",
 }
 _RUN_TOGETHER = {
@@ -225,7 +241,9 @@ def _chosen(headers: Sequence[str], chosen: Mapping[str, str]) -> dict[str, str]
     for name, header in chosen.items():
         if name not in NAMES and header in NAMES and key(name) in by_key:  # written the other way round
             name, header = header, name
-        if name not in NAMES and not arm_column(name):
+        if name not in (*NAMES, *_OF_STUDIES) and not (
+            arm_column(name) or named_arm_column(name) or quantile_column(name)
+        ):
             raise InputError(f'`columns` has "{name}", which is not one of ours. {suggestion(name, NAMES)}')
         if key(header) not in by_key:
             raise InputError(f'there is no column "{header}" to use as {name}. {suggestion(header, headers)}')

@@ -21,6 +21,16 @@ TSD_2 = (
     "Dias S, Welton NJ, Sutton AJ, Ades AE (2011). NICE DSU Technical Support Document 2: a generalised linear "
     "modelling framework for pairwise and network meta-analysis of randomised controlled trials."
 )
+_FROM_MEDIANS = (
+    "Luo D, Wan X, Liu J, Tong T (2018). Optimally estimating the sample mean from the sample size, median, "
+    "mid-range, and/or mid-quartile range. Statistical Methods in Medical Research 27, 1785–1805.",
+    "Wan X, Wang W, Liu J, Tong T (2014). Estimating the sample mean and standard deviation from the sample size, "
+    "median, range and/or interquartile range. BMC Medical Research Methodology 14, 135.",
+    "Shi J, Luo D, Weng H, et al. (2020). Optimally estimating the sample standard deviation from the five-number "
+    "summary. Research Synthesis Methods 11, 641–654.",
+    "Shi J, Luo D, Wan X, et al. (2023). Detecting the skewness of data from the five-number summary and its "
+    "application in meta-analysis. Statistical Methods in Medical Research 32, 1338–1360.",
+)
 _COLUMNS = ("events", "n", "exposure", "time", "mean", "sd", "y", "se")
 
 
@@ -97,6 +107,23 @@ def describe_model(
         _describe_population(design, population or design.population, keys, findings)
 
 
+def describe_medians(studies: Mapping[str, bool], findings: Findings) -> None:
+    """`studies` are those whose means were estimated, and whether each is skewed."""
+    if not studies:
+        return
+    sentence = f"Means and SDs were estimated from medians for {wording.listing(list(studies), most=3)}"
+    if skewed := [study for study in studies if studies[study]]:
+        which = "; these" if len(skewed) == len(studies) else f"; those of {wording.listing(skewed, most=3)}"
+        sentence += f"{which} may be biased, since the data are skewed"
+    findings.say(f"{sentence}.", Part.WARNING)
+    findings.describe_method(
+        f"Means and SDs were estimated from medians with quartiles or ranges for "
+        f"{wording.listing(list(studies), most=len(studies))} (Luo 2018, Wan 2014, Shi 2020), and their skewness was "
+        "tested (Shi 2023).",
+        *_FROM_MEDIANS,
+    )
+
+
 def population_in_words(design: NetworkDesign, shown: Mapping[str, float] | None = None) -> str:
     """Such as "severity is Mild and age is 65"."""
     population, levels = shown or design.population, design.trials.levels
@@ -160,7 +187,21 @@ def warn_of_readings(data: ArmTable | None, trials: Trials, spec: Spec, findings
                 "The table has both estimates and counts. The estimates were used; the likelihood "
                 f"{exact}() would use the counts."
             )
+    if data and data.measure == "RR" and data.forms[0] == "risks":
+        _warn_of_full_studies(data.table, findings)
     warn_of_repeated_arms(trials, findings)
+
+
+def _warn_of_full_studies(table: Table, findings: Findings) -> None:
+    """Two risks near 1 fix their ratio so closely that one small study can outweigh all the others."""
+    studies, full = table.labels("study"), table.numbers("events", True) == table.numbers("n", True)
+    partial = {study for study, everyone in zip(studies, full, strict=True) if not everyone}
+    if partial and (named := [study for study in dict.fromkeys(studies) if study not in partial]):
+        findings.say(
+            f"Every patient in {wording.listing(named, most=3)} had the event, which pulls a risk ratio strongly "
+            "towards 1; an odds ratio would not be moved.",
+            Part.WARNING,
+        )
 
 
 def warn_of_repeated_arms(trials: Trials, findings: Findings) -> None:

@@ -320,6 +320,7 @@ class NetworkEvidence(Evidence):
         findings.add(tables.EVIDENCE, description.rows_used(trials, self.data.table if self.data else None))
         self.warnings += [note for table in self.sources for note in table.notes]
         description.describe_model(self.design, self.keys, self.spec, self.noun, self.sources, findings)
+        description.describe_medians(self.studies.from_medians if self.studies else {}, findings)
         description.warn_of_readings(self.data, trials, self.spec, findings)
         description.describe_structure(self.main, findings)
 

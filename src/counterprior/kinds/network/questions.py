@@ -13,6 +13,7 @@ from counterprior.findings import Findings
 from counterprior.inputs.files import Files
 from counterprior.inputs.layouts.described import require_one_outcome
 from counterprior.inputs.layouts.rows import OUTCOMES
+from counterprior.inputs.layouts.side_by_side import require_events_or_means
 from counterprior.kinds.network.adjusted import adjusted_evidence
 from counterprior.kinds.network.evidence import NetworkEvidence, NetworkSweep
 from counterprior.kinds.network.keys import NetworkKeys
@@ -76,6 +77,8 @@ def _confirm_arms(evidence: NetworkEvidence) -> None:
     require_one_outcome(
         table, evidence.measure, [name for name in evidence.keys.covariates if table.has(name)]
     )
+    if not (evidence.keys.measure or table.measure or evidence.spec.likelihoods):
+        require_events_or_means(table)
     if table.merged and not evidence.pairwise:
         raise Ambiguous(
             f'{table.source}: what was each treatment under "{table.merged}" compared with?',

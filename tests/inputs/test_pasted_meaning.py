@@ -277,7 +277,7 @@ def test_the_favoured_arm_is_checked_against_the_sign(text, better, helps):
 @pytest.mark.parametrize(
     "text",
     [
-        "Vaccine efficacy was 62% (95% CI 41 to 76)",
+        "The relative risk reduction was 62% (95% CI 41 to 76)",
         "The absolute risk reduction was 2.1% (95% CI 0.4 to 3.8)",
         "Overall survival was longer with olaparib than with placebo (HR 0.68, 95% CI 0.50 to 0.91)",
     ],
@@ -299,8 +299,12 @@ def test_a_threshold_that_may_be_an_efficacy_is_asked_about():
     text = "Vaccine efficacy was 45% (95% CI 21 to 62)"
     with pytest.raises(Ambiguous, match=r"--meaningful 0\.7") as asked:
         evidence(text, meaningful=0.3)
-    as_ratio = evidence(list(asked.value.readings.values())[1].split('"')[1], meaningful=0.3)
-    assert as_ratio["estimate"] == evidence(text, meaningful=0.7)["estimate"] == math.log(0.55)
+    assert list(asked.value.readings.values()) == ["--meaningful 0.7", "--meaningful 70"]
+    assert (
+        evidence(text, meaningful=70)["estimate"]
+        == evidence(text, meaningful=0.7)["estimate"]
+        == math.log(0.55)
+    )
 
 
 def test_a_margin_far_out_of_reach_is_asked_about():

@@ -24,6 +24,11 @@ class Keys(Strict):
         """The table for the arguments of a function or a command, which may take forms that a file does not."""
         return given
 
+    @classmethod
+    def takes_points(cls, given: Mapping[str, Any], points: float) -> bool:
+        """Whether a threshold that is typed as `points`% is that number, and not its hundredth."""
+        return False
+
 
 class Evidence(ABC):
     """The data of one analysis, with the defaults and the wording that suit them."""

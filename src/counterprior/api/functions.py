@@ -37,7 +37,7 @@ def function_for(name: str) -> Callable[..., Result]:
         sweep, findings = analyse(*document_for(*values, **keywords))
         return Result(findings, sweep)
 
-    vars(function)["document_for"] = document_for
+    vars(function).update(document_for=document_for, takes_points=kind.keys.takes_points)
     function.__name__ = function.__qualname__ = name.replace("-", "_")
     function.__module__, function.__doc__ = "counterprior", kind.keys.__doc__
     return publish(function, list(arguments.values()))

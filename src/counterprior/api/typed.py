@@ -36,6 +36,11 @@ def read_number(text: str) -> float:
 def call_with(function: Callable[..., Any], given: Mapping[str, Any]) -> Any:
     """The function's result, unless a percentage was given for an effect that turns out to be no proportion."""
     percentages = {key: float(value) for key, value in given.items() if isinstance(value, _Percentage)}
+    for key in percentages.keys() & {"margin", "meaningful", "target"}:
+        points = round(100 * percentages[key], 10)
+        if hasattr(function, "takes_points") and function.takes_points(given, points):
+            given = {**given, key: points}
+            del percentages[key]
     result = function(**{**given, **percentages})
     for name in filter(percentages.__contains__, _EFFECTS):
         # The first quantity is the one that a question is about.

@@ -15,7 +15,8 @@ from counterprior.findings.tables.core import QUANTITIES
 RESULT_FORMAT = 1
 
 Row = dict[str, Any]
-Scale = Literal["identity", "log", "logit"]
+# "reduction" is a log ratio that is shown as 1 − ratio, as an efficacy is.
+Scale = Literal["identity", "log", "logit", "reduction"]
 Offered = Literal[Part.WARNING, Part.FOUND, Part.HANGS_ON, Part.DETAIL]
 
 
@@ -36,6 +37,11 @@ class Label:
     scale: Scale = "identity"
     percent: bool = False  # a proportion, shown times 100
     shown: bool = True  # False for a quantity that only repeats another, as a ratio does its log
+
+
+def printed_as(quantity: str) -> str:
+    """The name of a second label for a quantity, under which the summary and the first page show it."""
+    return f"{quantity}, as printed"
 
 
 @dataclass
@@ -125,6 +131,11 @@ class Findings:
         """The label in the `quantities` table, or else the quantity's own name."""
         found = self._labels(len(self.tables.get(QUANTITIES.name, []))).get(quantity)
         return found or Label(quantity)
+
+    def headline_label(self, quantity: str) -> Label:
+        """The label for the summary and the first page."""
+        printed = self.label(printed_as(quantity))
+        return self.label(quantity) if printed.title == printed_as(quantity) else printed
 
     def add_labels(self, labels: Mapping[str, Label]) -> None:
         self.add(QUANTITIES, ({"quantity": name, **vars(label)} for name, label in labels.items()))

@@ -70,6 +70,8 @@ def reported(value: float, label: Label) -> float:
     """Move a value from the analysis scale to the one that readers know: a ratio, or a percentage."""
     if label.scale == "log":
         value = _exp(value)
+    elif label.scale == "reduction":
+        value = 1 - _exp(value)
     elif label.scale == "logit":
         value = 1 / (1 + _exp(-value))
     return 100 * value if label.percent else value
@@ -113,7 +115,7 @@ def span(values: Sequence[float], label: Label = PLAIN) -> str:
     >>> span([2.5, 1.2, 3.14159]), span([0.501, 0.502])
     ('1.20 to 3.14', '0.50')
     """
-    ends = [end(values, default=None) for end in (min, max)]
+    ends = [end(values, default=None) for end in ((max, min) if label.scale == "reduction" else (min, max))]
     words = (bound or amount(end, label) for end, bound in zip(ends, _bounds(ends, label), strict=True))
     return " to ".join(dict.fromkeys(words))
 
@@ -198,6 +200,8 @@ def _bounds(values: Sequence[float | None], label: Label) -> list[str | None]:
         # A positive quantity whose lower limit is all but zero; any proportion is one.
         vanishing = 0 < low < _SMALLEST and (label.percent or high >= 0.01)
         least, most = 0.001 if vanishing else -math.inf, math.inf
+    if label.scale == "reduction":
+        most = 99.9
     if label.percent and label.scale == "identity":
         least, most = max(least, -100.0), 100.0
     unit = "%" if label.percent else ""
@@ -213,6 +217,8 @@ def _bounds(values: Sequence[float | None], label: Label) -> list[str | None]:
 
 def _together(values: Sequence[float | None], label: Label) -> list[str]:
     """Word values of one quantity to the same decimal place, as far as their sizes allow."""
+    if label.scale == "reduction" and len(values) > 1:  # the higher ratio is the lower reduction
+        values = [*values[:-2], values[-1], values[-2]]
     shown = [math.nan if value is None else reported(value, label) for value in values]
     bounds = _bounds(values, label)
     usual = [

@@ -48,6 +48,9 @@ class Estimate:
     names: tuple[str, str] | None = None  # of the treatment and the control
     unit_doubt: UnitDoubt | None = None
     as_reduction: bool = False  # printed as an efficacy or a reduction, of which more is better
+    efficacy: str | None = None  # what the text calls it, if it is printed as an efficacy
+    in_per_cent: bool = False  # printed in per cent or in percentage points
+    passage: str | None = None  # its own words, where the text holds several results
     of_events: bool = True  # false for a difference in per cent that may be one of means
 
     @property

@@ -35,7 +35,7 @@ def _across_priors(sweep: Sweep, findings: Findings, table: Table, column: str, 
 def _say_estimate(sweep: Sweep, findings: Findings, name: str) -> None:
     if not (rows := _across_priors(sweep, findings, POSTERIOR, "median", quantity=name)):
         return
-    label, first = findings.label(name), rows[0]
+    label, first = findings.headline_label(name), rows[0]
     subject = name if label.title == name else f"the {in_sentence(label.title)}"
     middle, _, limits = monte_carlo.estimate(first, label).partition(" (")
     prior = f'the {"primary " if len(sweep.community) > 1 else ""}prior, "{first["prior"]}"'

@@ -22,6 +22,7 @@ class Counts:
     warnings: tuple[str, ...] = ()
     names: tuple[str, str] | None = None
     measure: str | None = None  # one that the text names
+    passage: str | None = None  # their own words, where the text holds several results
 
 
 def read_count(text: str) -> tuple[int, int]:

@@ -19,10 +19,13 @@ _NOT_A_UNIT = (
     r"(?i)\b(?:in|with|for|between|at|from|vs|versus|and|the|was|favou?r\w*|compared|after|by|than)\b"
 )
 _OF_RISKS = r"(?i)mortality|\bdied\b|\bdeaths?\b|incidence|proportion|occurred"
-_OF_EVENTS = (
+OF_EVENTS = (
     rf"{_OF_RISKS}|\b(?:risks?|events?|rates?|AR[RI]|cured?|respon\w+|remission|surviv\w+)\b"
     r"|% of (?:the )?(?:patients|participants|those)|\d ?(?:/|of) ?\d+\b(?![.%])"
 )
+_RELATIVE = r"(?i)\b(?:relative|proportional|odds|hazard)\b"
+# Rates so high that a change of any size may be in percentage points.
+_SUCCESS_RATE = r"(?i)\b(?:cure|response|success|remission|survival|healing|eradication) rates?\b"
 _SIZES = {"hundred": 100, "thousand": 1000, "million": 1_000_000}
 _PER = rf"(?i)\bper ((?:[1-9]\d{{1,6}}|[1-9](?=[, ]000))(?:[, ]000){{0,3}}|{'|'.join(_SIZES)})(?![.,]?\d)(.*)"
 _PEOPLE = (
@@ -42,6 +45,18 @@ _POINTS_OR_PROPORTION = Ambiguous(
     "The risk difference has no unit. Is it in percentage points?",
     {"percentage points": 'it with "%"', "a proportion": "it to two decimal places, as in 0.30"},
 )
+
+
+_RELATIVE_OR_ABSOLUTE = Ambiguous(
+    "Is this change in per cent a relative one, or in percentage points? Its size would suit either.",
+    {"a relative change": "--measure RR", "percentage points": "--measure RD"},
+)
+# A relative change is seldom both this small and this precise.
+_SMALL_CHANGE, _NARROW = 10, 15
+
+
+class OtherMeasure(InputError):
+    """The text gives another measure than the one that was asked for."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +92,22 @@ def could_be(tokens: Tokens, statement: Statement, measure: str) -> bool:
     if statement.measure is None:
         return False
     name = measure_named(tokens[statement.measure])[0]
-    return name == measure or (name.startswith(("difference", "absolute")) and measure not in RATIOS)
+    if name in ("RR", "HR", "OR", "IRR", "RD", "MD", "SMD"):
+        return name == measure
+    try:
+        found = meaning_of(tokens, statement, statement.estimates[0], None).measure
+    except (InputError, IndexError):
+        return False
+    return found == measure or (name.startswith("relative") and measure == "RR")
+
+
+def efficacy_named(tokens: Tokens, statement: Statement) -> str | None:
+    """The title of an estimate that is printed as an efficacy."""
+    words = "" if statement.measure is None else tokens[statement.measure].text
+    if not re.search(r"(?i:effica|effective)|^VE$", words):
+        return None
+    noun = "effectiveness" if "effective" in words.lower() else "efficacy"
+    return f"Vaccine {noun}" if re.search(r"(?i:vaccin)|\bVE\b", tokens.text) else noun.capitalize()
 
 
 def meaning_of(tokens: Tokens, statement: Statement, point: int, wanted: str | None) -> Meaning:
@@ -97,7 +127,7 @@ def meaning_of(tokens: Tokens, statement: Statement, point: int, wanted: str | N
     if wanted and meaning.measure == "ratio" and wanted in RATIOS:
         return replace(meaning, measure=wanted)
     if wanted and wanted != meaning.measure and not (wanted == "ratio" and meaning.is_ratio):
-        raise InputError(
+        raise OtherMeasure(
             f"the text gives the {NAMES[meaning.measure]}, but the measure is set to {wanted}. "
             "One cannot be turned into the other: leave the measure out, or give the counts in each arm."
         )
@@ -122,7 +152,7 @@ class _Written:
         # "44 patients (35%)" shows that the percentages are risks.
         counted = re.search(r"Nw?\(N%\)", tokens.kinds[:point])
         of_risks = counted or re.search(_OF_RISKS, self.sentence)
-        self.counted = bool(counted or re.search(_OF_EVENTS, tokens.text))
+        self.counted = bool(counted or re.search(OF_EVENTS, tokens.text))
         self.measured = not of_risks and re.search(_CONTINUOUS, self.sentence) is not None
         self.coarse = not any(re.search(r"\.\d\d", tokens[index].digits) for index in self.indices)
         self.percent = bool(marks)
@@ -140,6 +170,16 @@ class _Written:
             if unit := re.split(_NOT_A_UNIT, text)[0].strip(" ."):
                 return unit
         return None
+
+    def fits_as_relative(self) -> bool:
+        """Whether two percentages before the estimate are nearer to it as a relative change than as their gap."""
+        kinds, size = self.tokens.kinds[: self.point], abs(self.values[0])
+        shares = [self.tokens[match.start()].value for match in re.finditer("N%", kinds)][-2:]
+        if len(shares) < 2 or min(shares) <= 0:
+            return False
+        gap = max(shares) - min(shares)
+        relative = min(abs(100 * gap / share - size) for share in shares)
+        return relative < min(abs(gap - size), 0.3 * size)
 
     def per_cent_of_arms(self) -> float | None:
         """100 or 1, if the estimate is the gap between two percentages before it, in points or as a proportion."""
@@ -171,9 +211,18 @@ def _meaning(name: str, logged: bool, written: _Written, wanted: str | None) -> 
     falls = name.endswith(("fall", "efficacy"))
     relative = name.startswith(("relative", "efficacy"))
     if name in ("fall", "rise") and written.percent and not written.points and wanted not in ("RD", "MD"):
-        relative = not (
-            written.measured or "absolute" in written.sentence or written.per_cent_of_arms() == 100
+        borne_out = written.fits_as_relative()
+        absolute = "absolute" in written.sentence or (written.per_cent_of_arms() == 100 and not borne_out)
+        relative = not (written.measured or absolute)
+        slight = (
+            abs(written.values[0]) < _SMALL_CHANGE and max(written.values) - min(written.values) < _NARROW
         )
+        if (
+            relative
+            and (slight or re.search(_SUCCESS_RATE, written.sentence))
+            and not (wanted or borne_out or re.search(_RELATIVE, written.sentence))
+        ):
+            raise _RELATIVE_OR_ABSOLUTE
     if relative:
         return _relative_change(falls, written)
     meaning = _difference(

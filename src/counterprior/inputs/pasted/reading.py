@@ -2,6 +2,8 @@
 
 import math
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from counterprior.errors import Ambiguous, InputError, located
@@ -10,24 +12,30 @@ from counterprior.inputs.controls import which_control
 from counterprior.inputs.estimates import Estimate
 from counterprior.inputs.measures import RATIOS, read_measure
 from counterprior.inputs.pasted.arms import Arms, find_arms
+from counterprior.inputs.pasted.changes import with_named_changes
 from counterprior.inputs.pasted.counts import Counts, check_percentages, find_fractions, fraction
-from counterprior.inputs.pasted.direction import treatment_against_control, worded_sign
+from counterprior.inputs.pasted.direction import treatment_against_control, which_way, worded_sign
 from counterprior.inputs.pasted.intervals import read_interval
 from counterprior.inputs.pasted.layout import has_heading, in_line
 from counterprior.inputs.pasted.loose_ends import unplaced_arm, unplaced_label
-from counterprior.inputs.pasted.meaning import Meaning, could_be, meaning_of
+from counterprior.inputs.pasted.meaning import Meaning, OtherMeasure, could_be, efficacy_named, meaning_of
+from counterprior.inputs.pasted.names import Names
+from counterprior.inputs.pasted.passages import Passage, find_passages
 from counterprior.inputs.pasted.precision import OTHER_TEST, check_precision
-from counterprior.inputs.pasted.statements import Statement, find_statements, sole_statement
+from counterprior.inputs.pasted.statements import Statement, effects_among, find_statements
 from counterprior.inputs.pasted.tokens import Tokens, measure_named, sides_named, tokenise
 from counterprior.limits import PASTED_CHARACTERS, require_within
 
 _EXAMPLE = 'Write it like "HR 0.87 (95% CI 0.75 to 1.01)", or as counts, "44/124 vs 57/125".'
 
 
-def read_result(text: str, measure: str | None = None, control: str | None = None) -> Estimate | Counts:
+def read_result(
+    text: str, measure: str | None = None, control: str | None = None, pick: int | None = None
+) -> Estimate | Counts:
     """Read a published result, as treatment against control.
 
-    `measure` names an unnamed estimate, or chooses among several. `control` is the name of an arm in the text.
+    `measure` names an unnamed estimate, chooses among several, or is taken from the counts. `control` is the
+    name of an arm in the text. `pick` is the place of one of several results, from 1.
 
     >>> result = read_result("rate ratio, 0.87; 95% CI, 0.75 to 1.01; P=0.06")
     >>> result.measure, round(result.y, 3), round(result.se, 3)
@@ -37,23 +45,156 @@ def read_result(text: str, measure: str | None = None, control: str | None = Non
     """
     wanted = read_measure(measure) if measure else None
     require_within(len(text), PASTED_CHARACTERS, "characters")
-    text = in_line(text)
+    text = with_named_changes(in_line(text))
     tokens = tokenise(text)
     with located(f'"{tokens.text if len(tokens.text) <= 80 else tokens.text[:77] + "..."}"'):
-        statements = find_statements(tokens)
-        if statements and "L" in tokens.kinds and statements[0].form == "p_value":
-            statements = []  # an interval that could not be read must not give way to the P value
-        if find_fractions(tokens) and _counts_say_more(tokens, statements):
-            return _counts(tokens, control, has_heading(text))
-        if not statements:
+        statements = _statements(tokens)
+        passages = find_passages(tokens, effects_among(statements))
+        if pick is not None and not 1 <= pick <= max(len(passages), 1):
+            raise InputError(f"pick is {pick}, but the text holds {max(len(passages), 1)} to pick from.")
+        if len(passages) < 2:
+            return _read(tokens, wanted, control, headed=has_heading(text))
+        passage = _choose(passages, wanted) if pick is None else passages[pick - 1]
+        own = tokenise(passage.text)
+        result = _read(
+            own,
+            wanted,
+            control,
+            others=[each for each in passages if each.clause != passage.clause],
+            clause=passage.clause,
+        )
+        note = f'Of the {len(passages)} results in the text, this was analysed: "{passage.shown}".'
+        return replace(result, passage=passage.text, warnings=(note, *result.warnings))
+
+
+def _statements(tokens: Tokens) -> list[Statement]:
+    """The statements with an uncertainty; none if the counts say more."""
+    statements = find_statements(tokens)
+    if statements and "L" in tokens.kinds and statements[0].form == "p_value":
+        return []  # an interval that could not be read must not give way to the P value
+    return [] if find_fractions(tokens) and _counts_say_more(tokens, statements) else statements
+
+
+def _sole(statements: list[Statement]) -> Statement:
+    """The one result of a passage. Any other interval is an arm's."""
+    effects = effects_among(statements)
+    return next((each for each in effects if each.measure is not None), effects[0])
+
+
+def _choose(passages: list[Passage], wanted: str | None) -> Passage:
+    """The one result that `wanted` leaves, or else a question that lists them."""
+    fitting = []
+    for passage in passages if wanted else ():
+        own = tokenise(passage.text)
+        if wanted and (statements := _statements(own)) and could_be(own, _sole(statements), wanted):
+            fitting.append(passage)
+    one_comparison = passages[-1].clause == 0
+    if len(fitting) == 1 or (
+        not fitting and one_comparison and _has_counts_for(tokenise(passages[0].text), wanted)
+    ):
+        return (fitting or passages)[0]
+    raise Ambiguous(
+        f"found {len(passages)} results. Which is to be analysed?",
+        {
+            f'result {place}, "{each.shown}"': f"--pick {place}"
+            for place, each in enumerate(passages, 1)
+            if each in (fitting or passages)
+        },
+    )
+
+
+def _has_counts_for(tokens: Tokens, wanted: str | None) -> bool:
+    return wanted in ("OR", "RR", "RD", "HR") and len(find_fractions(tokens)) == 2
+
+
+def _read(
+    tokens: Tokens,
+    wanted: str | None,
+    control: str | None,
+    *,
+    headed: bool = False,
+    others: Sequence[Passage] = (),
+    clause: int = 0,
+) -> Estimate | Counts:
+    """A text with one result. It is `clause` of a longer one, whose `others` may be all that name the arms."""
+    statements = _statements(tokens)
+    if not statements:
+        if not find_fractions(tokens):
             raise InputError(_what_is_missing(tokens))
-        effects = [item for item in statements if item.measure is not None]
-        chosen = [item for item in statements if wanted and could_be(tokens, item, wanted)]
-        if chosen and all(item.measure is not None for item in statements):
-            statements = chosen
-        statement = sole_statement(tokens, statements)
-        result = _estimate(tokens, statement, wanted)
-        return treatment_against_control(result, _arms_of(tokens, statement, effects), control, tokens.text)
+        return _counts(tokens, control, headed, _shared_names(others, clause)[0])
+    statement = _sole(statements)
+    try:
+        printed = _estimate(tokens, statement, wanted)
+    except OtherMeasure:
+        if not _has_counts_for(tokens, wanted):
+            raise
+        return _counts_in_place(tokens, statement, control, _shared_names(others, clause)[0])
+    arms = _arms_of(tokens, statement, [each for each in statements if each.measure is not None])
+    if not others or arms.names.both or arms.names.versus:
+        return treatment_against_control(printed, arms, control, tokens.text)
+    return _with_shared_arms(printed, arms, control, tokens.text, others, clause)
+
+
+def _printed(passage: Passage) -> tuple[Tokens, Statement, Arms] | None:
+    tokens = tokenise(passage.text)
+    if not (statements := _statements(tokens)):
+        return None
+    statement = _sole(statements)
+    return tokens, statement, _arms_of(tokens, statement, [statement])
+
+
+def _shared_names(others: Sequence[Passage], clause: int) -> tuple[Names, Passage | None]:
+    """The arms of the nearest earlier passage that names them, or else of a later one; and that passage."""
+    for other in sorted(others, key=lambda each: (each.clause > clause, abs(each.clause - clause))):
+        names = found[2].names if (found := _printed(other)) else Names()
+        if names.both or names.control() is not None:
+            return names, other
+    return Names(), None
+
+
+def _with_shared_arms(
+    printed: Estimate, arms: Arms, control: str | None, text: str, others: Sequence[Passage], clause: int
+) -> Estimate:
+    """A result whose arms, or whose direction, only another clause may give."""
+    shared, source = _shared_names(others, clause)
+    doubt = "Its arms are named only beside another result, which is not plainly treatment against control."
+    if arms.figures and (arms.names.first or arms.names.second):
+        return treatment_against_control(printed, arms, control, text)
+    if arms.figures or shared.versus:
+        result = treatment_against_control(printed, replace(arms, names=shared), control, text)
+    else:  # the order of another outcome's figures says nothing of this estimate
+        result = treatment_against_control(
+            printed, arms, None if shared.first or shared.second else control, text
+        )
+    # Without figures of its own, it is the way round that the result before it is.
+    earlier = [each for each in others if each.clause < clause][:1]
+    for other in [] if arms.figures else filter(None, dict.fromkeys([source, *earlier])):
+        if found := _printed(other):
+            tokens, statement, its_arms = found
+            try:
+                theirs = _estimate(tokens, statement, None)
+            except InputError:  # a fault in its numbers is no concern of this result
+                continue
+            try:
+                named = control if its_arms.names.first or its_arms.names.second else None
+                turned = treatment_against_control(theirs, its_arms, named, tokens.text).y != theirs.y
+            except Ambiguous:
+                raise which_way(printed, doubt) from None
+            if turned != (result.y != printed.y):
+                raise which_way(printed, doubt)
+    # Another clause may be about another treatment.
+    return replace(result, names=None)
+
+
+def _counts_in_place(tokens: Tokens, statement: Statement, control: str | None, shared: Names) -> Counts:
+    """The counts, for a measure that the text does not give. Its estimate shows which arm is the control."""
+    if control is None:
+        with suppress(InputError):
+            names = _read(tokens, None, None).names
+            control = names[1] if names else None
+    counts = _counts(tokens, control, False, shared, statement)
+    note = "The text gives another measure than the one asked for, so its counts were analysed, unadjusted."
+    return replace(counts, warnings=(note, *counts.warnings))
 
 
 def _arms_of(tokens: Tokens, statement: Statement, effects: list[Statement]) -> Arms:
@@ -67,8 +208,10 @@ def _arms_of(tokens: Tokens, statement: Statement, effects: list[Statement]) -> 
     return arms
 
 
-def _counts(tokens: Tokens, stated: str | None, headed: bool) -> Counts:
-    """The counts of two arms. Where they have no names, the first is the treatment."""
+def _counts(
+    tokens: Tokens, stated: str | None, headed: bool, shared: Names, unused: Statement | None = None
+) -> Counts:
+    """The counts of two arms. Where they have no names, nor `shared` ones, the first is the treatment."""
     found = [fraction(tokens, match) for match in find_fractions(tokens)]
     if len(found) != 2:
         raise InputError(
@@ -77,12 +220,14 @@ def _counts(tokens: Tokens, stated: str | None, headed: bool) -> Counts:
         )
     _require_one_outcome(tokens)
     warnings = check_percentages(tokens)
-    arms = find_arms(tokens, [])
+    arms = find_arms(tokens, [unused] if unused else [])
+    if borrowed := not (arms.names.first or arms.names.second):
+        arms = replace(arms, names=shared)
     if headed and len(arms.words.split()) > 1 and not arms.names.versus:
         raise _which_count(found, "The headings could not be matched to the counts.")
     names, control = arms.names, arms.names.control(stated)
     measure, printed = _estimate_beside_counts(tokens)
-    if measure:
+    if measure and not unused:
         warnings.append("The estimate in the text has no usable interval, so the counts were analysed.")
     if control is None and names.both:
         raise which_control(*names.both)
@@ -108,7 +253,7 @@ def _counts(tokens: Tokens, stated: str | None, headed: bool) -> Counts:
             f"The control arm comes first in the text, so {found[0][0]}/{found[0][1]} is the treatment."
         )
     (events, n), (control_events, control_n) = found
-    named = None if control is None else names.treatment_first(control)
+    named = None if control is None or borrowed else names.treatment_first(control)
     return Counts((events, control_events), (n, control_n), tuple(warnings), named, measure)
 
 
@@ -189,6 +334,11 @@ def _estimate(tokens: Tokens, statement: Statement, wanted: str | None) -> Estim
                 result = replace(result, p_value=tokens[index].value)
     warnings = (*meaning.warnings, *result.warnings)
     result = replace(result, as_reduction=meaning.divisor < 0, of_events=meaning.of_events)
+    result = replace(
+        result,
+        in_per_cent=abs(meaning.divisor) == 100 or meaning.unit in ("%", "percentage points"),
+        efficacy=efficacy_named(tokens, statement),
+    )
     return replace(result, unit=result.unit or meaning.unit, warnings=warnings, unit_doubt=meaning.unit_doubt)
 
 

@@ -1,9 +1,8 @@
 """Find each statement of an effect in the tokens: its measure, its estimate and its uncertainty."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from counterprior.errors import InputError
 from counterprior.inputs.pasted.tokens import LOOSE, Tokens, measure_named
 
 _UNIT = r"%?[w/]{0,3}[du]?w?"
@@ -122,25 +121,16 @@ def _in_passing(tokens: Tokens, index: int, end: int) -> bool:
     return bool(denied or re.match(r"[^N]*\(N", following))
 
 
-def sole_statement(tokens: Tokens, statements: list[Statement]) -> Statement:
-    """The one effect that the text states. Arms' own summaries come before it, and name no measure."""
+def effects_among(statements: list[Statement]) -> list[Statement]:
+    """The statements without the arms' own summaries, which come first and name no measure."""
     while len(statements) > 1 and statements[0].measure is None and statements[-1].measure is not None:
         statements = statements[1:]
-    if len(statements) == 2 and statements[1].measure is None and not statements[1].estimates:
-        forms = {statement.form: statement for statement in statements}
-        if set(forms) == {"interval", "error"}:  # one estimate, with both
-            first, interval = statements[0], forms["interval"]
-            return Statement(
-                "interval", first.measure, first.estimates, interval.numbers, first.start, interval.end
-            )
-    if len(statements) > 1:
-        listed = ", ".join(f'"{_opening(tokens, statement)}"' for statement in statements[:4])
-        choice = len({tokens[item.measure].text for item in statements if item.measure is not None}) > 1
-        advice = "Paste only the one to analyse" + (", or set the measure" if choice else "")
-        raise InputError(f"found {len(statements)} results ({listed}). {advice}.")
-    return statements[0]
-
-
-def _opening(tokens: Tokens, statement: Statement) -> str:
-    shown = [statement.measure, (statement.estimates or statement.numbers)[0]]
-    return " ".join(tokens[index].text for index in shown if index is not None)
+    merged: list[Statement] = []
+    for each in statements:
+        first = merged[-1] if merged and each.measure is None and not each.estimates else None
+        if first and {first.form, each.form} == {"interval", "error"}:  # one estimate, with both
+            interval = each if each.form == "interval" else first
+            merged[-1] = replace(first, form="interval", numbers=interval.numbers, end=interval.end)
+        else:
+            merged.append(each)
+    return merged

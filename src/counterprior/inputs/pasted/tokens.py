@@ -16,11 +16,12 @@ from counterprior.limits import PASTED_CHARACTERS, require_within
 
 # Ways of stating an effect that need more than their name to become one of the measures.
 _CHANGES = {
-    "absolute_fall": r"absolute (?:risk )?(?:reductions?|decreases?)|(?-i:ARR)",
-    "absolute_rise": r"absolute (?:risk )?increases?|(?-i:ARI)",
+    "absolute_fall": r"absolute (?:risk )?(?:reductions?|decreases?)|(?-i:ARR)"
+    r"|(?:reductions?|decreases?) in (?:the )?absolute risk",
+    "absolute_rise": r"absolute (?:risk )?increases?|(?-i:ARI)|increases? in (?:the )?absolute risk",
     "relative_fall": r"(?:relative|proportional) (?:\w+ )?(?:reductions?|decreases?)|(?-i:RRR|VE)"
-    r"|reductions? in (?:the )?relative risk|(?:vaccine|protective) (?:efficacy|effectiveness)",
-    "relative_rise": r"(?:relative|proportional) (?:\w+ )?increases?|(?-i:RRI)",
+    r"|(?:reductions?|decreases?) in (?:the )?relative risk|(?:vaccine|protective) (?:efficacy|effectiveness)",
+    "relative_rise": r"(?:relative|proportional) (?:\w+ )?increases?|(?-i:RRI)|increases? in (?:the )?relative risk",
     "unsupported": r"relative (?:\w+ )?(?:differences?|changes?)|numbers? needed to \w+|(?-i:NN[TH][BH]?|AUC)"
     r"|correlation|(?:cost effectiveness|likelihood) ratios?|(?-i:ICER)",
 }

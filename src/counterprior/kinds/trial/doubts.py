@@ -65,19 +65,6 @@ def confirm_favoured(found: Estimate | Counts, y: float, text: str, control: str
     )
 
 
-def confirm_reduction(found: Estimate, spec: Spec) -> None:
-    """Ask about a threshold that may be an efficacy, as the text's own figure is, and not a ratio."""
-    for key in ("meaningful", "target") if found.as_reduction and found.scale == "log" else ():
-        if (value := getattr(spec.question, key)) is not None and 0 < value < 0.5:
-            raise Ambiguous(
-                f"Is {key} {value:g} a reduction, like the figure in the text, or a ratio?",
-                {
-                    f"a reduction or efficacy of {100 * value:g}%": f"--{key} {1 - value:g}",
-                    f"one of {100 * (1 - value):g}%, a ratio of {value:g}": f'"{found.as_text()}" alone',
-                },
-            )
-
-
 def confirm_odds_ratio(arms: tuple[Arm, Arm], spec: Spec) -> None:
     """Ask for the measure of counts, where the user's own numbers would mean something else under another."""
     events, sizes = [arm.events or 0 for arm in arms], [arm.size for arm in arms]
@@ -85,7 +72,7 @@ def confirm_odds_ratio(arms: tuple[Arm, Arm], spec: Spec) -> None:
     if sized is None:
         return
     readings = {"an odds ratio": "--measure OR", "a risk ratio": "--measure RR"}
-    if any(value < _LEAST_RATIO for value in thresholds):
+    if any(not _LEAST_RATIO <= value < 1 / _LEAST_RATIO for value in thresholds):
         readings["a risk difference"] = "--measure RD"
     elif sum(events) <= _COMMON * sum(sizes):
         odds, risks = (NormalDist(*contrast_of_counts(each, events, sizes)) for each in ("OR", "RR"))

@@ -16,6 +16,7 @@ from counterprior.analysis.spec import LikelihoodSpec, PriorSpec, Spec
 from counterprior.analysis.sweep import Sweep
 from counterprior.errors import InputError, NotAvailable
 from counterprior.findings import Findings, Label, Row, wording
+from counterprior.findings.findings import printed_as
 from counterprior.inputs.files import Files
 from counterprior.kinds.trial.keys import TrialKeys
 from counterprior.kinds.trial.reading import read_trial
@@ -43,8 +44,10 @@ class TrialEvidence(Evidence):
     keys: TrialKeys
 
     def __init__(self, keys: TrialKeys, spec: Spec, files: Files) -> None:
+        reading, spec = read_trial(keys, spec)
         super().__init__(keys, spec, files)
-        self.reading = reading = read_trial(keys, spec)
+        self.reading = reading
+        self.efficacy = reading.published.efficacy if reading.published else None
         self.comparison: Comparison = settle_comparison(self.question, reading.measure, reading.ratio)
         self.comparison.confirm_direction(reading.y, reading.se)
         self.direction = self.comparison.direction
@@ -58,7 +61,7 @@ class TrialEvidence(Evidence):
 
     @property
     def title(self) -> str:
-        return f"Re-analysis of a trial's {self.reading.name}"
+        return f"Re-analysis of a trial's {(self.efficacy or self.reading.name).lower()}"
 
     @property
     def parameters(self) -> Sequence[str]:
@@ -74,6 +77,11 @@ class TrialEvidence(Evidence):
             name + count for name, count in zip(names, counts or ("", ""), strict=True)
         )
         return subject[:1].upper() + subject[1:] if subject.split()[0].islower() else subject
+
+    def opening(self) -> str:
+        if not self.efficacy:
+            return super().opening()
+        return f"{self.subject()}, where {self.efficacy.lower()} is 1 minus the {self.reading.name}."
 
     def context(self, parameter: str) -> Context:
         if parameter in self.arms:
@@ -201,6 +209,8 @@ class TrialEvidence(Evidence):
             )
         else:
             labels["difference"] = replace(labels["effect"], shown=False)
+        if self.efficacy:
+            labels[printed_as("effect")] = Label(self.efficacy, "reduction", percent=True, shown=False)
         if reading.has_counts:
             labels["overall"] = self.arms["control"].label(" in both arms together")
         return labels | {name: arm.label(f" in the {name} arm") for name, arm in self.arms.items()}
@@ -232,6 +242,9 @@ class TrialEvidence(Evidence):
                 error = f"{wording.number(reading.se)} on the log scale"
             article = "an" if reading.name[0] in "aeiou" else "a"
             words = f"{article} {reading.name} of {wording.amount(reading.y, label)}, with a standard error of {error}"
+            if self.efficacy:
+                printed = wording.amount(reading.y, self.labels()[printed_as("effect")])
+                words = f"{'a' if self.efficacy[0] == 'V' else 'an'} {self.efficacy.lower()} of {printed}: {words}"
         findings.add(EVIDENCE, [{"read_as": words, **row}])
         findings.describe_method(f"The data were {words}.")
 

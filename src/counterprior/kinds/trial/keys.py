@@ -1,6 +1,7 @@
 """The `[evidence]` of a trial."""
 
 import re
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 from pydantic import Field, model_validator
@@ -9,7 +10,8 @@ from counterprior.analysis.arm import Arm, Size
 from counterprior.analysis.evidence import Keys
 from counterprior.analysis.schema import ONE_OR_MANY, Probability
 from counterprior.errors import InputError, located
-from counterprior.inputs.pasted import read_count
+from counterprior.inputs.pasted import Estimate, read_count, read_result
+from counterprior.kinds.trial.thresholds import LEAST_PER_CENT
 from counterprior.options import Option
 
 _ARM = dict[str, float] | str
@@ -26,6 +28,9 @@ class TrialKeys(Keys):
         Option(
             'The result as printed: "HR 0.87 (95% CI 0.75-1.01)", or "44/124 vs 57/125".', positional=True
         ),
+    ] = None
+    pick: Annotated[
+        int | None, Field(ge=1), Option("Which of several results in that text: 1 for the first.")
     ] = None
     measure: Annotated[str | None, Option("OR, RR, HR, IRR, RD, MD or SMD, unless the result names it.")] = (
         None
@@ -68,6 +73,16 @@ class TrialKeys(Keys):
     def _name_beside_result(cls, table: dict[str, Any]) -> dict[str, Any]:
         named = "result" in table and isinstance(table.get("control"), str)
         return {"control_name" if named and key == "control" else key: each for key, each in table.items()}
+
+    @classmethod
+    def takes_points(cls, given: Mapping[str, Any], points: float) -> bool:
+        if not isinstance(given.get("result"), str):
+            return False
+        found = read_result(given["result"], given.get("measure"), given.get("control"), given.get("pick"))
+        if not (isinstance(found, Estimate) and found.in_per_cent):
+            return False
+        reduction = found.as_reduction and found.scale == "log"
+        return found.measure == "MD" or (reduction and not 0 < points < LEAST_PER_CENT)
 
     @classmethod
     def from_arguments(cls, given: dict[str, Any]) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from counterprior.inputs.controls import plain_control, which_control
 from counterprior.inputs.measures import NAMES
 from counterprior.kinds.trial import doubts
 from counterprior.kinds.trial.keys import TrialKeys
+from counterprior.kinds.trial.thresholds import in_analysis_units
 from counterprior.models.trial.summary import is_ratio
 from counterprior.numerics.contrasts import contrast_of_counts, standardised_difference
 
@@ -61,20 +62,34 @@ class Reading:
         return _contrast(self.measure, self.arms, correction) if self.arms else (self.y, self.se)
 
 
-def read_trial(keys: TrialKeys, spec: Spec) -> Reading:
-    """The trial's result. What `spec` asks of it decides whether a doubt about its scale is worth a question."""
-    given = keys.model_fields_set - {"measure", "n", "control_name", "planned_per_arm", "information"}
+def read_trial(keys: TrialKeys, spec: Spec) -> tuple[Reading, Spec]:
+    """The trial's result, and `spec` with its thresholds on the result's scale.
+
+    What `spec` asks decides whether a doubt about that scale is worth a question.
+    """
+    given = keys.model_fields_set - {"measure", "n", "control_name", "planned_per_arm", "information", "pick"}
     measure = pasted.read_measure(keys.measure) if keys.measure else None
     if keys.result is not None and len(given) == 1:
-        return _from_text(keys.result, measure, keys.control_name, keys.n, spec)
+        found = pasted.read_result(keys.result, measure, keys.control_name, keys.pick)
+        spec = in_analysis_units(spec, found, measure)
+        return _from_text(found, found.passage or keys.result, measure, keys.control_name, keys.n, spec), spec
+    if keys.pick is not None:
+        raise InputError("pick chooses among the results in a pasted text. Leave it out.")
     if keys.treatment and keys.control and len(given) == 2:
-        return _from_arms(measure, (keys.treatment, keys.control), keys.n, spec)
+        spec = in_analysis_units(spec, None, measure)
+        return _from_arms(measure, (keys.treatment, keys.control), keys.n, spec), spec
     with located("evidence"):
-        return _from_estimate(_stated_estimate(keys, measure, given), keys.n, spec)
+        return _from_estimate(_stated_estimate(keys, measure, given), keys.n, spec), spec
 
 
-def _from_text(text: str, measure: str | None, control: str | None, n: float | None, spec: Spec) -> Reading:
-    found = pasted.read_result(text, measure, control)
+def _from_text(
+    found: pasted.Estimate | pasted.Counts,
+    text: str,
+    measure: str | None,
+    control: str | None,
+    n: float | None,
+    spec: Spec,
+) -> Reading:
     if isinstance(found, pasted.Estimate):
         reading = _from_estimate(found, n, spec)
     else:
@@ -123,7 +138,6 @@ def _stated_estimate(keys: TrialKeys, measure: str | None, given: set[str]) -> p
 
 
 def _from_estimate(found: pasted.Estimate, n: float | None, spec: Spec) -> Reading:
-    doubts.confirm_reduction(found, spec)
     doubts.confirm_unit(found, spec)
     doubts.confirm_shape(found, spec)
     return Reading(

@@ -41,6 +41,8 @@ def round_ticks(lower: float, upper: float, label: Label, most: int = 7) -> list
     evenly = MaxNLocator(most, steps=[1, 2, 5, 10], min_n_ticks=3)
     if label.scale == "identity":
         ticks = np.asarray(evenly.tick_values(lower, upper))
+    elif label.scale == "reduction":
+        ticks = np.asarray(round_ticks(lower, upper, Label("", "log"), most))
     elif label.scale == "logit":
         limits = [wording.reported(limit, Label("", "logit")) for limit in (lower, upper)]
         risks = np.asarray(evenly.tick_values(*limits))
@@ -91,6 +93,8 @@ def value_axis(axes: Axes, label: Label, which: Literal["x", "y"] = "x", most: i
     axis = axes.xaxis if which == "x" else axes.yaxis
     axis.set_major_locator(_RoundTicks(label, most))
     axis.set_major_formatter(FuncFormatter(lambda value, _: tick_text(value, label)))
+    if label.scale == "reduction":  # so that it rises from left to right
+        axis.set_inverted(True)
     axis.set_label_text(wrapped(label.title, 70 if which == "x" else 36))
 
 

@@ -23,7 +23,7 @@ from counterprior.report.format import case_name, distinct
 def update_curves(findings: Findings, most: int) -> Figure:
     """A panel for each prior, on shared axes, so that the eye can compare them."""
     series = findings.series("curves")
-    x, label = series["x"], findings.label(series["quantity"])
+    x, label = series["x"], findings.headline_label(series["quantity"])
     names = list(series["posteriors"])[:most]
     columns = 2 if len(names) == 4 else min(max(len(names), 1), 3)
     rows = max(1, -(-len(names) // columns))
@@ -44,8 +44,8 @@ def update_curves(findings: Findings, most: int) -> Figure:
             axes.plot(x, prior, label="Prior", zorder=3, **line_style(1))
         axes.plot(x, posterior, color=ACCENT, linewidth=2, label="Posterior")
         reference_lines(axes, series.get("marks", {}))
-        value_axis(axes, Label("", label.scale, label.percent), most=4 if columns == 3 else 6)
         axes.set(title=title, xlim=(x[0], x[-1]))
+        value_axis(axes, Label("", label.scale, label.percent), most=4 if columns == 3 else 6)
         # A prior's spike at a bound must not flatten the other two.
         tops = [
             np.max(curve, where=np.isfinite(curve), initial=0)
@@ -64,7 +64,7 @@ def update_curves(findings: Findings, most: int) -> Figure:
 
 def case_forest(findings: Findings, rows: Sequence[Row], columns: Sequence[str]) -> Figure:
     names = distinct(rows, "quantity")
-    label = findings.label(names[0])
+    label = findings.headline_label(names[0])
     if len(names) > 1:
         lines = [
             Interval.from_row(findings.label(row["quantity"]).title, row, case_name(row, columns))

@@ -101,7 +101,7 @@ def _chance(findings: Findings, row: Row | None) -> Cell:
 
 
 def _estimate(findings: Findings, row: Row) -> Cell:
-    return marked(row, monte_carlo.estimate(row, findings.label(row["quantity"])))
+    return marked(row, monte_carlo.estimate(row, findings.headline_label(row["quantity"])))
 
 
 def _with_key(block: Block) -> Block:
@@ -124,7 +124,7 @@ def _key(statements: Sequence[Row]) -> str:
 
 
 def _headline(findings: Findings, rows: Sequence[Row], columns: Sequence[str]) -> Table:
-    label = findings.label(rows[0]["quantity"])
+    label = findings.headline_label(rows[0]["quantity"])
     chances = findings.rows(PROBABILITY)
     statements = grouped(chances, "statement", "title").values()
 

@@ -63,7 +63,7 @@ def quoted(names: Sequence[str], joiner: str = "and", most: int = _MOST_ANALYSES
 
 
 def quantity(findings: Findings, name: str) -> str:
-    title = findings.label(name).title
+    title = findings.headline_label(name).title
     return title if title == name or " vs " in title else f"the {in_sentence(title)}"
 
 

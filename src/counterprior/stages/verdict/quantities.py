@@ -130,7 +130,7 @@ class Quantities:
         varied = sweep.prior_cases if by == "priors" else sweep.likelihood_cases
         cases = [case for case in varied if case in estimates.summaries]
         cases = [case for case in cases if name in case.fit or name in sweep.quantities]
-        movement, label = estimates.between(cases), self.findings.label(name)
+        movement, label = estimates.between(cases), self.findings.headline_label(name)
         if not movement.noticeable[place]:
             return ""
         own: dict[Case, list[float]] = {case: estimates.summaries[case][2:, place].tolist() for case in cases}

@@ -2,5 +2,6 @@
 
 from counterprior.commands.kind import Kind
 from counterprior.kinds.own_model.evidence import EVIDENCE, OwnEvidence, OwnKeys
+from counterprior.kinds.own_model.peaks import say_peaks
 
-OWN_MODEL = Kind(OwnKeys, OwnEvidence, tables=[EVIDENCE])
+OWN_MODEL = Kind(OwnKeys, OwnEvidence, (say_peaks,), tables=[EVIDENCE])

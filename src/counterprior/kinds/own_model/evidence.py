@@ -1,33 +1,29 @@
 """What a model of the user's own supplies to an analysis."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
-import numpy as np
 from pydantic import Field
 
 from counterprior.analysis.evidence import Evidence, Keys
 from counterprior.analysis.shorthand import MAIN_PARAMETER
 from counterprior.analysis.spec import LikelihoodSpec, PriorSpec, Spec
-from counterprior.decision.sample import Values
 from counterprior.distributions.base import interval_of
 from counterprior.errors import InputError, suggestion
 from counterprior.findings import Findings, Label, Table, wording
 from counterprior.findings.table import texts
 from counterprior.inputs.files import Files
-from counterprior.models.base import Draws, Fit, Likelihood, Model, family_of
-from counterprior.models.general import GeneralModel, Parameter
-from counterprior.models.general.values import Rows
-from counterprior.numerics.arrays import Array, floats
-from counterprior.numerics.stretch import Stretch
+from counterprior.kinds.own_model.function import LogLikelihood, checked_width, terms
+from counterprior.models.base import Fit, Likelihood, family_of
+from counterprior.models.general import Parameter
+from counterprior.models.general.peaks import SearchedModel
 from counterprior.options import Option
 from counterprior.priors.context import Context
 from counterprior.priors.language import parsed
 
 EVIDENCE = Table("evidence", "What was read", texts(read_as="The model, in words"))
 
-LogLikelihood = Callable[[Draws], Any]
 _SUPPORTS = {"real": (-math.inf, math.inf), "positive": (0, math.inf), "probability": (0, 1)}
 _LOG_LIKELIHOOD = Option(
     "A function of the parameters by name, each a column of draws shaped (draw, 1). It gives the log likelihood, "
@@ -124,12 +120,12 @@ class OwnEvidence(Evidence):
             for number, name in enumerate(self.functions, 1)
         }
 
-    def model(self, likelihood: Likelihood) -> Model:
+    def model(self, likelihood: Likelihood) -> SearchedModel:
         name, function = list(self.functions.items())[int(likelihood.settings["number"]) - 1]
-        width = _width(function, self.bounds)
-        return GeneralModel(
+        width = checked_width(function, self.bounds)
+        return SearchedModel(
             [Parameter(each, *bounds) for each, bounds in self.bounds.items()],
-            lambda draws: _terms(function, draws).sum(axis=1),
+            lambda draws: terms(function, draws).sum(axis=1),
             width=width,
             # The functions may leave out different constants, so marginal likelihoods compare only the priors.
             observations=name,
@@ -143,7 +139,7 @@ class OwnEvidence(Evidence):
         return {name: Label(title) for name, title in (self.keys.titles or {}).items()}
 
     def describe(self, findings: Findings) -> None:
-        words = f"a model of the analyst's own, with the parameters {wording.listing(self.parameters)}"
+        words = f"a model of the analyst's own, of {wording.listing(self.parameters)}"
         findings.add(EVIDENCE, [{"read_as": words}])
         findings.describe_method(f"The analysis used {words}.")
 
@@ -156,33 +152,3 @@ def _bounds(name: str, support: str | Sequence[float]) -> tuple[float, float]:
             "its prior goes in priors."
         )
     return bounds[0], bounds[1]
-
-
-def _terms(function: LogLikelihood, draws: Draws) -> Array:
-    """(draw, observation). The function gets copies, so that it cannot change draws that fits share."""
-    values = {name: np.array(draws[name])[:, None] for name in draws}
-    count = len(next(iter(values.values())))
-    found = floats(function(Values(values)))
-    if found.shape[:1] != (count,):
-        raise InputError(
-            f"the log likelihood of {count} draws has the shape {found.shape}. Keep the draws on the first axis, and "
-            "sum over observations only: .sum(axis=1), or not at all."
-        )
-    return found.reshape(count, -1)
-
-
-def _width(function: LogLikelihood, bounds: Mapping[str, tuple[float, float]]) -> int:
-    """The number of observations, once a draw's value is seen not to depend on the draws beside it."""
-    steps = np.array([0.3, -0.2, 0.5, 0.1, -0.4, 0.2, 0.4])
-    probes = {
-        name: Stretch(*interval_of(*ends)).to_support(np.roll(steps, place))[0]
-        for place, (name, ends) in enumerate(bounds.items())
-    }
-    with np.errstate(all="ignore"):
-        many, few = (_terms(function, Rows(probes, rows)) for rows in (slice(None), slice(1, 4)))
-    if many.shape[1] != few.shape[1] or not np.allclose(many[1:4], few, equal_nan=True):
-        raise InputError(
-            "the log likelihood of one draw changes with the other draws, or from call to call. Each parameter is "
-            "shaped (draw, 1); after a sum over observations, keep that shape with keepdims=True."
-        )
-    return int(many.shape[1])

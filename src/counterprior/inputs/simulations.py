@@ -11,6 +11,7 @@ from counterprior.inputs.number_sheet import Column, NumberSheet, read_number_sh
 from counterprior.numerics.arrays import Array
 
 _EDGE = 15  # rows at either end that may be summaries
+_COMPARED = 40  # columns
 _SUMMARY = re.compile(
     r"(?i)\b(?:means?|average|avg|median|sd|se|st\.? ?dev\w*|std|standard (?:deviation|error)|variance|min\w*|max\w*"
     r"|totals?|sum|lower|upper|[lu]c[il]|ci|cri|\w*centile|quantile|deterministic|base ?case|live|current|expected"
@@ -94,7 +95,27 @@ def _is_aside(sheet: NumberSheet, numeric: Sequence[Column], row: int, inner: sl
     between = (
         sheet.lines[row : inner.start + 1] if row < inner.start else sheet.lines[inner.stop - 1 : row + 1]
     )
-    return bool((np.diff(between) > 1).any() and (np.diff(sheet.lines[inner]) == 1).all())
+    set_off = (np.diff(between) > 1).any() and (np.diff(sheet.lines[inner]) == 1).all()
+    return bool(set_off) and not _is_like_a_draw(numeric, row, inner)
+
+
+def _is_like_a_draw(numeric: Sequence[Column], row: int, inner: slice) -> bool:
+    """Whether a row is among the rest, and is no copy of another, deterministic result, percentile or SD."""
+    columns = [each.values for each in numeric if np.ptp(each.values[inner]) > 0][:_COMPARED]
+    if len(columns) < 2:
+        return False
+    values = np.array(columns)
+    own, rest = values[:, row], values[:, inner]
+    ranks, sds = (rest < own[:, None]).mean(axis=1), rest.std(axis=1)
+    within = (rest.min(axis=1) <= own) & (own <= rest.max(axis=1))
+    return bool(
+        np.isfinite(own).all()
+        and within.mean() > 0.6
+        and (values == own[:, None]).all(axis=0).sum() == 1
+        and np.mean(np.abs(own - rest.mean(axis=1)) < 0.25 * sds) < 0.75
+        and np.ptp(ranks) > 0.03
+        and not np.allclose(own, sds, rtol=0.1)
+    )
 
 
 def _unlabelled_summaries(numeric: Sequence[Column], kept: slice, edge: int) -> Iterator[int]:

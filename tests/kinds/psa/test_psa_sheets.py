@@ -307,7 +307,7 @@ def test_equal_effects_equal_costs_a_dominated_strategy_and_a_tie(tmp_path):
     assert (best.winner, table.status["Old"], table.p_best["Old"]) == ("Drug", "dominated", 0)
     result, table, best = outcome(cost_Drug=C0, qaly_Drug=E0)
     assert (best.margin, best.p_best) == (0, pytest.approx(0.5))
-    assert "tied" in result.summary[0]
+    assert "tied" in " ".join(result.summary[:2])
     result.save(tmp_path / "tie.html")
 
 
@@ -401,3 +401,68 @@ def test_qalys_that_are_not_lost_are_gained():
     losses = {"Cost SoC": C0, "QALY loss SoC": 20 - E0, "Cost Drug": C1, "QALY loss Drug": 20 - E1}
     assert_clean(result := psa(INPUTS | losses))
     assert "more QALYs are better" in result.summary[0]
+
+
+@pytest.mark.parametrize("gap", [2, ROWS])
+def test_a_draw_that_a_blank_row_sets_off_is_kept(tmp_path, gap):
+    rows = rows_of(CLEAN)
+    result = psa(workbook(tmp_path / "gap.xlsx", PSA=[*rows[:gap], [], *rows[gap:]]))
+    assert_clean(result)
+    assert not result.warnings
+
+
+@pytest.mark.parametrize(
+    "top",
+    [CLEAN.median(), CLEAN.quantile(0.975), CLEAN.std(), CLEAN.iloc[-1], CLEAN.mean() + 0.1 * CLEAN.std()],
+)
+def test_a_summary_or_live_row_that_a_blank_row_sets_off_is_left_out(tmp_path, top):
+    header, *rows = rows_of(CLEAN)
+    assert_clean(psa(workbook(tmp_path / "gap.xlsx", PSA=[header, top.tolist(), [], *rows])))
+
+
+def test_results_under_other_names_are_not_inputs():
+    more = {
+        "Difference": (20_000 * GAIN - PRICE).round(),
+        "Value at 30k": 30_000 * E1 - C1,
+        "Health gain": GAIN - PRICE / 20_000,
+        "Ratio": PRICE / GAIN,
+        "Choice": 1 + (20_000 * GAIN > PRICE),
+        "Quadrant": np.where(GAIN > 0.05, 1, 2),
+    }
+    assert_clean(psa(CLEAN.assign(**more)))
+
+
+def test_an_input_that_settles_the_choice_is_no_result():
+    works = np.arange(ROWS) % 2 * (GAIN > 0)
+    sheet = CLEAN.assign(works=works, qaly_Drug=E0 + 0.3 * works).drop(columns="gain")
+    assert psa(sheet).table("value_of_information").inputs[0] == "works"
+
+
+def test_inputs_from_another_run_give_no_values_and_no_reassurance():
+    sheet = CLEAN.assign(gain=GAIN[::-1], price=PRICE[::-1])
+    result = psa(sheet)
+    assert result.table("winners").margin[0] == pytest.approx(LEAD)
+    assert "may not be the same simulations" in result.summary[0]
+    assert "No one input" not in " ".join([*result.summary, *result.details])
+    assert not result.findings.rows("value_of_information")
+    with pytest.raises(InputError, match="may not be the same simulations"):
+        psa(sheet, evppi=["gain"])
+
+
+def test_inputs_that_explain_little_are_said_to():
+    # The price has 300² of a variance of 300² + 800², or 12%.
+    said = psa(CLEAN.drop(columns="gain")).summary[0]
+    assert 7 < int(said.partition("explain only ")[2].partition("%")[0]) < 17
+    assert "explain" not in " ".join(psa(CLEAN).summary)
+
+
+def test_a_near_tie_asks_for_no_endless_run():
+    result = psa(CLEAN, willingness_to_pay=1.0001 * PRICE.mean() / GAIN.mean())
+    assert result.summary[-1].startswith("Next, choose between the two")
+
+
+def test_the_willingness_to_pay_may_be_a_dial():
+    dials = {"k": {"value": 21_000, "from": 10_000, "to": 30_000}}
+    sheet = CLEAN.assign(Difference=21_000 * GAIN - PRICE)
+    result = psa(sheet, willingness_to_pay="k", dials=dials)
+    assert sorted(result.table("value_of_information").inputs) == ["gain", "price"]

@@ -13,6 +13,7 @@ from counterprior.kinds.psa.tables import PRECISION
 PsaSweep = Sweep[PsaEvidence, SheetModel]
 
 CLEAR_LEAD = 3  # Monte Carlo errors
+_MOST_WORTH_RUNNING = 1_000_000
 _REFERENCE = (
     "Vehtari A, Simpson D, Gelman A, Yao Y, Gabry J. Journal of Machine Learning Research 2024;25(72)."
 )
@@ -34,7 +35,7 @@ def add_precision(sweep: PsaSweep, findings: Findings) -> None:
             under = "" if row is primary else f' under "{row["prior"]}"'
             advice = (
                 f"Next, run the model for about {wording.rough(row['rows_needed'])} simulations."
-                if row["rows_needed"]
+                if row["rows_needed"] and row["rows_needed"] <= max(_MOST_WORTH_RUNNING, 10 * count)
                 else "Next, choose between the two on grounds that this analysis leaves out."
             )
             findings.withhold(

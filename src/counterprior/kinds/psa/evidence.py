@@ -1,6 +1,7 @@
 """A sheet of simulations in an analysis: its strategies are the decision, and its inputs take the priors."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from operator import itemgetter
 
 import numpy as np
@@ -10,25 +11,30 @@ from counterprior.analysis.evidence import Evidence
 from counterprior.analysis.shorthand import MAIN_PARAMETER
 from counterprior.analysis.spec import LikelihoodSpec, PriorSpec, Spec
 from counterprior.errors import Ambiguous, InputError, located, suggestion
-from counterprior.findings import Findings, Status, wording
+from counterprior.findings import Findings, Part, Status, wording
 from counterprior.inputs.draws import SavedDraws
 from counterprior.inputs.files import Files
+from counterprior.kinds.psa.explained import share_explained
 from counterprior.kinds.psa.gathering import gather
 from counterprior.kinds.psa.keys import PsaKeys
 from counterprior.kinds.psa.model import SheetModel
 from counterprior.kinds.psa.reading import read_simulations
 from counterprior.kinds.psa.tables import EVIDENCE, SHIFTS, STRATEGIES
 from counterprior.models.base import Fit, Likelihood, Priors
-from counterprior.numerics.arrays import Array
+from counterprior.numerics.arrays import Array, floats
 from counterprior.numerics.draw_matrix import DrawMatrix
 from counterprior.priors.context import Context
-from counterprior.priors.language import resolve
+from counterprior.priors.language import parsed, resolve
 
 AS_DRAWN = "As drawn"
 UNUSED_OPTIONS = (
     *("meaningful", "target", "margin", "baseline_risk", "probabilities", "conclusion", "certainty"),
     *("community", "likelihoods", "ess_method", "checks", "distance", "borrowing", "utility", "quantities"),
 )
+_UNRELATED = (
+    "no cost or effect follows the inputs beyond chance, so their rows may not be the same simulations."
+)
+_MEND_THE_ROWS = "record every input beside its own results, in one run of the model."
 _OTHER_UTILITIES = ("utility", "highest", "lowest", "worth", "cost", "effect", "inputs", "samples", "stages")
 
 
@@ -48,9 +54,16 @@ class PsaEvidence(Evidence):
                     "a threshold such as 20,000 a QALY": "--willingness-to-pay 20000 (in a file, under [decision])"
                 },
             )
+        dials = {name: floats(dial.value) for name, dial in spec.dials.items()}
+        with located("decision.willingness_to_pay"):
+            self._threshold = float(parsed(str(table.willingness_to_pay)).numbers(dials))
         sheet = gather(keys, files)
         self.source = sheet.source
-        self.read = read = read_simulations(sheet, keys, table.comparator, spec.question.better)
+        self.read = read = read_simulations(
+            sheet, keys, table.comparator, spec.question.better, self._threshold
+        )
+        if read.unrelated and (table.evppi or table.evsi or keys.drawn_from or spec.priors):
+            raise InputError(f"{self.source}: {_UNRELATED} To value or change an input, {_MEND_THE_ROWS}")
         self.warnings += read.notes
         self.direction = read.direction
         outcomes = {"cost": read.costs, "effect": read.effects}
@@ -148,7 +161,9 @@ class PsaEvidence(Evidence):
         findings.describe_method(
             f"The analysis used {words} from the user's own economic model, taken as independent draws."
         )
-        if not self.inputs:
+        if read.unrelated:
+            findings.say(f"The inputs were left out: {_UNRELATED}", Part.WARNING)
+        elif not self.inputs:
             findings.warn(
                 "The sheet has no inputs, so it cannot show which one the choice hangs on. Add their columns."
             )
@@ -157,8 +172,12 @@ class PsaEvidence(Evidence):
         """For the verdict, once nothing is in doubt."""
         varied = {name for member in self.spec.priors.values() for name in member.on}
         nearest = [row["input"] for row in findings.rows(SHIFTS, status=Status.TIPS)]
+        if self.read.unrelated:
+            return f"Next, {_MEND_THE_ROWS}"
         if not self.inputs:
             return "Next, add the model's inputs to the sheet."
+        if not nearest and self.leaves_much_unexplained:
+            return "Next, add any inputs that the sheet lacks."
         if nearest:
             more = (
                 " against its tipping point"
@@ -167,6 +186,18 @@ class PsaEvidence(Evidence):
             )
             return f'Next, check the evidence for "{nearest[0]}"{more}.'
         return "Next, check the model's structure, which its simulations cannot test."
+
+    @cached_property
+    def explained(self) -> float | None:
+        """The share of the variation in the best strategy's lead over the next that the inputs account for."""
+        read = self.read
+        benefits = [self._threshold * read.effects[name] - cost for name, cost in read.costs.items()]
+        second, best = sorted(benefits, key=lambda each: each.mean())[-2:]
+        return share_explained(list(read.inputs.values()), [best - second])
+
+    @property
+    def leaves_much_unexplained(self) -> bool:
+        return self.explained is not None and self.explained < 0.5
 
     def _drawn_from(self) -> Priors:
         found = {}

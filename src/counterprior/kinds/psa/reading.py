@@ -14,6 +14,7 @@ from counterprior.inputs.controls import find_arm, plain_control
 from counterprior.inputs.number_sheet import Column, NumberSheet
 from counterprior.inputs.simulations import is_counter, named_draws
 from counterprior.inputs.tabular.cells import label_key
+from counterprior.kinds.psa.explained import share_explained, worked_out
 from counterprior.kinds.psa.headers import (
     COST,
     DALYS,
@@ -39,7 +40,10 @@ _ROUNDING = 0.05  # of an increment's size
 
 @dataclass(frozen=True)
 class Simulations:
-    """More of `effects` is always better. `origins` has the headers of each strategy's cost and effect."""
+    """More of `effects` is always better. `origins` has the headers of each strategy's cost and effect.
+
+    `unrelated` says that the sheet's inputs were left out, because no cost or effect follows them.
+    """
 
     costs: dict[str, Array]
     effects: dict[str, Array]
@@ -51,10 +55,11 @@ class Simulations:
     inputs: dict[str, Array]
     left_out: Sequence[str]
     notes: Sequence[str]
+    unrelated: bool
 
 
 def read_simulations(
-    sheet: NumberSheet, keys: PsaKeys, comparator: str | None, better: Direction | None
+    sheet: NumberSheet, keys: PsaKeys, comparator: str | None, better: Direction | None, threshold: float
 ) -> Simulations:
     with located(sheet.source):
         outcomes = find_outcomes(sheet, keys)
@@ -94,10 +99,32 @@ def read_simulations(
     origins = {each.name: (each.cost.header, each.effect.header) for each in strategies}
     inputs, left_out = _inputs(sheet, keys, outcomes)
     require_one_scenario(sheet.source, inputs)
+    aside = [] if keys.inputs else worked_out(inputs, costs, effects, comparator, threshold)
+    rest = [x for name, x in inputs.items() if name not in aside]
+    # Inputs that the user has picked out may matter little, in a sheet whose rows do match.
+    rest += [
+        each.values
+        for each in _likely_inputs(sheet, outcomes)
+        if each.header in left_out and np.isfinite(each.values).all()
+    ]
+    increments_of = [x - each[comparator] for each in (costs, effects) for x in each.values()]
+    if unrelated := share_explained(rest, [*costs.values(), *effects.values(), *increments_of]) == 0:
+        aside = list(inputs)
+    inputs, left_out = {name: x for name, x in inputs.items() if name not in aside}, left_out + aside
     kept = {column.header for column in sheet.columns}
     left_out += [column.header for column in whole.columns if column.header not in kept]
     return Simulations(
-        costs, effects, origins, comparator, increments, direction, unit, inputs, left_out, sheet.notes
+        costs,
+        effects,
+        origins,
+        comparator,
+        increments,
+        direction,
+        unit,
+        inputs,
+        left_out,
+        sheet.notes,
+        unrelated,
     )
 
 
@@ -275,14 +302,21 @@ def _inputs(sheet: NumberSheet, keys: PsaKeys, outcomes: Outcomes) -> tuple[dict
     if keys.inputs:
         chosen = [column for text in keys.inputs for column in _matching(sheet, text, others)]
     else:
-        chosen = [
-            each
-            for each in others
-            if each.numeric and not is_counter(each) and not _is_output(each, outcomes)
-        ]
-        chosen = [each for each in chosen if np.nanmin(each.values) < np.nanmax(each.values)]
+        chosen = _likely_inputs(sheet, outcomes)
     limits.require_within(len(chosen), limits.TABLE_COLUMNS, "inputs")
     return named_draws(sheet, chosen), [column.header for column in others if column not in chosen]
+
+
+def _likely_inputs(sheet: NumberSheet, outcomes: Outcomes) -> list[Column]:
+    used = [column for each in outcomes.strategies for column in (each.cost, each.effect)]
+    return [
+        each
+        for each in sheet.columns
+        if each not in used
+        and each.numeric
+        and not (is_counter(each) or _is_output(each, outcomes))
+        and np.nanmin(each.values) < np.nanmax(each.values)
+    ]
 
 
 def _matching(sheet: NumberSheet, text: str, others: Sequence[Column]) -> list[Column]:

@@ -40,6 +40,14 @@ def add_shifts(sweep: PsaSweep, findings: Findings) -> None:
     ]
     rows.sort(key=lambda row: math.inf if row["distance"] is None else abs(row["distance"]))
     findings.add(SHIFTS, rows)
+    evidence = sweep.evidence
+    if evidence.leaves_much_unexplained:
+        share = round(100 * (evidence.explained or 0))
+        findings.say(
+            f"Taken singly, the inputs explain {f'only {share}%' if share > 0 else 'almost none'} of the variation in "
+            "the lead, so the choice may hang on something else.",
+            Part.WARNING,
+        )
     findings.say(_sentence(rows), Part.HANGS_ON, lead=True)
     findings.describe_method(
         "Each input's mean was moved in turn by exponential tilting of its normal scores, as far as the weights "

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from counterprior.errors import Ambiguous, InputError
+from counterprior.inputs.subgroups import subgroup_labels
 from counterprior.inputs.table import Table
 from counterprior.inputs.tabular import cells
 from counterprior.inputs.tabular.names import key
@@ -115,7 +116,7 @@ def _numeric(tables: Sequence[Table], name: str) -> Covariate:
 
 
 def _subgroups(tables: Sequence[Table], name: str) -> Covariate:
-    labels = [table.labels(name, allow_missing=True) for table in tables]
+    labels = subgroup_labels(tables, name)
     counts = Counter(label for column in labels for label in column if label)
     if not 2 <= len(counts) <= 12:
         raise InputError(

@@ -272,3 +272,47 @@ def test_pasi_agrees_with_multinma(reference):
             dict(zip(names, expected, strict=False)) | cutpoints,
             (0.1, 0.005),
         )
+
+
+@pytest.mark.parametrize(
+    ("published", "own", "message"),
+    [
+        ({"x": 185, "x_sd": 45}, {}, "same unit"),  # pounds beside kilograms
+        ({"x_sd": 1.1}, {}, "standard error"),
+        ({}, {"x": lambda table: table.x.where(table.index % 50 > 0, 999)}, "is 999 a code"),
+        ({"treatment": ["PBO", "C"]}, {"treatment": ["Placebo", "B"] * 150}, "Spell it alike"),
+        ({"treatment": ["A", "B_10"]}, {"treatment": ["A", "B 10"] * 150}, "Spell it alike"),
+    ],
+)
+@pytest.mark.parametrize("continuous", [False, True])
+def test_tables_that_disagree_are_stopped(arms, patients, published, own, message, continuous):
+    arms, patients = arms.assign(x=84, x_sd=20), patients[:300].assign(x=lambda table: 90 + 22 * table.x)
+    if continuous:
+        arms = arms.drop(columns="events").assign(mean=[1, 2], sd=1)
+        patients = patients.assign(y=patients.y + patients.x / 100)
+    with pytest.raises(InputError, match=message):
+        counterprior.network(
+            arms.assign(**published), patients=patients.assign(**own), covariates="x", **QUICK
+        )
+
+
+def test_extrapolate_accepts_a_distant_population(arms, patients):
+    far = arms.assign(x=3, x_sd=1, n=200, events=[150, 190])
+    options = QUICK | {"patients": patients[:300], "covariates": "x"}
+    with pytest.raises(Ambiguous, match="--extrapolate"):
+        counterprior.network(far, **options)
+    assert counterprior.network(far, extrapolate=True, **options).fit().accuracy.reliable
+
+
+def test_a_subgroup_is_one_however_each_table_spells_it(arms, patients):
+    def effects(published, own):
+        table = patients[:300].assign(group=np.where(patients.x[:300] > 0, *own))
+        small = arms.assign(group=published, n=200, events=[50, 130])
+        result = counterprior.network(small, patients=table, covariates="group", **QUICK)
+        return result.table("posterior").set_index("quantity")["mean"].filter(like="effect").tolist()
+
+    clean = effects("male", ("male", "female"))
+    for published, own in ("M", ("male", "female")), ("Male", ("male", "female")), ("men", ("M", "F")):
+        assert effects(published, own) == pytest.approx(clean)
+    with pytest.raises(InputError, match="Spell one subgroup alike"):
+        effects("Mod", ("Moderate", "Severe"))

@@ -16,6 +16,11 @@ from counterprior.inputs.layouts import read_studies
 from counterprior.inputs.layouts.rows import Studies
 from counterprior.inputs.measures import read_measure
 from counterprior.inputs.table import Table, read_table
+from counterprior.kinds.network.adjusted.agreement import (
+    require_no_codes,
+    require_same_names,
+    require_same_units,
+)
 from counterprior.kinds.network.keys import NetworkKeys
 from counterprior.models.adjusted.cells import LINKS, LOG, Link
 from counterprior.models.adjusted.reading import BASELINE_RISK, Outcomes
@@ -45,12 +50,15 @@ def read_outcomes(keys: NetworkKeys, spec: Spec, files: Files) -> Read | None:
     own = () if keys.data else (keys.columns, keys.sheet, keys.where)
     patients = read_table(files.locate(keys.patients), *own) if keys.patients else None
     if keys.categories:
-        return _ordered(keys, _link(spec, "ordinal", measure), files, patients)
+        read = _ordered(keys, _link(spec, "ordinal", measure), files, patients)
+        _require_agreement(keys, read.published.table if read.published else None, patients)
+        return read
     studies = (
         read_studies(files.locate(keys.data), keys.columns, measure, keys.sheet, keys.where)
         if keys.data
         else None
     )
+    _require_agreement(keys, studies, patients)
     tables = [table for table in (studies, patients) if table]
     on_baseline = BASELINE_RISK in keys.covariates and not tables[0].has(BASELINE_RISK)
     linked = any("link" in each.model for each in spec.likelihoods.values())
@@ -72,6 +80,16 @@ def read_outcomes(keys: NetworkKeys, spec: Spec, files: Files) -> Read | None:
         published = Outcomes(studies, studies.counts("events")[:, None], size)
     shown = measure or (*_MEASURES[link.name], PROBIT)[0]
     return Read(family, link, shown, published, _events(patients, family) if patients else None, studies)
+
+
+def _require_agreement(keys: NetworkKeys, published: Table | None, patients: Table | None) -> None:
+    if patients is None:
+        return
+    require_no_codes(patients, [*keys.covariates, *(() if keys.categories else [_outcome_column(patients)])])
+    if published is not None:
+        require_same_names(published, patients)
+        if not keys.extrapolate:
+            require_same_units(published, patients, keys.covariates)
 
 
 def _outcome_column(patients: Table) -> str:

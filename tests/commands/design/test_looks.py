@@ -234,3 +234,14 @@ def test_a_priors_worth_spans_every_method():
     assert row["ess_moment"] < row["ess_elir"] < row["ess_morita"]
     span = f"worth {row['ess_moment']:.2g} to {row['ess_morita']:.2g} patients"
     assert any(span in each.text for each in found.sentences)
+
+
+def test_p_values_for_certainties_and_unadjusted_looks_are_pointed_out():
+    def summary(certainty):
+        design = {"outcome": "survival", "events": 300, "looks": [0.2, 0.4, 0.6, 0.8, 1]}
+        success = [{"conclusion": "ratio < 1", "certainty": certainty}]
+        return " ".join(counterprior.design({"design": design, "success": success}).summary)
+
+    assert "for a one-sided p-value of that size, give 0.9921" in summary(0.0079)
+    assert "justify a type I error above 5%" in summary(0.975)
+    assert "justify" not in summary(0.9921)

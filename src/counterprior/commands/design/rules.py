@@ -1,15 +1,18 @@
 """The rules for success and futility in a design file, as criteria at each look."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
-from counterprior.commands.design.spec import DesignSpec, Futility
+from counterprior.commands.design.spec import DesignSpec, Futility, Success
 from counterprior.errors import InputError, located
-from counterprior.findings import Findings
+from counterprior.findings import Findings, Part, wording
 from counterprior.findings.tables.design import STOPPING_RULES, SUCCESS
 from counterprior.priors.language import parsed
 from counterprior.simulation.design.arms import Criterion
 from counterprior.stages.design.monitoring import Monitoring
 from counterprior.stages.design.planned import PlannedTrial
+
+_LIKE_A_P_VALUE = 0.1
 
 
 def read_rules(spec: DesignSpec, trial: PlannedTrial) -> Monitoring:
@@ -37,8 +40,20 @@ def read_rules(spec: DesignSpec, trial: PlannedTrial) -> Monitoring:
     return Monitoring(shares, success, futility, predictive)
 
 
+def warn_of_p_values(rules: Sequence[Success], looks: int, findings: Findings) -> None:
+    """Protocols state boundaries as p-values, which are one minus the certainty."""
+    by_look = zip(*(for_each(rule.certainty, looks, "certainty") for rule in rules), strict=True)
+    if (lowest := min(map(max, by_look), default=1)) <= _LIKE_A_P_VALUE:
+        findings.say(
+            f"A certainty of {wording.given(lowest)} lets almost any result succeed; for a one-sided p-value of that "
+            f"size, give {wording.given(round(1 - lowest, 10))}.",
+            Part.WARNING,
+        )
+
+
 def describe_rules(spec: DesignSpec, findings: Findings) -> None:
     count = len(spec.design.looks or [1])
+    warn_of_p_values(spec.success, count, findings)
     for rule in spec.success:
         certainties = for_each(rule.certainty, count, "certainty")
         findings.add(SUCCESS, [{"conclusion": rule.conclusion, "certainty": certainties[-1]}])

@@ -18,6 +18,7 @@ from counterprior.stages.borrowing.worth import worth_sentence
 
 # Type I errors that differ by less than this share of the highest are the same, but for numerical error.
 _CONSTANT = 1e-4
+USUAL_ERROR = 0.05  # the highest type I or family-wise error that passes without remark
 
 
 def error_rate(chance: float | None) -> str:

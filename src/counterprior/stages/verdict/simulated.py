@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from counterprior.findings import Findings, Part, wording
 from counterprior.findings.summary import Sentence
+from counterprior.stages.design.summary import USUAL_ERROR
 
 
 def give_simulated_verdict(
@@ -14,8 +15,13 @@ def give_simulated_verdict(
     unsure: bool,
     sound: Sequence[str],
     limit: float,
+    *,
+    high: bool,
 ) -> None:
-    """Of the primary analysis, which `under` names. `broken` says how it fails; the `sound` analyses never do."""
+    """Of the primary analysis, which `under` names. `broken` says how it fails; the `sound` analyses never do.
+
+    `high` says that the error as planned is above the usual level, and that no limit was stated to accept it.
+    """
     if broken:
         verdict = " ".join(["The design does not hold.", *broken])
         advice = (
@@ -23,6 +29,12 @@ def give_simulated_verdict(
             if sound
             else "Next, change the rules, size or analysis, and simulate again."
         )
+    elif high:
+        verdict = (
+            f"Whether the design holds{under} is not established: its family-wise error is above "
+            f"{100 * USUAL_ERROR:g}% even as planned."
+        )
+        advice = "Next, make the rules for success stricter, or state the acceptable_error."
     elif not tried:
         verdict = "Whether the error rates survive data that are not as planned was not tried."
         advice = "Next, add [departures], such as a time trend."

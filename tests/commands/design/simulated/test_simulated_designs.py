@@ -321,3 +321,18 @@ def test_bad_input_is_explained(plan, message):
 def test_an_exact_design_takes_no_options_for_simulation():
     with pytest.raises(InputError, match="this design is exact"):
         counterprior.design({"design": {"outcome": "binary", "n": 40}}, trials=1000)
+
+
+def test_an_error_that_is_high_as_planned_gets_no_reassurance():
+    plan = {
+        "trials": 1000,
+        "design": {"outcome": "normal", "arms": ["Placebo", "A", "B"], "patients": 300, "sd": 1},
+        "success": [{"conclusion": "difference > -0.2", "certainty": 0.9}],
+        "truth": {"Alike": [0, 0, 0]},
+        "departures": {"drift": [1]},
+    }
+    result = counterprior.design(plan, workers=1)
+    assert 'in "Every arm at the margin"' in result.summary[0]
+    assert "above 5% even as planned" in " ".join(result.summary)
+    accepted = counterprior.design(changed(plan, acceptable_error=0.25), workers=1)
+    assert "stays below 25%" in " ".join(accepted.summary)

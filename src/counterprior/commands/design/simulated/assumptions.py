@@ -30,7 +30,7 @@ from counterprior.stages.assumptions import DEFAULT_SOURCE, claim
 from counterprior.stages.design.planned import PlannedTrial
 
 LEVEL = 0.95
-NULL = "No arm better"
+NULL, AT_THE_MARGIN = "No arm better", "Every arm at the margin"
 _OUTCOME_OF = {
     "df": ("normal",),
     "sd": ("normal",),
@@ -74,9 +74,11 @@ def truths_of(spec: SimulatedSpec, protocol: Protocol, pair: PlannedTrial) -> di
             planned[name] = replace(planned[name], anchor=protocol.control, link=_decisive(protocol).link)
     null = _null(next(iter(planned.values())), protocol)
     if not any(_is_null(truth, protocol) for truth in planned.values()):
-        with located(f'truth "{NULL}", which is added since none is at the margin of success'):
+        at_margin = protocol.tests_against_control and _decisive(protocol).threshold != 0
+        title = AT_THE_MARGIN if at_margin else NULL
+        with located(f'truth "{title}", which is added since none is at the margin of success'):
             pair.require_possible(floats(null.values), "a true value")
-        planned[f"{NULL} (added)" if NULL in planned else NULL] = null
+        planned[f"{title} (added)" if title in planned else title] = null
     truths = {Condition(name, None, None): truth for name, truth in planned.items()}
     for key, tried in spec.departures.model_dump(exclude_none=True).items():
         with located(f"departures.{key}"):

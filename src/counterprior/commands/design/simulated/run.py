@@ -6,6 +6,7 @@ from typing import Any
 
 from counterprior import limits
 from counterprior.analysis.schema import validate
+from counterprior.commands.design.rules import warn_of_p_values
 from counterprior.commands.design.simulated import results, sentences
 from counterprior.commands.design.simulated.assumptions import LEVEL, analyses_of, truths_of
 from counterprior.commands.design.simulated.protocol import pair_of_arms, protocol_of
@@ -48,6 +49,7 @@ def simulate_design(
         findings.warn(checkpoints.problem)
     limit = results.error_limit(findings, spec.design.acceptable_error)
     results.add_breaking_points(findings, limit, spec.design.sd)
-    sentences.summarise(findings, limit)
+    warn_of_p_values(spec.success, len(protocol.units), findings)
+    sentences.summarise(findings, limit, stated=spec.design.acceptable_error is not None)
     sentences.describe(spec, protocol, findings)
     return findings

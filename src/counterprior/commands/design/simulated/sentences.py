@@ -8,6 +8,7 @@ from counterprior.commands.design.simulated.tables import BREAKING_POINTS, SIMUL
 from counterprior.findings import Findings, Part, Row, wording
 from counterprior.report.format import varying
 from counterprior.simulation.multiarm.trials import Protocol
+from counterprior.stages.design.summary import USUAL_ERROR
 from counterprior.stages.verdict.simulated import give_simulated_verdict
 
 # Each departure's name, what its value is, and that value in a sentence.
@@ -41,7 +42,8 @@ def analysis_of(findings: Findings, row: Row) -> str:
     return ", ".join(row[key] for key in varying(rows) if len({each[key] for each in rows}) > 1)
 
 
-def summarise(findings: Findings, limit: float) -> None:
+def summarise(findings: Findings, limit: float, *, stated: bool) -> None:
+    """`stated` says that the limit is the user's own, and not one that follows from the error as planned."""
     planned = findings.rows(SIMULATED_DESIGN, departure=None)
     primary = [row for row in planned if all(row[key] == planned[0][key] for key in ("prior", "likelihood"))]
     worst = highest_error(primary)
@@ -99,8 +101,9 @@ def summarise(findings: Findings, limit: float) -> None:
         )
     ]
     tried = [DEPARTURES[name][0] for name in dict.fromkeys(row["departure"] for row in everything) if name]
+    high = not stated and bool(is_past(worst, ERROR, USUAL_ERROR))
     give_simulated_verdict(
-        findings, _under(findings, worst, " under {}"), tried, broken[:1], unsure, sound, limit
+        findings, _under(findings, worst, " under {}"), tried, broken[:1], unsure, sound, limit, high=high
     )
     for sentence in *broken[1:], *others:
         findings.say(sentence, Part.HANGS_ON)
@@ -184,5 +187,6 @@ def describe(spec: SimulatedSpec, protocol: Protocol, findings: Findings) -> Non
 
 def _in_turn(stated: float | Sequence[float]) -> str:
     if isinstance(stated, Sequence):
-        return f"{wording.listing([wording.given(each) for each in stated], most=len(stated))} in turn"
+        never = [f" ({each} means no stop)" for each in (0, 1) if each in stated]
+        return f"{wording.listing([wording.given(each) for each in stated], most=len(stated))} in turn{''.join(never)}"
     return wording.given(stated)

@@ -1,4 +1,4 @@
-"""Progress of long work. Library code reports it; only the command line shows it."""
+"""Progress of long work. Library code reports it; only the front ends show it."""
 
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager

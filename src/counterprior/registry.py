@@ -18,6 +18,16 @@ class Entry:
         return resolve_name(self.target)
 
 
+@dataclass(frozen=True)
+class Form:
+    """A kind's page in the app. It shows the `main` options beside the positional ones, and folds the rest away."""
+
+    title: str
+    takes: str
+    example: str
+    main: tuple[str, ...]
+
+
 # Each target is a `commands.kind.Kind`.
 KINDS = {
     "trial": Entry(
@@ -54,6 +64,45 @@ KINDS = {
     ),
     "linear": Entry("counterprior.kinds.linear:LINEAR"),
     "own-model": Entry("counterprior.kinds.own_model:OWN_MODEL"),
+}
+# The first one's example needs no file: the app runs it to warm up.
+FORMS = {
+    "trial": Form(
+        "One trial's result",
+        "Paste a result from a paper, such as a hazard ratio with its interval, or the counts in two arms.",
+        "paragon-hf",
+        ("better", "meaningful"),
+    ),
+    "meta": Form(
+        "Meta-analysis",
+        "Add a table of studies that compare the same two treatments.",
+        "three-trials",
+        ("better", "meaningful", "measure", "reference"),
+    ),
+    "network": Form(
+        "Network meta-analysis",
+        "Add a table of studies that compare three or more treatments.",
+        "smoking",
+        ("better", "meaningful", "measure", "reference"),
+    ),
+    "regression": Form(
+        "A trial's patients",
+        "Add a row for each patient, and adjust the treatment's effect for covariates and sites.",
+        "adjusted-trial",
+        ("better", "meaningful", "treatment", "control"),
+    ),
+    "survival": Form(
+        "Survival",
+        "Add each patient's arm, time and event, and extrapolate beyond the follow-up.",
+        "colon",
+        ("control", "horizon"),
+    ),
+    "psa": Form(
+        "Cost-effectiveness",
+        "Add an economic model's sheet of simulations, and find the input that the decision hangs on.",
+        "workbook",
+        ("willingness_to_pay", "comparator"),
+    ),
 }
 # The public functions that are not a kind's.
 FUNCTIONS = {

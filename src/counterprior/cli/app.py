@@ -25,6 +25,8 @@ def run_command(arguments: Sequence[str]) -> int:
             module = "example" if name == "example" else "commands"
             target = f"counterprior.cli.{module}:{name.replace('-', '_')}"
             app.command(target, name=name, help=entry.purpose, sort_key=order)
+    purpose = "Work in your browser instead: paste a result or drop a file. Nothing leaves this computer."
+    app.command("counterprior.cli.serve:app", name="app", help=purpose, sort_key=-1)
     # A pasted result such as "-1.0 (95% CI …)" is not an option; with a true minus sign it does not look like one.
     words = [re.sub(r"^-(?=[\d.].*\s)", "−", word) for word in arguments]
     try:

@@ -33,7 +33,9 @@ class Client:
         """The wall seconds to a run's first numbers, or to a reading's curves, with any upload; and what came."""
         start, values, keys, found = time.perf_counter(), dict(values), [], None
         for field, path in (files or {}).items():
-            with self.post(f"upload/table?{urlencode({'name': path.name})}", Path(path).read_bytes()) as response:
+            with self.post(
+                f"upload/table?{urlencode({'name': path.name})}", Path(path).read_bytes()
+            ) as response:
                 added = json.load(response)
             values[field] = added["name"]
             keys.append(added["key"])
@@ -68,4 +70,6 @@ if __name__ == "__main__":
             "A pasted trial's first numbers": [app.timed("run", "trial", each)[0] for each in trials],
             "The curves, after a key": [app.timed("read", "trial", trials[0], each)[0] for each in own],
         }.items():
-            print(f"{title}: first {times[0]:.3f} s, median {statistics.median(times):.3f} s, worst {max(times):.3f} s")
+            print(
+                f"{title}: first {times[0]:.3f} s, median {statistics.median(times):.3f} s, worst {max(times):.3f} s"
+            )

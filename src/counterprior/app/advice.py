@@ -50,8 +50,10 @@ def _choices(reading: str, answer: str, fields: Mapping[str, Field]) -> list[dic
 
 def _settings(answer: str, fields: Mapping[str, Field]) -> Settings:
     """What an answer puts in the fields; nothing, unless it consists of options alone."""
+    lexer = shlex.shlex(answer, posix=True)
+    lexer.whitespace_split, lexer.commenters, lexer.escape = True, "", ""
     try:
-        words = shlex.split(answer.replace("\\", "\\\\"))
+        words = list(lexer)
     except ValueError:
         return []
     settings = []

@@ -1,6 +1,6 @@
 """The priors' densities on the analysis's own scale, as points for the page to join up."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -32,13 +32,13 @@ class Curves:
                 self._known[key] = resolve(prior, replace(self.evidence.context(parameter), **shared))
         return {parameter: self._known[parameter, text_of(prior)] for parameter, prior in member.on.items()}
 
-    def panels(self, community: Mapping[str, PriorSpec]) -> list[dict[str, Any]]:
-        """One for each parameter, starting with those that most priors speak of."""
+    def panels(self, community: Mapping[str, PriorSpec], own: Collection[str]) -> list[dict[str, Any]]:
+        """One for each parameter, starting with those that most of the user's `own` priors speak of."""
         by_parameter: dict[str, dict[str, Distribution]] = {}
         for name, member in community.items():
             for parameter, prior in self.resolved(member).items():
                 by_parameter.setdefault(parameter, {})[name] = prior
-        ordered = sorted(by_parameter.items(), key=lambda pair: -len(pair[1]))
+        ordered = sorted(by_parameter.items(), key=lambda pair: (-len(pair[1].keys() & own), -len(pair[1])))
         return [self._panel(*pair) for pair in ordered[:_MOST_PANELS]]
 
     def starts(self) -> list[tuple[str, str]]:
@@ -84,7 +84,7 @@ class Curves:
             elif prior.support[0] < least or prior.support[1] > most:
                 claim = "cut to the possible values"
             else:
-                claim = wording.estimate(*claims[name][:3], label)  # type: ignore[call-arg, arg-type]
+                claim = wording.estimate(claims[name][0], claims[name][1], claims[name][2], label)
             curves.append(
                 {"name": name, "claim": claim, "x": place(places), "y": (heights / top).round(3).tolist()}
             )
@@ -99,7 +99,7 @@ class Curves:
 
 def _view(claims: list[Array], marks: list[float], logged: bool) -> tuple[float, float]:
     """Limits that take in the first prior's range, the typical one's, every median and every mark."""
-    medians, lowers, uppers = np.transpose(claims or [[0.0, -1.0, 1.0]])
+    medians, lowers, uppers = np.transpose(claims or [floats([0, -1, 1])])
     lower, upper = min(lowers[0], np.median(lowers)), max(uppers[0], np.median(uppers))
     if logged:
         lower, upper = max(lower, medians[0] - _WIDEST_LOG), min(upper, medians[0] + _WIDEST_LOG)

@@ -57,20 +57,21 @@ class Reading:
     def priors(self, form: Filled) -> dict[str, Any]:
         """The priors that a run would compare, with their curves. A fault in one leaves the others in view."""
         curves = Curves(self.evidence, self.findings)
-        problems, usable = {}, []
+        problems, names, usable = {}, {}, []
         for row, prior in enumerate(form.priors):
             if prior.formula.strip():
                 try:
                     name, table = prior_table(prior)
                     curves.resolved(gather_community(self._under({name: table}, None))[name])
                     usable.append(prior)
+                    names[row] = name
                 except (InputError, NotAvailable) as error:
                     problems[row] = str(error)
         try:
             stated = prior_keywords(form.model_copy(update={"priors": usable}))
             named = stated.get("community", self.evidence.spec.community)
             community = gather_community(self._under(stated.get("priors", {}), named))
-            panels = curves.panels(community)
+            panels = curves.panels(community, stated.get("priors", {}))
         except (InputError, NotAvailable) as error:
             return {"members": [], "panels": [], "problems": problems, "problem": str(error), "starts": []}
         main = next(iter(self.evidence.parameters), None)
@@ -83,7 +84,13 @@ class Reading:
             }
             for name, member in community.items()
         ]
-        return {"members": members, "panels": panels, "problems": problems, "starts": curves.starts()}
+        return {
+            "members": members,
+            "panels": panels,
+            "problems": problems,
+            "names": names,
+            "starts": curves.starts(),
+        }
 
     def _under(self, priors: dict[str, Any], community: str | None) -> Evidence:
         evidence = copy.copy(self.evidence)

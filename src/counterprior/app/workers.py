@@ -9,7 +9,8 @@ from threading import Lock
 from typing import Any
 
 from counterprior import progress
-from counterprior.app.jobs import Event, Jobs
+
+Event = dict[str, Any]
 
 _BEAT_SECONDS = 0.05
 _GRACE_SECONDS = 0.4  # for a job to stop by itself, which spares the start of a new process
@@ -82,6 +83,8 @@ class _Cancelled(BaseException):
 
 def _work(pipe: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches us too, and the server will stop us
+    from counterprior.app.jobs import Jobs
+
     jobs = Jobs()
     told = 0.0
 

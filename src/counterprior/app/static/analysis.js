@@ -9,7 +9,7 @@ import { job, post } from "./server.js";
 const form = byId("form");
 const SOURCES = form.dataset.sources.split(" ");
 // Options that choose which part of the input is analysed: to change one is to change the input.
-const SELECTORS = ["where", "sheet", "pick"];
+const SELECTORS = ["where", "sheet", "columns", "pick"];
 const PRIORS = "priors";
 const OTHER_FILES = "others";
 const PATIENCE = 5000; // ms, after which a reading that is already out of date is given up
@@ -25,7 +25,9 @@ const drops = new Map(
 const NAMES = [...inputs.keys(), ...drops.keys(), PRIORS];
 
 // The settings that were given for the present input: by an answer, by an example, or in a run.
+// Others outlive a correction to it, but not its replacement once it has been understood.
 const tied = new Set();
+let understood = false;
 let aside = new Map();
 
 function valueOf(name) {
@@ -66,13 +68,16 @@ function setAside(except) {
 }
 
 function offerBack() {
+  const dismiss = () => {
+    dropAside();
+    byId(`field-${SOURCES[0]}`).focus();
+  };
   const restore = () => {
     for (const [name, value] of aside) {
       if (!valueOf(name)) put(name, value);
       tied.add(name);
     }
-    dropAside();
-    byId(`field-${SOURCES[0]}`).focus();
+    dismiss();
     changed();
   };
   show(
@@ -82,7 +87,7 @@ function offerBack() {
       { class: "question" },
       element("p", {}, "The input has changed, so the settings for the last one were cleared."),
       element("p", { class: "help" }, [...aside].map((setting) => described(...setting)).join(" · ")),
-      button("Use them again", restore),
+      element("div", { class: "actions" }, button("Use them again", restore), button("Dismiss", dismiss, "quiet")),
     ),
   );
 }
@@ -93,6 +98,7 @@ function dropAside() {
 }
 
 function edited(name) {
+  if (understood && SOURCES.includes(name) && drops.has(name)) tieAll();
   if (SOURCES.includes(name)) setAside(SOURCES);
   else if (SELECTORS.includes(name)) setAside([...SOURCES, ...SELECTORS, ...drops.keys()]);
   changed();
@@ -107,12 +113,13 @@ function changed() {
 
 /** A line with the same left side takes the place of an earlier one; any other is added. */
 function answer(settings) {
-  for (const [name, text] of settings) {
+  const left = (line) => line.split("=")[0].trim();
+  for (const name of new Set(settings.map(([name]) => name))) {
     const input = inputs.get(name);
-    const left = (line) => line.split("=")[0].trim();
+    const texts = settings.filter(([other]) => other === name).map(([, text]) => text);
     const several = input.tagName === "TEXTAREA" && !SOURCES.includes(name);
-    const kept = several ? input.value.split("\n").filter((line) => line.trim() && left(line) !== left(text)) : [];
-    input.value = [...kept, text].join("\n");
+    const kept = several ? input.value.split("\n").filter((line) => line.trim() && !texts.map(left).includes(left(line))) : [];
+    input.value = [...kept, ...texts].join("\n");
     tied.add(name);
   }
   changed();
@@ -148,6 +155,7 @@ async function preview() {
   const given = request();
   const onlyAsked = Object.keys(given.form.values).every((name) => !SOURCES.includes(name) && !byId("more").contains(byId(`field-${name}`)));
   if (onlyAsked) {
+    understood = false;
     showReading(null, paragraphs(["What is compared, on which measure and in which direction will appear here, for you to check."], "help"));
     priors.blank();
     return;
@@ -158,6 +166,7 @@ async function preview() {
     headers: (facts) => (headers = facts),
     reading(view) {
       if (mine.outdated) return;
+      understood = true;
       const { opening, facts, sentences, warnings, tables } = view;
       const workings = element("details", {}, element("summary", {}, "The numbers that were read"), tables.map(table));
       showReading(view, paragraphs([opening], "opening"), factList(facts), paragraphs(sentences), paragraphs(warnings, "flag"), tables.length > 0 && workings);
@@ -165,6 +174,7 @@ async function preview() {
     priors: priors.draw,
     problem(problem) {
       if (mine.outdated) return;
+      understood = false;
       const answered = (settings) => {
         answer(settings);
         byId("reading").focus();
@@ -186,11 +196,7 @@ async function run() {
     answer(settings);
     run();
   };
-  const finished = () => {
-    tieAll();
-    dropAside();
-  };
-  start("run", request(), { answer: answered, goTo, finished });
+  start("run", request(), { answer: answered, goTo, finished: tieAll });
 }
 
 async function tryExample() {
@@ -205,6 +211,10 @@ async function tryExample() {
   changed();
 }
 
+form.addEventListener("beforeinput", ({ target }) => {
+  const replaced = target.selectionEnd - target.selectionStart > target.value.length / 2;
+  if (understood && SOURCES.includes(target.name) && replaced) tieAll();
+});
 form.addEventListener("input", ({ target }) => target.type !== "file" && edited(target.name));
 form.addEventListener("submit", (event) => {
   event.preventDefault();

@@ -79,11 +79,14 @@ function chart({ title, claims, ticks, marks, curves }, styleOf) {
   return [picture, element("table", { class: "legend" }, element("thead", {}, head), element("tbody", {}, curves.map(line)))];
 }
 
-export function draw({ members, panels, problems, problem, starts }) {
+export function draw({ members, panels, problems, names = {}, problem, starts }) {
   [...rows.children].forEach((row, at) => {
     const note = row.querySelector(".flag");
     if (note.textContent !== (problems[at] ?? "")) note.textContent = problems[at] ?? "";
     part(row, "formula").setAttribute("aria-invalid", at in problems);
+    const says = ({ title, curves }) =>
+      curves.filter(({ name }) => name === names[at]).map(({ claim }) => `${title}: ${claim}.`);
+    row.querySelector(".help").textContent = panels.flatMap(says).join(" ");
   });
   const styleOf = (name) => `curve style-${members.findIndex((member) => member.name === name) % STYLES}`;
   show(

@@ -90,6 +90,9 @@ class Reading:
             "problems": problems,
             "names": names,
             "starts": curves.starts(),
+            "parameters": _listed(list(self.evidence.parameters)[:12])
+            if self.evidence.parameters[1:]
+            else "",
         }
 
     def _under(self, priors: dict[str, Any], community: str | None) -> Evidence:

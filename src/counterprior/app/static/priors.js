@@ -79,7 +79,7 @@ function chart({ title, claims, ticks, marks, curves }, styleOf) {
   return [picture, element("table", { class: "legend" }, element("thead", {}, head), element("tbody", {}, curves.map(line)))];
 }
 
-export function draw({ members, panels, problems, names = {}, problem, starts }) {
+export function draw({ members, panels, problems, names = {}, problem, starts, parameters }) {
   [...rows.children].forEach((row, at) => {
     const note = row.querySelector(".flag");
     if (note.textContent !== (problems[at] ?? "")) note.textContent = problems[at] ?? "";
@@ -97,7 +97,7 @@ export function draw({ members, panels, problems, names = {}, problem, starts })
   );
   // These hold buttons, so they are left alone, with any focus, while they stay the same.
   const others = members.filter(({ own, formula }) => !own && formula);
-  if (listed === (listed = JSON.stringify([others, starts]))) return;
+  if (listed === (listed = JSON.stringify([others, starts, parameters]))) return;
   const member = ({ name, formula, source }) => {
     const copy = button("Adapt", () => addAndEdit({ name: `My ${name}`, formula }), "quiet");
     copy.setAttribute("aria-label", `Adapt ${name}`);
@@ -106,7 +106,11 @@ export function draw({ members, panels, problems, names = {}, problem, starts })
   };
   show(byId("members"), others.length > 0 && [element("h3", {}, "The standard priors"), element("ul", { class: "members" }, others.map(member))]);
   const offer = ([formula, meaning]) => element("li", {}, button(formula, () => startFrom(formula), "link"), `: ${meaning}`);
-  show(byId("starts"), starts.length > 0 && element("div", { class: "help" }, "Start from one of these, and put in your own numbers.", element("ul", {}, starts.map(offer))));
+  show(
+    byId("starts"),
+    starts.length > 0 && ["Start from one of these, and put in your own numbers.", element("ul", {}, starts.map(offer))],
+    parameters && element("p", {}, "To say what a prior is on, write ", element("code", {}, "name = normal(0, 1)"), `. The names include ${parameters}.`),
+  );
 }
 
 export function blank() {

@@ -53,7 +53,7 @@ export async function start(task, given, helpers) {
     },
     figure({ caption, address }) {
       if (!shown) return;
-      const picture = element("div", { class: "scroll", tabindex: 0 }, element("img", { src: address, alt: caption }));
+      const picture = element("img", { src: address, alt: caption });
       byId("first-page").querySelector("figure").append(picture, element("figcaption", { class: "help" }, caption));
     },
   });

@@ -60,7 +60,7 @@ SMALL_OR_SPLIT = r"""() => {
 # The labels that are out of view once every table has been scrolled to its far end.
 LOST_LABELS = """() => [...document.querySelectorAll(".table .scroll")].flatMap(box => {
   box.scrollLeft = box.scrollWidth;
-  const labels = [...box.querySelectorAll(".group span, td:first-child, td.label")];
+  const labels = [...box.querySelectorAll(".group span, td:first-child, td.row-label")];
   const edge = box.getBoundingClientRect().left - 1;
   return labels.filter(each => each.offsetParent && each.getBoundingClientRect().left < edge);
 }).map(each => each.textContent)"""

@@ -94,7 +94,8 @@ def _svg(figure: Figure) -> Markup:
 def _column_roles(part: Part, groups: int) -> list[str]:
     """The style of each column: a group's label, the row's own label, a number, or other text."""
     roles = ["number" if column.numeric else "" for column in part.columns[groups:]]
-    return ["grouped"] * groups + [roles[0] or "label", *roles[1:]]
+    # Not "label", which R Markdown's style sheet paints white.
+    return ["grouped"] * groups + [roles[0] or "row-label", *roles[1:]]
 
 
 def _script_json(value: Any) -> Markup:

@@ -26,6 +26,11 @@ class Frame(Protocol):
 Data = str | PathLike[str] | Frame | Mapping[str, Any]
 
 
+def is_frame(value: object) -> bool:
+    """Whether this is a data frame. Its class is asked, since a lazy frame warns when asked for its columns."""
+    return hasattr(type(value), "columns")
+
+
 @dataclass(frozen=True, eq=False)
 class Option:
     """Put one in a field's or a parameter's `Annotated[…]`."""

@@ -121,7 +121,12 @@ FUNCTIONS = {
     ),
     "example": Entry("counterprior.api.example:example", "List the shipped examples, or run one."),
     "load": Entry("counterprior.api.result:load"),
+    "ladder": Entry("counterprior.api.communities:ladder"),
+    "experts": Entry("counterprior.api.communities:experts"),
 }
+# What draws a prior, for the methods of distributions and recipes, which lie below the figures.
+PRIOR_PLOT = Entry("counterprior.api.prior_plot:plot_prior")
+PRIOR_PICTURE = Entry("counterprior.api.prior_plot:picture")
 # Programs with a file of their own, by the `kind` of their results. Each target is a `commands.kind.Program`.
 PROGRAMS = {
     "design": Entry("counterprior.commands.design:DESIGN"),

@@ -33,6 +33,8 @@ class Keys(Strict):
 class Evidence(ABC):
     """The data of one analysis, with the defaults and the wording that suit them."""
 
+    # The analysis before the kind added anything to `spec`, from which it can be loaded again.
+    given_spec: Spec
     # Whether the data describe single patients, and so must stay out of reports.
     confidential: bool = False
     # The question about a treatment against its control, where the evidence compares them.

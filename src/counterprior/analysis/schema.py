@@ -3,10 +3,19 @@
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, get_args
+from types import NoneType, UnionType
+from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
 
 import numpy as np
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 
 from counterprior import limits
 from counterprior.errors import InputError, suggestion
@@ -29,6 +38,15 @@ class Strict(BaseModel):
         populate_by_name=True,
         defer_build=True,
     )
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _one_for_a_list(cls, given: Any, info: ValidationInfo) -> Any:
+        """One value will do where only a list is taken, as R has no other way to give a list of one."""
+        hint = cls.model_fields[info.field_name or ""].annotation
+        forms = get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
+        only_lists = all(form is NoneType or get_origin(form) is list for form in forms)
+        return [given] if only_lists and isinstance(given, str | int | float) else given
 
 
 Schema = TypeVar("Schema", bound=BaseModel)

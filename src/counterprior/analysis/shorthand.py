@@ -4,8 +4,10 @@ import re
 from typing import Any
 
 from counterprior.distributions import Distribution
+from counterprior.distributions.base import NO_FORMULA
 from counterprior.errors import InputError
 from counterprior.options import distinct, named
+from counterprior.priors.from_scipy import from_scipy, is_scipy, scipy_name
 from counterprior.priors.language import Recipe, text_of
 
 # Stands for the parameter of a prior that was given without naming one.
@@ -23,10 +25,17 @@ _DIAL = re.compile(r"\s*(\w+)\s*=\s*(\S+)\s+from\s+(\S+)\s+to\s+(\S+)\s*")
 
 def named_members(given: Any) -> Any:
     """A lone prior or likelihood, or a list of them, named by its text."""
-    members = [given] if isinstance(given, str | Recipe | Distribution) else given
+    members = [given] if isinstance(given, str | Recipe | Distribution) or is_scipy(given) else given
     if not isinstance(members, list | tuple):
         return members
-    return {format(each) if isinstance(each, Distribution) else text_of(each): each for each in members}
+    return {_name(each): each for each in members}
+
+
+def _name(member: Any) -> str:
+    if is_scipy(member):
+        prior = from_scipy(member)
+        return scipy_name(member) if NO_FORMULA in repr(prior) else format(prior)
+    return format(member) if isinstance(member, Distribution) else text_of(member)
 
 
 def typed_priors(texts: list[str]) -> dict[str, dict[str, str]]:

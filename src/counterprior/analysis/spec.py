@@ -58,7 +58,7 @@ class Question(Strict):
             "The risk without treatment, such as 0.15, for absolute effects. For meta and network, also a "
             'distribution: "beta(20, 80)" or "historical(\'placebo.csv\')".',
             accepts=float | PriorLike,
-            convert=lambda risk: text_of(risk) if isinstance(risk, Distribution | Recipe) else risk,
+            convert=lambda risk: text_of(risk) if isinstance(risk, Distribution) else risk,
             typed=str,
         ),
     ] = None

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from typing import Annotated, Any
 
+from counterprior.api.objects import as_stated
 from counterprior.api.result import Place, Result
 from counterprior.api.source import opened
 from counterprior.checks.power_scaling import Distance
@@ -65,5 +66,6 @@ def calibrate(
         if isinstance(truth, Mapping) and isinstance(stated := document.get("truth"), dict):
             given["truth"] = stated | dict(truth)
         return Result(
-            run.calibrate(document | given, files, None if given else text, where, folder), files=files
+            run.calibrate(document | as_stated(given, files), files, None if given else text, where, folder),
+            files=files,
         )

@@ -18,7 +18,7 @@ _FUNCTIONS = {
 
 
 def example(name: str) -> Result:
-    """Run a shipped example, such as "paragon-hf"."""
+    """Run the shipped example of this `name`, such as "paragon-hf"."""
     path = _main_file(name)
     function = _FUNCTIONS[path.name]
     result: Result = registry.FUNCTIONS[function].load()(path)

@@ -3,10 +3,10 @@
 import inspect
 from collections.abc import Callable, Mapping
 from functools import cache
-from os import PathLike, fspath
 from typing import Any
 
 from counterprior.analysis.spec import Spec
+from counterprior.api.objects import as_stated, data_name
 from counterprior.api.result import Result
 from counterprior.commands.kind import Kind
 from counterprior.commands.run import analyse
@@ -31,7 +31,7 @@ def function_for(name: str) -> Callable[..., Result]:
         files = Files()
         document = _document({arguments[key].path: (arguments[key], given[key]) for key in given}, files)
         document["evidence"] = {"kind": name, **kind.keys.from_arguments(document["evidence"])}
-        return document, files
+        return as_stated(document, files), files
 
     def function(*values: Any, **keywords: Any) -> Result:
         sweep, findings = analyse(*document_for(*values, **keywords))
@@ -56,11 +56,3 @@ def _document(given: Mapping[tuple[str, ...], tuple[Argument, Any]], files: File
             table[step] = table = dict(table.get(step, {}))
         table[path[-1]] = argument.option.convert(value) if argument.option.convert else value
     return document
-
-
-def data_name(data: Any, files: Files, name: str = "data.csv") -> str:
-    """What an analysis file calls `data`: its path, or `name`, under which `files` then holds the frame."""
-    if isinstance(data, str | PathLike):
-        return str(fspath(data))
-    files.stand_ins[name] = data
-    return name

@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from counterprior.analysis.shorthand import named_members
-from counterprior.api.functions import data_name
+from counterprior.api.objects import as_stated, data_name
 from counterprior.api.result import Result
 from counterprior.api.run import run_document
 from counterprior.api.source import opened
 from counterprior.errors import InputError
 from counterprior.findings.tables.core import PRIORS
 from counterprior.inputs.files import Files
-from counterprior.options import Data, Option, named, publish
+from counterprior.options import Data, Option, is_frame, named, publish
 from counterprior.priors.language import PriorLike
 
 _WORKBOOK_SUFFIXES = (".xlsx", ".xls", ".ods")
@@ -97,7 +97,7 @@ def prior(
     if any(value is not None for value in regression.values()):
         document["regression"] = regression
     of_tables = {"sheet": sheet, "family": family, "lower": lower, "upper": upper, "draws": draws}
-    if (path and path.suffix.lower() in _TABLE_SUFFIXES) or hasattr(source, "columns"):
+    if (path and path.suffix.lower() in _TABLE_SUFFIXES) or is_frame(source):
         table = {"data": data_name(source, files), "sheet": sheet}
         if _holds_judgements(files.locate(str(table["data"])), sheet):
             document["experts"] = table | {"family": family, "lower": lower, "upper": upper}
@@ -110,7 +110,7 @@ def prior(
             return run_document(*stated, kind="prior")
     else:
         document["priors"] = named_members(source)
-    result = run_document(document, files, kind="prior")
+    result = run_document(as_stated(document, files), files, kind="prior")
     _refuse_idle(document | regression | of_tables, result, path)
     return result
 

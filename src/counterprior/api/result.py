@@ -14,10 +14,12 @@ from counterprior.findings import Findings
 from counterprior.inputs.files import Files
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
     from pandas import DataFrame
 
     from counterprior.analysis.sweep import Sweep
+    from counterprior.api.pickling import Refit
     from counterprior.models.base import Fit
 
 Place = str | PathLike[str]
@@ -27,8 +29,26 @@ class Result:
     """What an analysis found. `sweep` holds its models and fits, unless the result was loaded from a file."""
 
     def __init__(self, findings: Findings, sweep: Sweep | None = None, files: Files | None = None) -> None:
-        self.findings, self.sweep = findings, sweep
+        self.findings, self._sweep = findings, sweep
         self.files = sweep.evidence.files if sweep else files or Files()
+        self._refit: Refit | None = None
+
+    @property
+    def sweep(self) -> Sweep | None:
+        if self._sweep is None and self._refit:
+            self._sweep = self._refit.sweep(self.files, self.provenance["data"])
+        return self._sweep
+
+    def __getstate__(self) -> tuple[dict[str, Any], Files, Refit | None]:
+        from counterprior.api.pickling import Refit, packed
+
+        return packed(self.findings), self.files, Refit.of(self._sweep) if self._sweep else self._refit
+
+    def __setstate__(self, state: tuple[dict[str, Any], Files, Refit | None]) -> None:
+        from counterprior.api.pickling import unpacked
+
+        findings, self.files, self._refit = state
+        self.findings, self._sweep = unpacked(findings), None
 
     @property
     def summary(self) -> list[str]:
@@ -59,7 +79,7 @@ class Result:
         return list(figure_names(self.findings))
 
     def table(self, name: str) -> DataFrame:
-        """A tidy table, at full precision and on the analysis scale."""
+        """The tidy table of this `name`, at full precision and on the analysis scale."""
         from pandas import DataFrame
 
         if name not in self.tables:
@@ -81,13 +101,17 @@ class Result:
         unknown = next((name for name in wanted.values() if name not in names), wanted["prior"])
         raise InputError(f'there is no fit under "{unknown}". {suggestion(unknown, names)}')
 
-    def plot(self, name: str | None = None) -> Figure:
+    def plot(self, name: str | None = None, *, ax: Axes | None = None) -> Figure:
+        """The figure of this `name`, or else the report's first; drawn on the Matplotlib axes `ax`, if given.
+
+        A figure of several panels takes the place of `ax`, and divides it.
+        """
         from counterprior.report.plot import plot
 
-        return plot(self.findings, name)
+        return plot(self.findings, name, ax)
 
     def save(self, path: Place) -> None:
-        """Write .html, .docx, .xlsx or .json. If that fails, an existing file is left as it was.
+        """Write `path` as .html, .docx, .xlsx or .json. If that fails, an existing file is left as it was.
 
         Like every `save_…`, it refuses to replace a file that the analysis read.
         """
@@ -109,34 +133,37 @@ class Result:
         return findings
 
     def save_figures(self, folder: Place, formats: Sequence[str] = ("svg", "pdf", "png")) -> None:
+        """Write every figure into `folder`, in each of the `formats`."""
         from counterprior.report.save import save_figures
 
+        formats = [formats] if isinstance(formats, str) else formats
         save_figures(self.findings, Path(folder), formats, self.files.paths)
 
     def save_tables(self, folder: Place) -> None:
-        """Write each table as CSV."""
+        """Write each table into `folder`, as CSV."""
         from counterprior.report.save import save_tables
 
         save_tables(self.findings, Path(folder), self.files.paths)
 
     def save_draws(self, path: Place, count: int = 4000) -> None:
-        """Write joint posterior draws under each prior and likelihood: .csv, .xlsx, or .nc for ArviZ."""
+        """Write `count` joint draws under each prior and likelihood to `path`: .csv, .xlsx, or .nc for ArviZ."""
         from counterprior.api.exporting import save_draws
 
         save_draws(self.sweep, self.findings, Path(path), count)
 
     def save_analysis(self, path: Place) -> None:
-        """Write the analysis file that repeats this analysis, with the used columns of any data frame beside it."""
+        """Write to `path` the file that repeats this analysis, with the used columns of any data frame beside it."""
         from counterprior.api.saving import analysis_files
         from counterprior.report.files import write_files
 
         write_files(analysis_files(self.provenance, self.files, Path(path)), self.files.paths)
 
     def as_json(self) -> dict[str, Any]:
+        """What a .json result holds."""
         return self.findings.as_json()
 
     def show(self, file: TextIO | None = None, *, full: bool = False) -> None:
-        """Print what the command line prints: one screen, or with `full` every table and sentence."""
+        """Print to `file` what the command prints: one screen, or with `full` every table and sentence."""
         from counterprior.report.terminal import show
 
         show(self.findings, file, full=full)
@@ -152,7 +179,7 @@ class Result:
 
 
 def load(path: Place) -> Result:
-    """Open a stored result (.json) or report (.html), with its sentences and tables, without running anything."""
+    """Open the stored result (.json) or report (.html) at `path`, without running anything."""
     from counterprior.api.stored import read_stored
 
     return Result(read_stored(Path(path)), files=Files.beside(Path(path)))

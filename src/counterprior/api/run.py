@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from counterprior import registry
 from counterprior.analysis.schema import parse_toml, read_toml
+from counterprior.api.objects import as_stated
 from counterprior.api.result import Place, Result
 from counterprior.commands.run import analyse
 from counterprior.errors import InputError, located
@@ -25,7 +26,8 @@ def run(source: Annotated[Place | Mapping[str, Any], _SOURCE]) -> Result:
     Given a report (.html) or a result (.json), repeat its analysis and say whether the figures still agree.
     """
     if isinstance(source, Mapping):
-        return run_document(dict(source), Files())
+        files = Files()
+        return run_document(as_stated(_with_objects(source), files), files)
     path = Path(source)
     if path.suffix.lower() in (".html", ".htm", ".json"):
         return _repeat(path)
@@ -44,6 +46,16 @@ def run_document(document: dict[str, Any], files: Files, text: str | None = None
         return Result(registry.PROGRAMS[kind].load().run(document, files, text), files=files)
     sweep, findings = analyse(document, files, text)
     return Result(findings, sweep)
+
+
+def _with_objects(document: Mapping[str, Any]) -> Mapping[str, Any]:
+    """The tables, where [evidence] may hold objects in place of its files, as the kind's function may."""
+    if not isinstance(evidence := document.get("evidence"), Mapping):
+        return document
+    keys = registry.kind_named(evidence.get("kind")).keys
+    if "objects" not in keys.model_fields:
+        return document
+    return {**document, "evidence": keys.from_arguments(dict(evidence))}
 
 
 def _repeat(path: Path) -> Result:

@@ -1,5 +1,6 @@
 """Write the analysis file that repeats a result."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from counterprior.distributions.base import NO_FORMULA
 from counterprior.errors import InputError
 from counterprior.inputs.embedded import used_part
 from counterprior.inputs.files import Files
+from counterprior.options import is_frame
 from counterprior.report.files import check_file
 
 
@@ -31,6 +33,8 @@ def analysis_files(provenance: dict[str, Any], files: Files, path: Path) -> dict
         copies = [entry["text"] for entry in (record, *record.get("sheets", {}).values()) if "text" in entry]
         if source and not copies:
             copies = [used_part(table, patients=True).to_csv() for table in source.tables.values()]
+        if source and not copies:
+            copies = [_whole(source.content)]
         if len(copies) > 1:
             raise InputError(f"this analysis reads several sheets of {name}. Save it from that workbook.")
         if copies:
@@ -41,6 +45,19 @@ def analysis_files(provenance: dict[str, Any], files: Files, path: Path) -> dict
     if any(old != new for old, new in moved.items()):
         text = analysis_text(renamed(parse_toml(text, str(path)), moved, in_formulas=True))
     return {path: text.encode(), **contents}
+
+
+def _whole(content: Any) -> str:
+    """A frame of simulations as CSV."""
+    from counterprior.inputs.table import read_table
+
+    if isinstance(content, Mapping) and any(
+        is_frame(each) or isinstance(each, Mapping) for each in content.values()
+    ):
+        raise InputError(
+            "this analysis was given several frames, which one file cannot hold. Repeat it from Python."
+        )
+    return read_table(content).to_csv()
 
 
 def require_repeatable(text: str) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from counterprior.analysis.schema import read_toml
+from counterprior.api.objects import as_stated
 from counterprior.api.result import Place
 from counterprior.errors import located
 from counterprior.inputs.files import Files
@@ -15,7 +16,8 @@ from counterprior.inputs.files import Files
 def opened(source: Place | Mapping[str, Any]) -> Iterator[tuple[dict[str, Any], Files, str | None]]:
     """Give the tables, the data beside them and the file's text. An error raised inside names the file."""
     if isinstance(source, Mapping):
-        yield dict(source), Files(), None
+        files = Files()
+        yield as_stated(source, files), files, None
         return
     document, text = read_toml(path := Path(source))
     with located(str(path)):

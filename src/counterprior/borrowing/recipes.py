@@ -31,7 +31,10 @@ def historical(
 ) -> Distribution:
     """The meta-analytic-predictive prior from a table of earlier arms or effects, or from one estimate.
 
-    `mean` and `tau` are priors on the link scale: log odds for risks, and logs for rates and ratios.
+    `file` is a path, a normal prior or, in Python, a data frame. `mean` and `tau` are priors on the link scale:
+    log odds for risks, and logs for rates and ratios. `parts` fixes the size of the mixture that is fitted to it.
+    `arm` is the label of the arms to take, or for effects that of the control. `columns` maps our names to the
+    table's headers, `sheet` chooses in a workbook, and `measure` is the effect measure where nothing else says.
     """
     history = history_in(context, file, arm, columns, sheet, measure)
     on_link = context.scale == history.scale
@@ -66,7 +69,10 @@ def pooled(
     sheet: str | None = None,
     measure: str | None = None,
 ) -> Distribution:
-    """Earlier studies at full weight, as if their patients were in the new trial."""
+    """Earlier studies at full weight, as if their patients were in the new trial.
+
+    `file`, `arm`, `columns`, `sheet` and `measure` are as in `historical`.
+    """
     history = history_in(context, file, arm, columns, sheet, measure)
     if context.scale != "identity" and history.family is not Normal:
         raise InputError(
@@ -101,6 +107,8 @@ def history_in(
             {"study": ["Earlier"], "y": [float(file.location)], "se": [float(file.scale)]}, context
         )
     table = read_table(context.files.locate(file), columns, sheet)
+    if table.source == "the data frame":  # two frames are two sources
+        table = replace(table, source=file)
     history = read_history(table, context, arm, own_columns=picks_one_arm(columns))
     context.warnings.extend(note for note in history.table.notes if note not in context.warnings)
     return history

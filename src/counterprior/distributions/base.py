@@ -2,15 +2,22 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import numpy as np
 import scipy
 from numpy.typing import ArrayLike
 
+from counterprior import registry
 from counterprior.errors import NotAvailable
 from counterprior.numerics.arrays import Array, floats, leading
 from counterprior.numerics.normal import probabilities_below
 from counterprior.numerics.quadrature import normal_scores
+from counterprior.numerics.seeds import take_seeds
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 Support = tuple[Array, Array]
 
@@ -28,12 +35,31 @@ def interval_of(lower: ArrayLike, upper: ArrayLike) -> Support:
 LINE, POSITIVE, UNIT = interval_of(-np.inf, np.inf), interval_of(0, np.inf), interval_of(0, 1)
 
 
-class Distribution(ABC):
+class Plots:
+    """A prior that draws its own density, and is shown by it in a notebook."""
+
+    def plot(self, ax: "Axes | None" = None, *, on: str | None = None) -> "Figure":
+        """Draw the density, on the Matplotlib axes `ax` if they are given.
+
+        `on` says what it is about, as in `counterprior.prior`: "ratio" labels a log ratio's axis with ratios.
+        """
+        figure: Figure = registry.PRIOR_PLOT.load()(self, ax, on)
+        return figure
+
+    def _repr_png_(self) -> bytes | None:
+        picture: bytes | None = registry.PRIOR_PICTURE.load()(self)
+        return picture
+
+
+class Distribution(Plots, ABC):
     """A distribution of one quantity, or a batch of them.
 
     Arguments broadcast against `batch_shape` as in NumPy: to evaluate a whole batch on a grid, put the
     grid on a new leading axis. An infinite moment is `inf`, and an undefined one is NaN.
     """
+
+    def __init_subclass__(cls) -> None:
+        take_seeds(cls, "sample")
 
     @property
     @abstractmethod
@@ -88,7 +114,8 @@ class Distribution(ABC):
         return lower, upper
 
     def sample(self, n: int, rng: np.random.Generator) -> Array:
-        return self.quantile(rng.random((n, *self.batch_shape)))
+        """`n` draws. `rng` is a generator or a seed."""
+        return self.quantile(np.random.default_rng(rng).random((n, *self.batch_shape)))
 
     def landmarks(self) -> Array:
         """A few points on a new leading axis that show quadrature where the mass lies."""

@@ -14,6 +14,7 @@ from counterprior.distributions import Distribution, Normal, Stack, Transformed,
 from counterprior.errors import InputError, NotAvailable, suggestion
 from counterprior.inference.accuracy import Accuracy
 from counterprior.numerics.arrays import Array, floats
+from counterprior.numerics.seeds import take_seeds
 from counterprior.numerics.sobol import sobol
 
 Priors = Mapping[str, Distribution]
@@ -87,6 +88,9 @@ class Fit(ABC):
     observations: str | None = None
     independent_draws = False  # true of a simulation's rows, and not of a chain or of quasi-random points
 
+    def __init_subclass__(cls) -> None:
+        take_seeds(cls, "draws")
+
     @property
     @abstractmethod
     def names(self) -> Sequence[str]:
@@ -97,7 +101,10 @@ class Fit(ABC):
 
     @abstractmethod
     def draws(self, n: int, rng: np.random.Generator) -> Draws:
-        """Equally weighted joint draws, each shaped (n, *batch); quasi-random where that is possible."""
+        """Equally weighted joint draws, each shaped (n, *batch); quasi-random where that is possible.
+
+        `rng` is a generator or a seed.
+        """
 
     def __contains__(self, name: str) -> bool:
         return name in self.names

@@ -17,13 +17,13 @@ _COCHRANE_Z_SDS = (1.17, 1.74, 2.38, 5.73)
 
 
 def sceptical(context: Context, value: Number, probability: Number = 0.05) -> Distribution:
-    """Centred on no effect, with a 5% chance of an effect beyond `value`."""
+    """Centred on no effect, with this `probability` of an effect beyond `value`."""
     effect, score = _effect_and_score(context, "sceptical", value, probability)
     return Normal(0, np.abs(effect) / score)
 
 
 def enthusiastic(context: Context, value: Number, probability: Number = 0.05) -> Distribution:
-    """Centred on `value`, with a 5% chance of no effect or one in the other direction."""
+    """Centred on `value`, with this `probability` of no effect or one in the other direction."""
     effect, score = _effect_and_score(context, "enthusiastic", value, probability)
     return Normal(effect, np.abs(effect) / score)
 
@@ -41,7 +41,7 @@ def cochrane(context: Context) -> Distribution:
 
 
 def published(context: Context, text: str) -> Distribution:
-    """An earlier result at full weight, such as 'HR 0.80 (0.73-0.87)', or '12/100' for a risk."""
+    """An earlier result at full weight, from a `text` such as 'HR 0.80 (0.73-0.87)', or '12/100' for a risk."""
     from counterprior.inputs import pasted
 
     if context.unit and context.unit.family == "binomial":
@@ -84,7 +84,7 @@ def published(context: Context, text: str) -> Distribution:
 
 
 def ratio(context: Context, centre: Number, lower: Number, upper: Number) -> Distribution:
-    """A ratio and its 95% limits: normal on the log scale, with the SD that the interval's width implies."""
+    """A ratio's `centre` and 95% limits, `lower` and `upper`: normal on the log scale, as wide as they imply."""
     if context.scale != "log" and not _is_natural_ratio(context, "log"):
         raise InputError(
             f'ratio() is for a ratio, which "{context.parameter}" is not. Use normal(lower=, upper=).'

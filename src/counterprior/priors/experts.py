@@ -22,7 +22,10 @@ def elicited(
     lower: float | None = None,
     upper: float | None = None,
 ) -> Distribution:
-    """The member of `family`, or of the "best" one, that is closest to `{probability: value}`."""
+    """The member of `family`, or of the "best" one, that is closest to the `quantiles`: `{probability: value}`.
+
+    `lower` and `upper` bound the quantity.
+    """
     judgements = Judgements.from_quantiles(quantiles, *bounds(context, family, lower, upper))
     return on_analysis_scale(context, fit_in_context(context, family, judgements))
 
@@ -35,7 +38,10 @@ def roulette(
     lower: float | None = None,
     upper: float | None = None,
 ) -> Distribution:
-    """As `elicited`, from the chips that an expert placed in the bins between `edges`."""
+    """A prior from the chips that an expert placed in the bins between `edges`.
+
+    `family`, `lower` and `upper` are as in `elicited`.
+    """
     judgements = Judgements.from_chips(edges, chips, *bounds(context, family, lower, upper))
     return on_analysis_scale(context, fit_in_context(context, family, judgements))
 
@@ -43,7 +49,10 @@ def roulette(
 def pool(
     experts: list[Distribution], weights: list[float] | None = None, method: str = "linear"
 ) -> Distribution:
-    """The "linear" pool, Σ wᵢ pᵢ, keeps every expert's view; the "log" pool, ∝ Π pᵢ^wᵢ, keeps what they share."""
+    """The `experts`' priors as one, with equal `weights` unless they are given. `method` names the pool.
+
+    The "linear" pool, Σ wᵢ pᵢ, keeps every expert's view; the "log" pool, ∝ Π pᵢ^wᵢ, keeps what they share.
+    """
     shares = np.ones(len(experts)) if weights is None else floats(weights)
     if not experts or len(shares) != len(experts) or (shares < 0).any() or shares.sum() == 0:
         raise InputError("pool() needs at least one expert, and for each a weight that is not negative.")

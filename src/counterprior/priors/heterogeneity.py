@@ -51,7 +51,7 @@ def rhodes(
 ) -> Distribution:
     """For standardised mean differences: log τ² is Student t with 5 degrees of freedom.
 
-    `area` is "respiratory", "cancer" or "other".
+    `outcome` and `comparison` choose a row, as in `turner`. `area` is "respiratory", "cancer" or "other".
     """
     _require_suited(context, "rhodes", "SMD", "standardised mean differences", near=())
     area = "any" if (_words(outcome), area) == (["any"], "other") else area

@@ -58,7 +58,7 @@ class PowerPrior(BorrowedMixture):
 def robust(prior: Distribution, vague: Distribution, vague_weight: Number = 0.2) -> Distribution:
     """A mixture with a vague part, which takes over when new data disagree with `prior`.
 
-    The weight is that of the vague part (Schmidli and others 2014, Biometrics 70:1023).
+    `vague_weight` is the weight of the vague part (Schmidli and others 2014, Biometrics 70:1023).
 
     >>> print(robust(Beta(11, 32), Beta(1, 1)))
     mixture([0.8, 0.2], [beta(11, 32), beta(1, 1)])

@@ -33,7 +33,10 @@ def normal(
     upper: float | None = None,
     level: float = 0.95,
 ) -> Distribution:
-    """Normal(mean, sd), on the analysis scale. The second number is an SD, not a variance or a precision."""
+    """Normal(mean, sd), on the analysis scale. The second number is an SD, not a variance or a precision.
+
+    Or give `mean` with `se`; or the limits `lower` and `upper` of a central interval at `level`.
+    """
     own = {"mean": mean, "sd": sd}
     return _stated("normal", distributions.Normal, own, mean, se, lower, upper, level)
 
@@ -50,7 +53,10 @@ def beta(
     upper: float | None = None,
     level: float = 0.95,
 ) -> Distribution:
-    """Beta(a, b), for a probability. Its `size` is a + b."""
+    """Beta(a, b), for a probability. Its `size` is a + b.
+
+    Or give `mean` with `se`, `sd` or `size`; or the limits `lower` and `upper` of a central interval at `level`.
+    """
     if size is not None:
         if mean is None or any(each is not None for each in (a, b, se, sd, lower, upper)):
             raise InputError("beta() takes a size only with a mean: beta(mean=0.2, size=50).")
@@ -71,7 +77,10 @@ def gamma(
     upper: float | None = None,
     level: float = 0.95,
 ) -> Distribution:
-    """Gamma(shape, rate), for a rate or a cost. The second number is a rate; name a `scale`, which is 1 / rate."""
+    """Gamma(shape, rate), for a rate or a cost. The second number is a rate; name a `scale`, which is 1 / rate.
+
+    Or give `mean` with `se` or `sd`; or the limits `lower` and `upper` of a central interval at `level`.
+    """
     if scale is not None:
         if rate is not None or np.min(scale) <= 0:
             raise InputError("gamma() takes either a rate or a scale above zero.")
@@ -93,7 +102,10 @@ def log_normal(
     upper: float | None = None,
     level: float = 0.95,
 ) -> Distribution:
-    """exp(Normal(meanlog, sdlog)). `mean`, `se` or `sd`, `lower` and `upper` are on the natural scale."""
+    """exp(Normal(meanlog, sdlog)). The other ways to state it are on the natural scale.
+
+    Or give `mean` with `se` or `sd`; or the limits `lower` and `upper` of a central interval at `level`.
+    """
     own, se = {"meanlog": meanlog, "sdlog": sdlog}, _either("log_normal", se, sd)
     return _stated("log_normal", distributions.LogNormal, own, mean, se, lower, upper, level)
 
@@ -119,7 +131,7 @@ def student_t(df: Number, location: Number, scale: Number) -> Distribution:
 
 
 def cauchy(location: Number, scale: Number) -> Distribution:
-    """Student's t with one degree of freedom, which has no mean."""
+    """location + scale × T(1), which has no mean."""
     return distributions.StudentT(1, location, scale)
 
 
@@ -139,7 +151,7 @@ def exponential(rate: Number) -> Distribution:
 
 
 def uniform(lower: Number, upper: Number) -> Distribution:
-    """Equal density between two bounds."""
+    """Equal density from `lower` to `upper`."""
     return distributions.Uniform(lower, upper)
 
 

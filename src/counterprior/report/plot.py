@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -15,6 +15,7 @@ from counterprior.report.sections.power_scaling import scaling_figures
 
 if TYPE_CHECKING:
     import matplotlib.figure
+    from matplotlib.axes import Axes
 
 # Without a date, the same findings give the same bytes.
 _METADATA: dict[str, dict[str, None]] = {
@@ -35,34 +36,44 @@ def figure_names(findings: Findings) -> list[str]:
     return list(figures(findings))
 
 
-def plot(findings: Findings, name: str | None = None) -> "matplotlib.figure.Figure":
+def plot(findings: Findings, name: str | None = None, ax: "Axes | None" = None) -> "matplotlib.figure.Figure":
     """The named figure, or else the report's first."""
     offered = figures(findings)
     if not offered:
         raise InputError("This result has no figures.")
     if name is not None and name not in offered:
         raise InputError(f'No figure "{name}" in this result. {suggestion(name, offered)}')
-    return draw(offered[name or next(iter(offered))])
+    return draw_with(offered[name or next(iter(offered))].draw, ax)
 
 
 def draw(block: Figure) -> "matplotlib.figure.Figure":
-    """Draw in our style, in which no text is read as mathematics."""
+    return draw_with(block.draw)
+
+
+def draw_with(
+    drawing: Callable[[], "matplotlib.figure.Figure"], ax: "Axes | None" = None
+) -> "matplotlib.figure.Figure":
+    """Draw in our style, in which no text is read as mathematics: on a new figure, or on `ax`."""
     from matplotlib.text import Text
     from matplotlib.ticker import FuncFormatter, NullFormatter
 
     from counterprior.findings.wording import given
+    from counterprior.report.figures.canvas import lending
     from counterprior.report.figures.style import fit_titles
 
-    with _drawing():
-        figure = block.draw()
+    host = ax.figure.figure if ax else None
+    with _drawing(), lending(ax):
+        figure = drawing()
         for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
             if "Log" in type(axis.get_major_formatter()).__name__:  # these write their ticks as mathematics
                 axis.set_major_formatter(FuncFormatter(lambda value, _: given(value)))
                 axis.set_minor_formatter(NullFormatter())
-        for text in figure.findobj(Text):
-            text.set_text(printable(text.get_text()))
-        fit_titles(figure)
-    return figure
+        for part in figure.axes if host else [figure]:
+            for text in part.findobj(Text):
+                text.set(text=printable(text.get_text()), parse_math=False)
+        if not host:
+            fit_titles(figure)
+    return host or figure
 
 
 def export(figure: "matplotlib.figure.Figure", file_format: str, dpi: int = 300) -> bytes:

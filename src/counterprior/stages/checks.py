@@ -30,7 +30,7 @@ from counterprior.priors.drawn import Drawn
 from counterprior.stages.power_paths import offer_power_paths
 
 OVERALL = "all parameters"
-_READINGS = "check_readings"
+READINGS = "check_readings"
 
 # Each term alone costs two refits, and a table of thousands of quantities by terms serves no reader.
 _MOST_ALONE = 40
@@ -83,13 +83,13 @@ def check(sweep: Sweep, findings: Findings) -> None:
         for case in progress.track(sweep.cases, "Checking")
         for row in _CaseChecks(sweep, case, settings.distance).add_to(findings)
     ]
-    findings.defer(_READINGS, lambda: readings)
+    findings.defer(READINGS, lambda: readings)
     findings.describe_method(_METHOD.format(DISTANCE_NAMES[settings.distance]), *REFERENCES)
 
 
 def check_readings(findings: Findings) -> list[Row]:
     """The rows of `verdicts` as each case's own checks would have them, before any two cases are compared."""
-    return findings.series(_READINGS) if findings.has_series(_READINGS) else []
+    return findings.series(READINGS) if findings.has_series(READINGS) else []
 
 
 def repeats_another(sweep: Sweep, name: str) -> bool:

@@ -1,6 +1,6 @@
 """What a linear model supplies to an analysis."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Annotated, Any
 
 import numpy as np
@@ -35,10 +35,14 @@ def _array(text: str) -> Option:
     return Option(text, positional=True, accepts=ArrayLike)
 
 
+def _names(given: Iterable[str]) -> list[str]:
+    return [given] if isinstance(given, str) else list(given)
+
+
 class LinearKeys(Keys):
     """Analyse observed ~ Normal(design @ parameters, covariance)."""
 
-    parameters: Annotated[list[str], Option("The names of the parameters.", positional=True, convert=list)]
+    parameters: Annotated[list[str], Option("The names of the parameters.", positional=True, convert=_names)]
     design: Annotated[Matrix, _array("A row for each observation, and a column for each parameter.")]
     observed: Annotated[list[float], _array("The observations.")]
     covariance: Annotated[

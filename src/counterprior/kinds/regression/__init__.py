@@ -7,6 +7,7 @@ from counterprior.kinds.regression import tables
 from counterprior.kinds.regression.criticism import add_cuts, add_influence, criticise
 from counterprior.kinds.regression.effects import add_absolute_effects, add_r_squared, tip_missing
 from counterprior.kinds.regression.evidence import RegressionEvidence
+from counterprior.kinds.regression.factors import with_factors
 from counterprior.kinds.regression.interactions import add_interactions
 from counterprior.kinds.regression.keys import RegressionKeys
 from counterprior.kinds.regression.sections import sections
@@ -25,5 +26,11 @@ _STAGES = (
 )
 
 REGRESSION = Kind(
-    RegressionKeys, RegressionEvidence, _STAGES, declared_in(tables), sections, also=("cost", "worth")
+    RegressionKeys,
+    RegressionEvidence,
+    _STAGES,
+    declared_in(tables),
+    sections,
+    also=("cost", "worth"),
+    with_factors=with_factors,
 )

@@ -37,9 +37,9 @@ from counterprior.models.regression.formula import (
 from counterprior.numerics.arrays import Array, floats
 
 _FEW = 3000
-_TREATMENTS = ("arm", "treatment")
+TREATMENTS = ("arm", "treatment")
 # Names that often hold the arms, and are taken to where the values plainly name a control.
-_MAY_HOLD_ARMS = (
+MAY_HOLD_ARMS = (
     rf"(?:treatment|study|trial)(?:arm|group)|tr(?:ea)?t(?:ed|\d*[pa])?|[tr]x|group|drug|intervention|{ARM}"
 )
 
@@ -212,9 +212,9 @@ def _treatment(table: Table, keys: RegressionKeys, model: ModelFormula) -> Varia
                 f'the treatment, "{keys.treatment}", is not a term of the formula. Add it there.'
             )
         return plain.get(key(keys.treatment))
-    if found := [plain[name] for name in _TREATMENTS if name in plain]:
+    if found := [plain[name] for name in TREATMENTS if name in plain]:
         return found[0]
-    for variable in (plain[name] for name in plain if re.fullmatch(_MAY_HOLD_ARMS, name)):
+    for variable in (plain[name] for name in plain if re.fullmatch(MAY_HOLD_ARMS, name)):
         levels = read_factor(table, header_of(table, variable.name)).levels
         if keys.control is not None or plain_control(levels) is not None:
             return variable

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, fontManager
 from matplotlib.textpath import text_to_path
 
+from counterprior.report.figures.canvas import LENT, Guest, Page
 from counterprior.report.format import printable
 
 WIDTH = 6.5  # inches: the text width of a Word page
@@ -91,7 +92,10 @@ def new_figure(
     height: float = 3.0, rows: int = 1, columns: int = 1, **shared: Any
 ) -> tuple[Figure, list[Axes]]:
     """A figure of the page's width, and its axes row by row. `shared` goes to `Figure.subplots`."""
-    figure = Figure(figsize=(WIDTH, height), layout="constrained")
+    if lent := LENT.get():
+        guest = Guest(lent, rows, columns, **shared)
+        return guest, guest.axes
+    figure = Page(figsize=(WIDTH, height), layout="constrained")
     return figure, list(figure.subplots(rows, columns, squeeze=False, **shared).flat)
 
 

@@ -13,6 +13,7 @@ from counterprior import limits
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 RUNNABLE = [page for page in PAGES if page.parent.name == "guides" or page.name in ("README.md", "python.md")]
+RUNNABLE.remove(ROOT / "docs" / "guides" / "r.md")  # tests/api/test_from_r.py runs it
 BLOCK = re.compile(r"^```(\w+)([^\n]*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 

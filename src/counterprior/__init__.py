@@ -6,6 +6,7 @@
 [0.97, 0.97, 0.93, 0.99, 0.91]
 """
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -37,3 +38,7 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return sorted({*__all__, *_PACKAGES})
+
+
+if "rpycall" in sys.modules:  # this Python runs inside R
+    import_module(f"{__name__}.api.reticulate").connect(sys.modules[__name__])

@@ -240,6 +240,36 @@ def test_results_are_listed_and_each_can_be_picked(text, wanted):
         read_result(text, pick=len(wanted) + 1)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The drug reduced stroke by 25% (95% CI 12 to 36), but bleeding rose by 40% (95% CI 10 to 78).",
+        "The drug reduced stroke by 25% (95% CI 12 to 36), with an excess of bleeding of 40% (10 to 78).",
+        "The drug reduced stroke (RR 0.75, 95% CI 0.64 to 0.88) and added 1.4 kg (95% CI 1.1 to 1.7).",
+        "Efficacy was 70% (95% CI 50 to 82), and the seroconversion rate 90% (95% CI 85 to 94).",
+    ],
+)
+def test_a_measure_is_not_lent_to_another_kind_of_figure(text):
+    with pytest.raises(Ambiguous) as asked:
+        read_result(text)
+    assert list(asked.value.readings.values()) == ["--pick 1"]
+    with pytest.raises(InputError, match="Name the measure"):
+        read_result(text, pick=2)
+
+
+def test_counts_in_a_results_brackets_are_its_own():
+    text = (
+        "Efficacy was 60% (95% CI 33 to 76; 20 [0.5%] of 4000 vs 50 [1.3%] of 4000) with two doses and "
+        "90% (67 to 97; 3 [0.3%] of 1000 vs 30 [3.0%] of 1000) with three."
+    )
+    assert [reading(text, pick=pick) for pick in (1, 2)] == ["ratio 0.4", "ratio 0.1"]
+    assert [read_result(text, "OR", pick=pick).events for pick in (1, 2)] == [(20, 50), (3, 30)]
+
+
+def test_a_number_needed_to_treat_is_no_rival():
+    assert reading("RR 0.75 (95% CI 0.64 to 0.88); NNT 33 (20 to 100)") == "RR 0.75"
+
+
 def test_the_level_carries_over_but_not_another_treatments_name():
     assert read_result(sentence("97·5%"), pick=2).level == 0.975
     assert [read_result(sentence("as did warfarin"), pick=pick).names for pick in (1, 2)] == [

@@ -15,8 +15,7 @@ from counterprior.findings.tables.core import QUANTITIES
 RESULT_FORMAT = 1
 
 Row = dict[str, Any]
-# "reduction" is a log ratio that is shown as 1 − ratio, as an efficacy is.
-Scale = Literal["identity", "log", "logit", "reduction"]
+Scale = Literal["identity", "log", "logit"]
 Offered = Literal[Part.WARNING, Part.FOUND, Part.HANGS_ON, Part.DETAIL]
 
 
@@ -34,9 +33,13 @@ class Label:
     """How a quantity is shown. Tables hold it on `scale`; reports undo a log or logit."""
 
     title: str
-    scale: Scale = "identity"
+    scale: Scale | Literal["reduction"] = "identity"  # a log ratio that is shown as 1 − ratio
     percent: bool = False  # a proportion, shown times 100
     shown: bool = True  # False for a quantity that only repeats another, as a ratio does its log
+
+    @property
+    def analysis_scale(self) -> Scale:
+        return "log" if self.scale == "reduction" else self.scale
 
 
 def printed_as(quantity: str) -> str:

@@ -8,6 +8,7 @@ from itertools import combinations
 from counterprior.errors import Ambiguous, InputError
 from counterprior.inputs.estimates import OFF_CENTRE_WARNED, UnitDoubt, half_unit, off_centre
 from counterprior.inputs.measures import NAMES, RATIOS
+from counterprior.inputs.pasted.counts import find_fractions
 from counterprior.inputs.pasted.statements import Statement
 from counterprior.inputs.pasted.tokens import Tokens, measure_named
 
@@ -90,7 +91,7 @@ class Meaning:
 def could_be(tokens: Tokens, statement: Statement, measure: str) -> bool:
     """Whether a statement's own words allow it to be `measure`."""
     if statement.measure is None:
-        return False
+        return True
     name = measure_named(tokens[statement.measure])[0]
     if name in ("RR", "HR", "OR", "IRR", "RD", "MD", "SMD"):
         return name == measure
@@ -124,7 +125,14 @@ def meaning_of(tokens: Tokens, statement: Statement, point: int, wanted: str | N
     if name in ("", "ratio") and wanted and (not name or wanted in RATIOS):
         name = wanted
     meaning = _meaning(name, logged, written, wanted)
-    if wanted and meaning.measure == "ratio" and wanted in RATIOS:
+    # A percentage is not of odds unless it says so, and the counts give those exactly.
+    counted = (
+        wanted == "OR"
+        and meaning.origin
+        and "odds" not in written.sentence
+        and len(find_fractions(tokens)) == 2
+    )
+    if wanted and meaning.measure == "ratio" and wanted in RATIOS and not counted:
         return replace(meaning, measure=wanted)
     if wanted and wanted != meaning.measure and not (wanted == "ratio" and meaning.is_ratio):
         raise OtherMeasure(

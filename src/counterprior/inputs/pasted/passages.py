@@ -16,7 +16,10 @@ _QUALIFIERS = (
     r"|absolute|estimated|mean|treatment|between|groups?|risk|non-?inferiority|superiority|percentage|points?)\b)*"
 )
 _COMPARING = r"(?i)\b(?:vs?|versus|compared|than)\b"
-_NEW_SUBJECT = r"(?i)\b(?:was|were|occurred|had|mean|median)\b"
+_OF_AN_ARM = r"(?i)^\W*(?:with|on|in|for|among)\b|\b(?:group|arm)\b|^\W*and\W*$"
+_NEW_SUBJECT = r"(?i)\b(?:was|were|occurred|had)\b"
+_OWN_MEASURE = r"(?i)\b(?:mean|median|(?:\w+ed|rose|risen|fell|grew|up|down|higher|lower|more|less) by)\b"
+_LEADS_IN = r"(?i)(?:[(\[,;:]|\b(?:and|but|by))\W*$"
 _SAME_SUBJECT = r"(?i)\b(?:and|but|whereas|while),? (?:that |it )?(?:was|against|for|in|among|with|at)\b"
 # The surest first.
 _PARTINGS = (r"\.", ";", "but|whereas|while", ", and", "and", ",")
@@ -51,18 +54,18 @@ def find_passages(tokens: Tokens, statements: list[Statement]) -> list[Passage]:
         inner = [_cut(tokens, one, other) for (one, _), (other, _) in pairwise(members)]
         first, last = (
             _qualified(tokens, start, members[0][0]),
-            min(_with_p_value(tokens, members[-1][0]), end),
+            min(_closed(tokens, members[-1][0]), end),
         )
         for (statement, lent), (low, high) in zip(members, pairwise([first, *inner, last]), strict=True):
             point = _opening(statement)
             name = _lent_name(tokens, lent, tokens.between(start, end)) if lent else ""
-            before, after = (
+            ahead, behind = (
                 (tokens.between(start, first), tokens.between(low, point)),
                 (tokens.between(point, high), tokens.between(last, end)),
             )
-            text = _joined(*before, name, *after)
+            text = _joined(*ahead, name, *behind)
             passages.append(
-                Passage(text + _levels(tokens, text, statement), _shortened(_joined(*before, *after)), clause)
+                Passage(text + _levels(tokens, text, statement), _shortened(_joined(*ahead, *behind)), clause)
             )
     return passages
 
@@ -86,35 +89,39 @@ def _results(tokens: Tokens, statements: list[Statement]) -> list[tuple[Statemen
         return [(each, None) for each in statements]
     gaps = ["", *(tokens.between(one.end, _opening(other)) for one, other in pairwise(statements)), ""]
     found: list[tuple[Statement, Statement | None]] = []
-    lender = None
+    lender, of_arms = None, set[int]()
     for place, statement in enumerate(statements):
         if statement.measure is not None:
             found.append((lender := statement, None))
             continue
         if not found or not statement.estimates:
             continue
-        before, after = (
-            0 <= other < len(statements) and statements[other].measure is None
-            for other in (place - 1, place + 1)
-        )
-        fresh = re.search(_NEW_SUBJECT, gaps[place]) and not re.search(_SAME_SUBJECT, gaps[place])
-        fresh = fresh or re.search(r"(?i)\b(?:mean|median)\b", gaps[place])
-        against = after and re.search(_COMPARING, gaps[place + 1])
-        if (
-            lender
-            and not (fresh or against)
-            and _in_per_cent(tokens, lender) == _in_per_cent(tokens, statement)
-        ):
+        paired = place + 1 < len(statements) and statements[place + 1].measure is None
+        against = paired and re.search(_COMPARING, gaps[place + 1])
+        if lender and not against and _runs_parallel(tokens, lender, statement, gaps[place]):
             found.append((statement, lender))
             continue
         lender = None
-        if not (before or after):  # two in a row are the arms' own
+        if paired and (against or re.search(_OF_AN_ARM, gaps[place + 1])):
+            of_arms |= {place, place + 1}
+        if place not in of_arms:
             found.append((statement, None))
     return found
 
 
-def _in_per_cent(tokens: Tokens, statement: Statement) -> bool:
-    return any(tokens.kinds[index + 1 : index + 2] == "%" for index in statement.estimates[:1])
+def _runs_parallel(tokens: Tokens, lender: Statement, statement: Statement, gap: str) -> bool:
+    """Whether an estimate with no name plainly continues a list of the lender's kind. `gap` comes before it."""
+    theirs, own = (_unit_of(tokens, each) for each in (lender, statement))
+    continued = re.search(_SAME_SUBJECT, gap)
+    if theirs != own or re.search(_OWN_MEASURE, gap) or (re.search(_NEW_SUBJECT, gap) and not continued):
+        return False
+    return bool(re.search(_LEADS_IN, gap) or not gap or (continued and not gap.endswith(" of")))
+
+
+def _unit_of(tokens: Tokens, statement: Statement) -> str:
+    """The kind of token after the estimate, if it is "%" or a word."""
+    after = "".join(tokens.kinds[index + 1 : index + 2] for index in statement.estimates[:1])
+    return after if after in ("%", "w") else ""
 
 
 def _opening(statement: Statement) -> int:
@@ -139,6 +146,13 @@ def _with_p_value(tokens: Tokens, statement: Statement) -> int:
     return statement.end + (found.end() if found else 0)
 
 
+def _closed(tokens: Tokens, statement: Statement) -> int:
+    """The same, and with the end of any bracket that it opens."""
+    end = _with_p_value(tokens, statement)
+    own = tokens.kinds[_opening(statement) : end]
+    return end + (own.count("(") > own.count(")") and tokens.kinds[end : end + 1] == ")")
+
+
 def _cut(tokens: Tokens, before: Statement, after: Statement) -> int:
     """The first token that belongs to the later of two results."""
     kinds, start, end = tokens.kinds, _with_p_value(tokens, before), _opening(after)
@@ -147,8 +161,10 @@ def _cut(tokens: Tokens, before: Statement, after: Statement) -> int:
         (index for index in range(before.numbers[-1], start) if tokens[index].text in ("and", "but")), start
     )
     start = min(start, end)
-    if closing := re.match(r"[^(.]*\)", kinds[start:end]):
-        start += closing.end()
+    # What is in the first one's brackets is its own.
+    start = min(
+        range(start, end + 1), key=lambda index: kinds.count("(", 0, index) - kinds.count(")", 0, index)
+    )
     marks = {index: tokens[index].text.lower() for index in range(start, end)}
     marks |= {index: ", and" for index, mark in marks.items() if (mark, marks.get(index + 1)) == (",", "and")}
     partings = [

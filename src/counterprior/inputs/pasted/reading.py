@@ -83,12 +83,12 @@ def _sole(statements: list[Statement]) -> Statement:
 
 def _choose(passages: list[Passage], wanted: str | None) -> Passage:
     """The one result that `wanted` leaves, or else a question that lists them."""
-    fitting = []
-    for passage in passages if wanted else ():
-        own = tokenise(passage.text)
-        if wanted and (statements := _statements(own)) and could_be(own, _sole(statements), wanted):
-            fitting.append(passage)
+    if not (offered := list(filter(_can_be_analysed, passages))):
+        raise InputError(f"found {len(passages)} intervals, but none is named as an effect. {_EXAMPLE}")
+    fitting = [each for each in offered if wanted and _may_be(each, wanted)]
     one_comparison = passages[-1].clause == 0
+    if one_comparison and len(offered) == 1:
+        return offered[0]
     if len(fitting) == 1 or (
         not fitting and one_comparison and _has_counts_for(tokenise(passages[0].text), wanted)
     ):
@@ -98,9 +98,27 @@ def _choose(passages: list[Passage], wanted: str | None) -> Passage:
         {
             f'result {place}, "{each.shown}"': f"--pick {place}"
             for place, each in enumerate(passages, 1)
-            if each in (fitting or passages)
+            if each in (fitting or offered)
         },
     )
+
+
+def _can_be_analysed(passage: Passage) -> bool:
+    """False for a number needed to treat, say, or for an interval that may be one arm's."""
+    tokens = tokenise(passage.text)
+    try:
+        for statement in [_sole(found)] if (found := _statements(tokens)) else []:
+            meaning_of(tokens, statement, statement.estimates[0], None)
+    except Ambiguous:
+        return True
+    except (InputError, IndexError):
+        return False
+    return True
+
+
+def _may_be(passage: Passage, wanted: str) -> bool:
+    tokens = tokenise(passage.text)
+    return bool(found := _statements(tokens)) and could_be(tokens, _sole(found), wanted)
 
 
 def _has_counts_for(tokens: Tokens, wanted: str | None) -> bool:

@@ -205,7 +205,9 @@ def _cells(column: _Value) -> list[Cell]:
         return [levels[cell] if isinstance(cell, float) else "" for cell in cells]
     if unit := "D" if "Date" in classes else "s" if "POSIXct" in classes else None:
         return [
-            str(np.datetime64(int(cell), unit)) if isinstance(cell, float) and abs(cell) < 1e15 else ""
+            str(np.int64(cell).astype(f"datetime64[{unit}]"))
+            if isinstance(cell, float) and abs(cell) < 1e15
+            else ""
             for cell in cells
         ]
     declared, limits = set(column.attribute("na_values")), column.attribute("na_range")

@@ -89,7 +89,7 @@ class RegressionEvidence(Evidence):
         return list(dict.fromkeys([*(["effect"] if self.effects else []), *names]))
 
     def context(self, parameter: str) -> Context:
-        family, scale = family_of(parameter), self.labels()["effect"].scale
+        family, scale = family_of(parameter), self.labels()["effect"].analysis_scale
         if family != "effect":
             return Context(
                 parameter, scale if family == "b" else "identity", support=_SUPPORTS.get(family, LINE)

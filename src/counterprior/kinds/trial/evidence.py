@@ -97,7 +97,7 @@ class TrialEvidence(Evidence):
         else:
             unit = Unit(LIKE_TRIALS, "normal", reading.se)
         size = ((unit.sd or 0) / reading.se) ** 2
-        scale = self.labels()["effect"].scale
+        scale = self.labels()["effect"].analysis_scale
         return Context(
             parameter, scale, reading.measure, better=self.direction, se=reading.se, unit=unit, size=size
         )

@@ -14,6 +14,26 @@ from counterprior.report.figures.style import BENEATH, DASHES, MUTED, wrapped
 PROBABILITY = Label("Probability", percent=True)
 
 _DIGIT = 5.4  # points: the width of a figure in a tick's label
+_ROUND_REDUCTIONS = (
+    0,
+    50,
+    75,
+    90,
+    95,
+    99,
+    -100,
+    30,
+    -50,
+    80,
+    60,
+    70,
+    40,
+    20,
+    10,
+    -20,
+    85,
+    98,
+)  # the roundest first
 _ROUND_RISKS = (
     1e-6,
     1e-5,
@@ -42,7 +62,13 @@ def round_ticks(lower: float, upper: float, label: Label, most: int = 7) -> list
     if label.scale == "identity":
         ticks = np.asarray(evenly.tick_values(lower, upper))
     elif label.scale == "reduction":
-        ticks = np.asarray(round_ticks(lower, upper, Label("", "log"), most))
+        kept: list[float] = []
+        for tick in (math.log(1 - each / 100) for each in _ROUND_REDUCTIONS):
+            if lower <= tick <= upper and all(
+                abs(tick - other) > (upper - lower) / (most + 2) for other in kept
+            ):
+                kept.append(tick)
+        ticks = np.sort(kept if len(kept) > 2 else round_ticks(lower, upper, Label("", "log"), most))
     elif label.scale == "logit":
         limits = [wording.reported(limit, Label("", "logit")) for limit in (lower, upper)]
         risks = np.asarray(evenly.tick_values(*limits))

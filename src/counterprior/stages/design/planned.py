@@ -146,7 +146,7 @@ class PlannedTrial:
         """An effect, or a value of the single parameter, from the reported scale."""
         label = self.labels["effect"]
         measure = "RD" if self.two_arms and label.percent else self.contexts[self.parameters[0]].measure
-        return float(Context(scale=label.scale, measure=measure).to_analysis_scale(reported, what))
+        return float(Context(scale=label.analysis_scale, measure=measure).to_analysis_scale(reported, what))
 
     def is_possible(self, values: np.ndarray) -> np.ndarray:
         lower, upper = self.contexts[self.parameters[-1]].support
@@ -235,7 +235,7 @@ def plan_trial(layout: Layout, names: set[str], files: Files) -> PlannedTrial:
             f"{_PARAMETERS[layout.outcome].capitalize()}{where}", percent=layout.outcome == "binary"
         )
     if "effect" in planned:
-        contexts["effect"] = replace(contexts["effect"], scale=effect.scale, measure=measure)
+        contexts["effect"] = replace(contexts["effect"], scale=effect.analysis_scale, measure=measure)
     labels["effect"] = effect if len(planned) == 2 or measure else labels[_PARAMETERS[layout.outcome]]
     return PlannedTrial(arms, contexts, labels, link if len(planned) == 2 else IDENTITY, files, [])
 

@@ -146,9 +146,10 @@ def one_network(name, path, upper, stated_jags, stated_faster):
     def refit():
         model = fresh(trials)
         refits = [consistency.node_split(model, priors, *pair) for pair in consistency.splittable(model)]
+        left_out = consistency.LeaveOneOut(model, priors)
         for study in range(len(trials.studies)):
             with suppress(NotAvailable):  # the only study of a treatment
-                refits.append(consistency.leave_out(model, priors, study)[0])
+                refits.append(left_out.predictions(study)[0])
         return refits
 
     # Equal work: the peer is charged only for the precision that each of our refits reaches.

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy.special import expit, logsumexp, ndtr
+from scipy.special import betainc, expit, logsumexp, ndtr
 
 from counterprior.checks import check
 from counterprior.distributions import (
@@ -10,6 +10,7 @@ from counterprior.distributions import (
     HalfCauchy,
     HalfNormal,
     Jeffreys,
+    LogNormal,
     Mixture,
     Normal,
     StudentT,
@@ -92,14 +93,17 @@ def test_a_study_with_a_steep_wall_agrees_with_a_grid(family, events, n, sd):
     offsets, level = np.outer(effects, [0, 1]), np.arange(-70, 70, 0.05)
     arms = outcome.log_likelihood(level[:, None, None] + offsets).sum(axis=-1)
     expected = logsumexp(arms + log_normal(level, sd**2)[:, None], axis=0, b=0.05)
-    found = model.engine.studies.log_likelihood(offsets, 0 * effects, Baseline(0, sd**2, "first"))[:, 0]
+    found = model.engine.studies.log_likelihood(offsets, np.eye(2), 0 * effects, Baseline(0, sd**2, "first"))[
+        0
+    ]
     assert np.exp(found - expected.max()) == pytest.approx(np.exp(expected - expected.max()), abs=0.03)
 
 
 def test_no_likelihood_of_counts_exceeds_one_far_out():
     studies, effects = network([[0, 1]], Logit([1, 0], [8, 8])).engine.studies, np.geomspace(1, 9000, 200)
-    found = studies.log_likelihood(np.outer(effects, [0, 1]), np.full(200, 0.05), Baseline(0, 400, "first"))
-    assert (np.diff(found[:, 0]) < 0).all() and found.max() < 0
+    offsets, tau = np.outer(effects, [0, 1]), np.full(200, 0.05)
+    (found,) = studies.log_likelihood(offsets, np.eye(2), tau, Baseline(0, 400, "first"))
+    assert (np.diff(found) < 0).all() and found.max() < 0
 
 
 def test_a_trial_with_no_events_follows_very_vague_priors_or_says_that_it_cannot():
@@ -225,7 +229,7 @@ def test_an_infinite_sd_is_reported_as_infinite():
 
 def test_leaving_a_study_out_agrees_with_the_closed_form():
     model, weights = pairwise(Y, SE, random=False), SE[:3] ** -2.0
-    (found,) = consistency.leave_out(model, {"effect": Flat()}, 3)
+    (found,) = consistency.LeaveOneOut(model, {"effect": Flat()}).predictions(3)
     score = (Y[3] - weights @ Y[:3] / weights.sum()) / np.sqrt(SE[3] ** 2 + 1 / weights.sum())
     assert found.p_value == pytest.approx(2 * ndtr(-abs(score)), abs=1e-3)
 
@@ -233,7 +237,7 @@ def test_leaving_a_study_out_agrees_with_the_closed_form():
 def test_leaving_counts_out_by_reweighting_agrees_with_a_refit():
     events, arms = np.array([12, 7, 20, 9, 8, 9, 15, 3, 11, 10]), [[0, 1]] * 5
     priors = {"effect": Normal(0, 5), "baseline": Normal(0, 5), "tau": HalfNormal(0.5)}
-    (found,) = consistency.leave_out(network(arms, Logit(events, [80] * 10)), priors, 4)
+    (found,) = consistency.LeaveOneOut(network(arms, Logit(events, [80] * 10)), priors).predictions(4)
     refit = network(arms[:4], Logit(events[:8], [80] * 8)).fit(priors)["predicted[B]"]
     assert_close(found.predicted, float(refit.mean), float(refit.sd), 0.03)
 
@@ -270,3 +274,73 @@ def test_checks_read_the_same_from_a_sampled_fit_as_from_an_exact_one():
     )
     for name in ("contraction", "prior_sensitivity", "likelihood_sensitivity", "refit_shift", "miss_risk"):
         assert sampled[name].value == pytest.approx(exact[name].value, abs=0.005), name
+
+
+TRIANGLE = [[0, 1], [0, 1], [0, 2], [1, 2], [0, 1, 2], [0, 2], [1, 2], [0, 1]]
+TRIANGLE_EVENTS = [12, 7, 20, 9, 8, 9, 15, 3, 11, 10, 4, 2, 0, 22, 15, 9, 1]
+USUAL = {"effect": Normal(0, 10), "tau": HalfNormal(1)}
+
+
+def share_draws(one, other):
+    return one.posterior.weighted[0] is other.posterior.weighted[0]
+
+
+@pytest.mark.parametrize(
+    "changed",
+    [
+        {"effect": Normal(0, 100), "tau": Uniform(0, 2)},
+        {"tau": HalfNormal(0.5)},
+        {"tau": LogNormal(-1, 0.8)},
+        {"effect": Normal(0.2, 0.8)},
+    ],
+)
+def test_reweighting_for_other_priors_agrees_with_a_refit(changed):
+    model = network(TRIANGLE, Logit(TRIANGLE_EVENTS, [80] * 17))
+    known = model.fit(USUAL)
+    near, refit = model.fit_near(known, USUAL | changed), model.fit(USUAL | changed)
+    assert share_draws(near, known) and not share_draws(refit, known)
+    for name in (*refit.names, *model.design.study_effects):
+        assert_close(near[name], float(refit[name].mean), float(refit[name].sd), 0.03)
+    assert near.log_marginal == pytest.approx(refit.log_marginal, abs=0.01)
+    assert near.deviance.dic == pytest.approx(refit.deviance.dic, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("events", "changed"),
+    [
+        ([12, 7, 20, 9], {"tau": HalfCauchy(1)}),  # reaches past the draws
+        (
+            [12, 7, 20, 9],
+            {"tau": Mixture([0.7, 0.3], [HalfNormal(1), Uniform(0.5, 0.50001)])},
+        ),  # lies between
+        ([12, 7, 20, 9], {"effect": Mixture([1e-9, 1 - 1e-9], [Normal(0, 10), Normal(12, 0.1)])}),  # far off
+        ([12, 7, 20, 9], {"effect": Normal(2, 0.1)}),
+        ([12, 7, 20, 9], {"baseline": Normal(0, 1)}),
+        ([12, 0, 20, 0], {"effect": Normal(0, 20)}),  # only the prior bounds it
+    ],
+)
+def test_priors_that_the_draws_cannot_serve_get_their_own(events, changed):
+    model = network([[0, 1]] * 2, Logit(events, [80] * 4))
+    known = model.fit(USUAL)
+    near, refit = model.fit_near(known, USUAL | changed), model.fit(USUAL | changed)
+    assert not share_draws(near, known)
+    assert near["effect[B]"].mean == refit["effect[B]"].mean
+
+
+def test_a_study_with_no_events_does_not_stop_the_others_being_left_out():
+    events, arms = [12, 7, 20, 9, 8, 9, 15, 3], [[0, 1]] * 4
+    models = (
+        network(arms, Logit(events, [80] * 8)),
+        network([*arms, [0, 1]], Logit([*events, 0, 0], [80] * 10)),
+    )
+    (plain,), (beside_empty,) = (consistency.LeaveOneOut(each, USUAL).predictions(3) for each in models)
+    assert beside_empty.p_value == pytest.approx(plain.p_value, abs=0.005)
+
+
+@pytest.mark.parametrize("events", [(0, 6), (3, 1), (40, 90)])
+def test_a_left_out_study_of_rates_has_the_closed_form_of_its_own_estimate(events):
+    """Beside a study so large that it fixes the rate ratio at 1, the other's share of events is beta."""
+    model = network([[0, 1]] * 2, Poisson([1e6, 1e6, *events], [1e7, 1e7, 100, 150]), random=False)
+    (found,) = consistency.LeaveOneOut(model, {"effect": Normal(0, 10)}).predictions(1)
+    below = betainc(events[1] + 0.5, events[0] + 0.5, 0.6)
+    assert found.p_value == pytest.approx(2 * min(below, 1 - below), abs=0.002)

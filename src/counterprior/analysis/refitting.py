@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from counterprior.analysis.case import Case
 from counterprior.errors import InputError, NotAvailable
-from counterprior.models.base import Priors
+from counterprior.models.base import Priors, fit_again
 from counterprior.numerics.arrays import Array, floats
 
 Reading = TypeVar("Reading")
@@ -18,7 +18,7 @@ Reading = TypeVar("Reading")
 def with_priors(case: Case, priors: Priors) -> Case:
     """The case refitted with some of its priors replaced. `Sweep.refit` does the same for dials."""
     moved = {**case.priors, **priors}
-    return replace(case, priors=moved, fit=case.model.fit(moved))
+    return replace(case, priors=moved, fit=fit_again(case.model, case.fit, moved))
 
 
 def read_or_none(refit: Callable[[], Case], read: Callable[[Case], Reading]) -> Reading | None:

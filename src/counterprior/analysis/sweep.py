@@ -17,7 +17,7 @@ from counterprior.distributions import Distribution
 from counterprior.errors import InputError, NotAvailable, located
 from counterprior.formulas import Formula
 from counterprior.models import derived
-from counterprior.models.base import Fit, Likelihood
+from counterprior.models.base import Fit, Likelihood, fit_again
 from counterprior.numerics.arrays import Array, floats
 from counterprior.priors.context import Context
 from counterprior.priors.drawn import with_distributions
@@ -122,8 +122,9 @@ class Sweep(Generic[AnyEvidence, AnyModel]):
                 priors[parameter] = self._resolve(parameter, each, dials)
         priors |= form.priors
         definitions = {name: text_of(chosen.get(name, priors[name])) for name in priors}
+        first = next((case.fit for case in self.cases if case.model is model), None)
         with located(f'prior "{prior}"'):
-            return Case(prior, likelihood, definitions, priors, model, model.fit(priors), dials)
+            return Case(prior, likelihood, definitions, priors, model, fit_again(model, first, priors), dials)
 
     def _model(self, name: str, dials: Dials) -> tuple[Likelihood, Any]:
         text = self.likelihoods[name].model

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from counterprior.distributions import Beta, Distribution, Flat, Uniform
 from counterprior.errors import InputError, NotAvailable
-from counterprior.models.base import Fit, Model, Priors, family_of, prior_for
+from counterprior.models.base import Fit, Model, Power, Priors, family_of, fit_again, prior_for
 from counterprior.numerics.arrays import floats
 
 Component = Literal["prior", "likelihood"]
@@ -79,7 +79,7 @@ class Refits:
                 return self.posterior
             term = None if varying == [term] else term
         powers: dict[str, Any] = {f"{component}_power": power if term is None else self._alone(term, power)}
-        return self._refit((component, power, term), lambda: self.model.fit(self.priors, **powers))
+        return self._refit((component, power, term), lambda: self._fit_with(self.priors, **powers))
 
     def _alone(self, term: str, power: float) -> Mapping[str, float]:
         # A prior that overrides its family's is a term of its own, and must not take the family's power.
@@ -92,7 +92,7 @@ class Refits:
     def widened(self, factors: Mapping[str, ArrayLike]) -> Fit:
         def refit() -> Fit:
             priors = self.widened_priors(factors)
-            return self.posterior if priors == dict(self.priors) else self.model.fit(priors)
+            return self.posterior if priors == dict(self.priors) else self._fit_with(priors)
 
         key = frozenset((name, np.shape(k), floats(k).tobytes()) for name, k in factors.items())
         return self._refit(key, refit)
@@ -100,8 +100,11 @@ class Refits:
     def flattened(self, names: Sequence[str]) -> Fit:
         """The fit with flat priors in place of those named."""
         return self._refit(
-            tuple(names), lambda: self.model.fit({**self.priors, **dict.fromkeys(names, Flat())})
+            tuple(names), lambda: self._fit_with({**self.priors, **dict.fromkeys(names, Flat())})
         )
+
+    def _fit_with(self, priors: Priors, **powers: Power) -> Fit:
+        return fit_again(self.model, self.fit, priors, **powers)
 
     def _refit(self, key: Hashable, fit: Callable[[], Fit]) -> Fit:
         return self._fits.recall(key, lambda: _trusted(fit(), "A refit"))

@@ -140,7 +140,10 @@ def reweight(known: Weighted[DrawsT], target: Target[DrawsT]) -> Weighted[DrawsT
 
 def reweight_roughly(known: Weighted[DrawsT], target: Target[DrawsT]) -> Weighted[DrawsT] | None:
     """The same draws with smoothed weights, if they give the two digits that a p-value needs."""
-    smoothed = smooth_weights(_log_weights(known.sample, target))
+    log_weights = _log_weights(known.sample, target)
+    smoothed = smooth_weights(log_weights, tail=0)
+    if smoothed.weights.max() > TINY_SHARE:
+        smoothed = smooth_weights(log_weights)
     if weight_doubt(smoothed.weights, smoothed.k, fewest=FEWEST_EFFECTIVE, bounded=True):
         return None
     return Weighted(known.sample, smoothed.weights, None, Accuracy(METHOD, smoothed.effective_size**-0.5))

@@ -203,6 +203,21 @@ class Model(Protocol):
 
 
 @runtime_checkable
+class SharesDraws(Protocol):
+    def fit_near(
+        self, known: Fit, priors: Priors, *, prior_power: Power = 1, likelihood_power: Power = 1
+    ) -> Fit:
+        """As `fit`, by weighting the draws of a `known` fit wherever that is accurate enough."""
+
+
+def fit_again(model: Model, known: Fit | None, priors: Priors, **powers: Power) -> Fit:
+    """The model's fit under other assumptions, with whatever work a `known` fit of it can spare."""
+    if known is not None and isinstance(model, SharesDraws):
+        return model.fit_near(known, priors, **powers)
+    return model.fit(priors, **powers)
+
+
+@runtime_checkable
 class Batches(Protocol):
     """A model whose `fit` takes batched priors and powers. Others are called once for each member."""
 

@@ -108,11 +108,11 @@ def _add_unrelated(case: NetworkCase, findings: Findings, level: float, everythi
 
 
 def _left_out(case: NetworkCase, level: float) -> Iterator[Row]:
-    model = case.model
-    for study, name in enumerate(progress.track(model.trials.studies, "Leaving each study out")):
+    left_out = consistency.LeaveOneOut(case.model, case.priors)
+    for study, name in enumerate(progress.track(case.model.trials.studies, "Leaving each study out")):
         row = case.tag | {"study": name}
         try:
-            predictions = consistency.leave_out(model, case.priors, study)
+            predictions = left_out.predictions(study)
         except (InputError, NotAvailable) as reason:
             yield row | {"quantity": None} | _failure(reason)
             continue

@@ -3,7 +3,10 @@
 Node-splitting and unrelated mean effects follow Dias et al., NICE DSU TSD 4.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from itertools import compress
 
 import numpy as np
 from scipy.special import ndtr
@@ -11,20 +14,25 @@ from scipy.special import ndtr
 from counterprior.distributions import Distribution, Flat, Normal, WeightedDraws
 from counterprior.errors import NotAvailable
 from counterprior.inference.accuracy import Accuracy
+from counterprior.inference.importance import Weighted
 from counterprior.models.base import Priors
 from counterprior.models.network.engine import Engine, studies_of
 from counterprior.models.network.fit import Deviance, deviance_of
 from counterprior.models.network.identification import Identification
+from counterprior.models.network.joint import Joint
 from counterprior.models.network.model import NetworkModel
 from counterprior.models.network.outcomes import Counts
 from counterprior.models.network.posteriors import NetworkPosterior
 from counterprior.models.network.problem import Assumptions, Network
+from counterprior.models.network.sampling import Proposed
 from counterprior.models.network.structure import Arms
 from counterprior.numerics.arrays import Array, floats
+from counterprior.numerics.sobol import sobol_normal
 
 # Up to this many studies, normal data are refitted exactly rather than reweighted.
 _EXACT_REFITS = 60
 _OWN_DRAWS = 8192
+_OWN_SCORES = -4.5 * np.cos(np.linspace(0, np.pi, 13))  # Chebyshev points
 
 
 @dataclass(frozen=True)
@@ -129,54 +137,78 @@ class Prediction:
     accuracy: Accuracy
 
 
-def leave_out(model: NetworkModel, priors: Priors, study: int) -> list[Prediction]:
-    """Twice the smaller tail of the study's own estimate less its prediction.
+class LeaveOneOut:
+    """Each study against the rest. The p-value is twice the smaller tail of its own estimate less its prediction.
 
     For counts the study's own estimate is the posterior of its arms alone, under Jeffreys' priors, so no
     cell needs a correction. Contrasts that the other studies cannot estimate are left out.
     """
-    network, outcome = model.network, model.network.outcome
-    included = np.arange(len(model.trials.studies)) != study
-    contrasts = {
-        name: arms
-        for name, arms in model.design.study_effects.items()
-        if network.arms.study[arms[0]] == study
-    }
-    one, other = np.array(list(contrasts.values()), dtype=int).reshape(-1, 2).T
-    rows = network.design[other] - network.design[one]
-    identification = Identification(network, included)
-    if not (known := identification.spanned(rows)).any():
-        raise NotAvailable("No other study informs its comparisons.")
-    full = model.assume(priors)
-    assumed = replace(full, powers=tuple(floats(included).tolist()))
-    model.require_proper(assumed, network, model.design.parameters)
-    exact = model.engine.is_exact(assumed) and len(included) <= _EXACT_REFITS
-    # Without the study an effect may run far beyond the draws of the full fit.
-    posterior = (
-        None
-        if exact or identification.loose > model.identification.loose
-        else model.engine.roughly(assumed, full)
-    )
-    posterior = posterior or Engine(network, model.engine.studies, 1, rows[known]).posterior(assumed, assumed)
-    (joint, weights), found = posterior.weighted, []
-    noise = joint.extra[:, 0] * joint.tau if network.arms.random else 0.0
-    for name, row, arms in zip(
-        np.array(list(contrasts))[known], rows[known], np.column_stack([one, other])[known], strict=True
-    ):
-        expected, observed = joint.theta @ row, float(np.diff(outcome.estimate[arms])[0])
-        if isinstance(outcome, Counts):
-            own = np.sort(np.diff(outcome.take(arms).alone(_OWN_DRAWS, np.random.default_rng(0)))[:, 0])
-            below = weights @ np.searchsorted(own, expected + noise) / _OWN_DRAWS
-        else:
-            sd = np.sqrt(outcome.variance[arms].sum() + joint.tau**2)
-            below = weights @ ndtr((expected - observed) / sd)
-        predicted = WeightedDraws(expected + noise, weights)
-        found.append(
-            Prediction(
-                str(name), observed, predicted, float(2 * min(below, max(1 - below, 0))), posterior.accuracy
+
+    def __init__(self, model: NetworkModel, priors: Priors) -> None:
+        self.model, self.network, self.full = model, model.network, model.assume(priors)
+        self._contrasts: dict[int, dict[str, tuple[int, int]]] = {}
+        for name, arms in model.design.study_effects.items():
+            self._contrasts.setdefault(int(self.network.arms.study[arms[0]]), {})[name] = arms
+        self._exact = model.engine.is_exact(self.full) and len(model.trials.studies) <= _EXACT_REFITS
+        self._proper = all(prior.proper for prior in (*self.full.effects, self.full.tau) if prior)
+
+    def predictions(self, study: int) -> list[Prediction]:
+        network, outcome, contrasts = self.network, self.network.outcome, self._contrasts.get(study, {})
+        pairs = np.array(list(contrasts.values()), dtype=int).reshape(-1, 2)
+        rows = network.design[pairs[:, 1]] - network.design[pairs[:, 0]]
+        identification = self.model.identification.without(study)
+        if not (known := identification.spanned(rows)).any():
+            raise NotAvailable("No other study informs its comparisons.")
+        joint, weights, accuracy = self._posterior(study, identification, rows[known])
+        noise, found = joint.extra[:, 0] * joint.tau if network.arms.random else 0.0, []
+        for name, row, arms in compress(zip(contrasts, rows, pairs, strict=True), known):
+            expected, observed = joint.theta @ row, float(np.diff(outcome.estimate[arms])[0])
+            if isinstance(outcome, Counts):
+                order, own = np.argsort(expected + noise), _own_estimates(outcome.take(arms))
+                below = weights[order] @ np.searchsorted(own, (expected + noise)[order]) / len(own)
+            else:
+                sd = np.sqrt(outcome.variance[arms].sum() + joint.tau**2)
+                below = weights @ ndtr((expected - observed) / sd)
+            p_value = float(2 * min(below, max(1 - below, 0)))
+            found.append(
+                Prediction(name, observed, WeightedDraws(expected + noise, weights), p_value, accuracy)
             )
-        )
-    return found
+        return found
+
+    def _posterior(self, study: int, left: Identification, rows: Array) -> tuple[Joint, Array, Accuracy]:
+        model, network = self.model, self.network
+        if not self._proper:
+            model.require_proper(self._without(study), network, model.design.parameters)
+        # Without the study an effect may run far beyond the draws of the full fit.
+        if (
+            not self._exact
+            and left.loose <= model.identification.loose
+            and (found := self._reweighted(study))
+        ):
+            return found.sample.draws.joint, found.weights, found.accuracy
+        posterior = Engine(network, model.engine.studies, 1, rows).posterior(self._without(study))
+        return *posterior.weighted, posterior.accuracy
+
+    @cached_property
+    def _reweighted(self) -> Callable[[int], Weighted[Proposed] | None]:
+        return self.model.engine.without_each(self.full)
+
+    def _without(self, study: int) -> Assumptions:
+        powers = self.full.powers
+        return replace(self.full, powers=(*powers[:study], 0.0, *powers[study + 1 :]))
+
+
+def _own_estimates(two_arms: Counts) -> Array:
+    """Ascending draws of the later arm's η less the earlier's, from their data alone."""
+    return np.sort(_between_scores() @ (two_arms.alone(_OWN_SCORES[:, None]) * [-1, 1]).T.ravel())
+
+
+@cache
+def _between_scores() -> Array:
+    """The matrix that interpolates two arms' quantiles at `_OWN_SCORES` to pairs of Sobol normals."""
+    normals = sobol_normal(_OWN_DRAWS, 2, np.random.default_rng(0))
+    at_draws = np.vander(np.clip(normals, _OWN_SCORES[0], _OWN_SCORES[-1]).ravel(), len(_OWN_SCORES))
+    return floats(at_draws @ np.linalg.inv(np.vander(_OWN_SCORES))).reshape(_OWN_DRAWS, -1)
 
 
 def _fit(
@@ -189,7 +221,7 @@ def _fit(
     model.require_proper(assumed, variant, names)
     same = variant.arms is model.network.arms
     studies = model.engine.studies if same else studies_of(variant.outcome, variant.arms)
-    return Engine(variant, studies, 0, monitored).posterior(assumed, assumed)
+    return Engine(variant, studies, 0, monitored).posterior(assumed)
 
 
 def _centred(model: NetworkModel, assumed: Assumptions) -> Distribution:

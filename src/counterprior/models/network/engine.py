@@ -3,16 +3,18 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache, partial
+from typing import cast
 
 import numpy as np
 
+from counterprior.inference.importance import Weighted
 from counterprior.models.network.gaussian import pool, solve
 from counterprior.models.network.heterogeneity import tabulate
 from counterprior.models.network.identification import finite_moments
 from counterprior.models.network.outcomes import Counts, Means, Outcome
 from counterprior.models.network.posteriors import ExactPosterior, NetworkPosterior, SampledPosterior, Setting
 from counterprior.models.network.problem import Assumptions, Network
-from counterprior.models.network.sampling import Sampler
+from counterprior.models.network.sampling import Proposed, Sampler
 from counterprior.models.network.structure import Arms
 from counterprior.models.network.studies import CountStudies, NormalStudies, Studies
 from counterprior.numerics.arrays import Array, floats
@@ -47,24 +49,36 @@ class Engine:
     def is_exact(self, assumed: Assumptions) -> bool:
         return isinstance(self.network.outcome, Means) and not assumed.shaped
 
-    def posterior(self, assumed: Assumptions, nearby: Assumptions) -> NetworkPosterior:
-        """The posterior under `assumed`. If it must be sampled, the draws for `nearby` may be reweighted."""
+    def posterior(self, assumed: Assumptions, near: NetworkPosterior | None = None) -> NetworkPosterior:
+        """The posterior under `assumed`. If it must be sampled, the draws of `near` may be reweighted."""
         outcome = self.network.outcome
-        if not (isinstance(outcome, Means) and self.is_exact(assumed)):
-            sample = self._sampler.posterior(assumed, nearby)
-            return SampledPosterior(self._setting(assumed), sample)
-        of_tau = self._likelihood_of_tau(replace(assumed, tau=None)) if assumed.tau else None
-        return ExactPosterior(self._setting(assumed), outcome, of_tau)
+        if isinstance(outcome, Means) and self.is_exact(assumed):
+            of_tau = self._likelihood_of_tau(replace(assumed, tau=None)) if assumed.tau else None
+            return ExactPosterior(self._setting(assumed), outcome, of_tau)
+        if not isinstance(near, SampledPosterior):
+            return SampledPosterior(self._setting(assumed), self._sampler.posterior(assumed))
+        if near.assumed == assumed:
+            return near
+        return SampledPosterior(self._setting(assumed), self._sampler.near(assumed, near.found))
 
-    def roughly(self, assumed: Assumptions, nearby: Assumptions) -> NetworkPosterior | None:
-        """The posterior by reweighting alone, if that is good to about 0.03 SD."""
-        sample = self._sampler.roughly(assumed, nearby)
-        return None if sample is None else SampledPosterior(self._setting(assumed), sample)
+    def scaled(
+        self, assumed: Assumptions, plain: Assumptions, near: NetworkPosterior | None = None
+    ) -> NetworkPosterior:
+        """The posterior after a gentle change of the powers in `plain`, on the same draws if it has any."""
+        if self.is_exact(assumed):
+            return self.posterior(assumed)
+        same = isinstance(near, SampledPosterior) and near.assumed == plain
+        known = cast(SampledPosterior, near).found if same else self._sampler.posterior(plain)
+        return SampledPosterior(self._setting(assumed), self._sampler.scaled(assumed, plain, known))
+
+    def without_each(self, full: Assumptions) -> Callable[[int], Weighted[Proposed] | None]:
+        """From a study to the full fit's draws weighted to leave it out, if that is good to about 0.03 SD."""
+        return self._sampler.without_each(full)
 
     def enlarged(self, assumed: Assumptions, draws: int) -> NetworkPosterior:
         """A posterior that can give so many draws with few repeats."""
         if self.is_exact(assumed):
-            return self.posterior(assumed, assumed)
+            return self.posterior(assumed)
         return SampledPosterior(self._setting(assumed), self._sampler.enlarged(assumed, 2 * draws))
 
     def _setting(self, assumed: Assumptions) -> Setting:

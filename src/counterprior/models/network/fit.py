@@ -191,7 +191,7 @@ class NetworkFit(Fit):
 
     def _named(self, joint: Joint, seed: int) -> Draws:
         catalogue, posterior = self.catalogue, self.posterior
-        predictors = cache(lambda: posterior.predictors(joint, np.random.default_rng(seed))[0])
+        predictors = cache(lambda: posterior.predictors(joint, np.random.default_rng(seed)))
 
         def compute(name: str) -> Array:
             if arms := catalogue.design.study_effects.get(name):

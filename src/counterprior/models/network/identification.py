@@ -8,6 +8,7 @@ import numpy as np
 
 from counterprior.distributions import Distribution
 from counterprior.models.network.problem import Assumptions, Network
+from counterprior.models.network.structure import distinct_rows
 from counterprior.numerics.arrays import Array, floats
 
 _ZERO = 1e-6
@@ -45,6 +46,12 @@ class Identification:
         """The number of directions that no pair of two-sided arms fixes."""
         return int(self._loose.shape[1])
 
+    def without(self, study: int) -> "Identification":
+        """With one study left out, which changes nothing if others fix each of its contrasts."""
+        if self._repeated[study]:
+            return self
+        return Identification(self.network, self.included & (np.arange(len(self.included)) != study))
+
     def spanned(self, rows: Array) -> Array:
         """Whether each row is a combination of the contrasts that the studies make."""
         return self._orthogonal(rows, self._unseen)
@@ -62,6 +69,19 @@ class Identification:
         space = null_space(np.concatenate([self._rows[0], others]))
         moving = np.flatnonzero(np.abs(space).max(axis=1, initial=0) > _ZERO)
         return next((int(j) for j in moving if self._can_move(np.eye(len(chosen))[j], space)), None)
+
+    @cached_property
+    def _repeated(self) -> Array:
+        network, (earlier, later) = self.network, self.network.arms.pairs
+        study, side = network.arms.study[earlier], network.outcome.open_side
+        kind = distinct_rows(network.contrasts)[1]
+        fixes = self.included[study] & (side[earlier] == 0) & (side[later] == 0)
+        in_all = np.bincount(kind, fixes)[kind]
+        within_study = np.unique(kind * len(self.included) + study, return_inverse=True)[1]
+        alone = in_all == np.bincount(within_study, fixes)[within_study]
+        repeated = np.bincount(study, alone) == 0
+        repeated[network.within.study] = False
+        return np.asarray(repeated)
 
     @cached_property
     def _scale(self) -> Array:

@@ -1,8 +1,9 @@
 """One model for pairwise and network meta-analysis (Dias et al., NICE DSU TSD 2)."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +14,7 @@ from counterprior.distributions.base import POSITIVE
 from counterprior.errors import InputError
 from counterprior.models.base import (
     Draws,
+    Fit,
     Outcomes,
     Power,
     Priors,
@@ -66,14 +68,22 @@ class NetworkModel:
         return NetworkModel(self.trials, specification, self.engine.studies)
 
     def fit(self, priors: Priors, *, prior_power: Power = 1, likelihood_power: Power = 1) -> NetworkFit:
-        assumed = self.assume(priors, prior_power, likelihood_power)
+        return self.fit_near(None, priors, prior_power=prior_power, likelihood_power=likelihood_power)
+
+    def fit_near(
+        self, known: Fit | None, priors: Priors, *, prior_power: Power = 1, likelihood_power: Power = 1
+    ) -> NetworkFit:
+        assumed, plain = self.assume(priors, prior_power, likelihood_power), self.assume(priors)
         self.require_proper(assumed, self.network, self.design.parameters)
+        ours = isinstance(known, NetworkFit) and known.catalogue is self.catalogue
+        near = cast(NetworkFit, known).posterior if ours else None
         # Draws for the plain fit serve a gentle change of powers, but would miss the tails of a large one.
         terms = [*self.design.parameters, "effect", "tau", "baseline"]
         of_studies = floats(assumed.powers)[~self.empty | ("baseline" in priors)]
-        powers = np.array([*of_studies, *(power_for(prior_power, term) for term in terms)])
-        nearby = self.assume(priors) if (np.abs(powers - 1) <= 0.25).all() else assumed
-        return NetworkFit(self.catalogue, self.engine.posterior(assumed, nearby))
+        powers = np.append(of_studies, [power_for(prior_power, term) for term in terms])
+        if 0 < np.abs(powers - 1).max() <= 0.25:
+            return NetworkFit(self.catalogue, self.engine.scaled(assumed, plain, near))
+        return NetworkFit(self.catalogue, self.engine.posterior(assumed, near))
 
     def prior_fit(self, priors: Priors) -> NetworkFit:
         assumed = self.assume(priors)
@@ -101,7 +111,11 @@ class NetworkModel:
         )
         tau = powered("tau", self._tau_prior(priors)) if self.design.specification.random else None
         baseline = Flat() if self.trials.relative else powered("baseline", priors.get("baseline", Flat()))
-        powers = floats([power_for(likelihood_power, f"study[{name}]") for name in self.trials.studies])
+        powers = (
+            floats([power_for(likelihood_power, f"study[{name}]") for name in self.trials.studies])
+            if isinstance(likelihood_power, Mapping)
+            else np.full(len(self.trials.studies), floats(likelihood_power))
+        )
         if "baseline" not in priors or self.trials.relative:
             powers[self.empty] = 0
         return Assumptions(tuple(effects), tau, self._baseline(baseline), tuple(powers.tolist()), tied)

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import expit, xlogy
+from scipy.special import expit, fdtri, gammaincinv, ndtr, xlogy
 
 from counterprior.likelihoods import binomial, normal, poisson
 from counterprior.numerics.arrays import Array, floats
@@ -98,8 +98,8 @@ class Counts(Outcome):
         """The first derivative of the log likelihood, and minus the second."""
 
     @abstractmethod
-    def alone(self, count: int, rng: np.random.Generator) -> Array:
-        """Draws of each η from that arm's data alone, under Jeffreys' prior."""
+    def alone(self, scores: Array) -> Array:
+        """Quantiles of each η at normal `scores`, from that arm's data alone under Jeffreys' prior."""
 
 
 class Binomial(Counts):
@@ -114,9 +114,9 @@ class Binomial(Counts):
         saturated = xlogy(self.events, self.events) + xlogy(self.others, self.others)
         return floats(2 * (saturated - self.events * np.log(expected) - self.others * np.log(rest)))
 
-    def _odds_alone(self, count: int, rng: np.random.Generator) -> Array:
-        shape = (count, len(self.n))
-        return floats(rng.gamma(self.events + 0.5, size=shape) / rng.gamma(self.others + 0.5, size=shape))
+    def _odds_alone(self, scores: Array) -> Array:
+        one, other = self.events + 0.5, self.others + 0.5
+        return floats(fdtri(2 * one, 2 * other, ndtr(scores)) * one / other)
 
     def simulate(self, eta: Array, rng: np.random.Generator) -> Array:
         return binomial.sample(rng, self.fitted(eta) / self.n, self.n)
@@ -140,8 +140,8 @@ class Logit(Binomial):
     def fitted(self, eta: Array) -> Array:
         return floats(self.n * expit(eta))
 
-    def alone(self, count: int, rng: np.random.Generator) -> Array:
-        return floats(np.log(self._odds_alone(count, rng)))
+    def alone(self, scores: Array) -> Array:
+        return floats(np.log(self._odds_alone(scores)))
 
 
 class Cloglog(Binomial):
@@ -170,8 +170,8 @@ class Cloglog(Binomial):
     def fitted(self, eta: Array) -> Array:
         return floats(-self.n * np.expm1(-self._hazard(eta)))
 
-    def alone(self, count: int, rng: np.random.Generator) -> Array:
-        return floats(np.log(np.log1p(self._odds_alone(count, rng))) - self.log_time)
+    def alone(self, scores: Array) -> Array:
+        return floats(np.log(np.log1p(self._odds_alone(scores))) - self.log_time)
 
     def _hazard(self, eta: Array) -> Array:
         return floats(np.exp(np.clip(eta + self.log_time, -40, 6)))
@@ -223,8 +223,8 @@ class LogRisk(Binomial):
     def fitted(self, eta: Array) -> Array:
         return floats(self.n * np.exp(np.clip(eta, -600, 0)))
 
-    def alone(self, count: int, rng: np.random.Generator) -> Array:
-        return floats(-np.log1p(1 / self._odds_alone(count, rng)))
+    def alone(self, scores: Array) -> Array:
+        return floats(-np.log1p(1 / self._odds_alone(scores)))
 
     def _of_others(self, eta: Array) -> tuple[Array, Array, Array]:
         """others × log(1 − risk), its first derivative, and minus its second."""
@@ -263,10 +263,8 @@ class Poisson(Counts):
     def deviance(self, fitted: Array) -> Array:
         return floats(2 * (xlogy(self.events, self.events / fitted) + fitted - self.events))
 
-    def alone(self, count: int, rng: np.random.Generator) -> Array:
-        return floats(
-            np.log(rng.gamma(self.events + 0.5, size=(count, len(self.events)))) - self.log_exposure
-        )
+    def alone(self, scores: Array) -> Array:
+        return floats(np.log(gammaincinv(self.events + 0.5, ndtr(scores))) - self.log_exposure)
 
     def simulate(self, eta: Array, rng: np.random.Generator) -> Array:
         return poisson.sample(rng, self.fitted(eta))

@@ -19,19 +19,24 @@ from counterprior.inference.accuracy import Accuracy
 from counterprior.inference.gaussian import Between
 from counterprior.inference.importance import Weighted
 from counterprior.inference.weights import resample
+from counterprior.models.network.arm_draws import ArmDraws, draw_arms, even_levels, independent_levels
 from counterprior.models.network.gaussian import arm_levels, pool, solve
 from counterprior.models.network.heterogeneity import short_rule, tau_posterior
 from counterprior.models.network.joint import Joint, LinearDraws
-from counterprior.models.network.outcomes import Counts, Means
+from counterprior.models.network.outcomes import Means
 from counterprior.models.network.problem import Assumptions, Network
 from counterprior.models.network.sampling import Proposed
-from counterprior.models.network.smoothing import tilted
 from counterprior.models.network.structure import on_first_arms
 from counterprior.models.network.studies import Studies
 from counterprior.numerics.arrays import Array, floats
 from counterprior.numerics.sobol import sobol
 
 SUMMARY_DRAWS = 2**14
+# The effective draws of each arm's η: so many over all arms, within these limits.
+_ARM_WORK, _ARM_DRAWS = 50_000, (700, 2800)
+_BLOCK = 512
+_LEAST_EFFICIENCY = 0.35
+_NO_DATA = "A study's own effect is estimated only once its data are in."
 
 
 @dataclass(frozen=True)
@@ -77,45 +82,20 @@ class NetworkPosterior(ABC):
         """One fixed set of draws, and their weights."""
         return self.draw(SUMMARY_DRAWS, np.random.default_rng(0)), np.full(SUMMARY_DRAWS, 1 / SUMMARY_DRAWS)
 
+    @abstractmethod
     def between_arms(self, earlier: Array, later: Array) -> Distribution:
         """η[later] − η[earlier]: the effect in a study itself."""
-        predictors = self._arms[0]
-        return WeightedDraws(predictors[:, later] - predictors[:, earlier])
 
     @property
-    def fitted(self) -> Fitted:
-        return self._arms[1]
+    @abstractmethod
+    def fitted(self) -> Fitted: ...
 
-    @cached_property
-    def _arms(self) -> tuple[Array, Fitted]:
-        rng, arms = np.random.default_rng(0), len(self.network.design)
-        return self.predictors(self.draw(int(np.clip(100_000 // arms, 1000, 8000)), rng), rng)
+    def predictors(self, joint: Joint, rng: np.random.Generator) -> Array:
+        """A draw of every arm's η for each joint draw."""
+        return self._draw_arms(joint, independent_levels(self.network.arms, len(joint.tau), rng)).predictors
 
-    def predictors(self, joint: Joint, rng: np.random.Generator) -> tuple[Array, Fitted]:
-        """A draw of every arm's η for each joint draw. The means are integrated over the last step."""
-        arms, outcome, baseline = self.network.arms, self.network.outcome, self.assumed.baseline
-        offsets = joint.theta @ self.network.design.T
-        levels = _stratified(len(offsets), len(arms.sizes), rng)
-        mean = offsets + self.setting.studies.baselines(offsets, joint.tau, baseline, levels)[:, arms.study]
-        mean, variance, _ = on_first_arms(
-            arms.is_first, mean, arms.spread * joint.tau[:, None] ** 2, baseline
-        )
-        levels = _stratified(len(mean), len(arms.study), rng)
-        if isinstance(outcome, Counts) and arms.random:
-            sd, found = np.sqrt(variance), np.empty((3, mean.size))
-            for index, some, quadrature in tilted(outcome, mean, sd):
-                centre, width = mean.ravel()[index], sd.ravel()[index]
-                expected = some.fitted(centre + width * quadrature.nodes)
-                found[0, index] = centre + width * quadrature.quantile(levels.ravel()[index])
-                found[1:, index] = quadrature.expect(some.deviance(expected)), quadrature.expect(expected)
-            predictors, deviance, fitted = found.reshape(3, *mean.shape)
-        else:
-            shrink = variance / (variance + outcome.variance)
-            mean = mean + shrink * (outcome.estimate - mean)
-            predictors = mean + np.sqrt(shrink * outcome.variance) * ndtri(levels)
-            fitted = outcome.fitted(mean)
-            deviance = outcome.deviance(fitted) + shrink
-        return predictors, Fitted(deviance.mean(axis=0), fitted.mean(axis=0))
+    def _draw_arms(self, joint: Joint, levels: Array) -> ArmDraws:
+        return draw_arms(self.network, self.setting.studies, self.assumed.baseline, joint, levels)
 
     def _with_tau(
         self, rows: Array, tau: Distribution, others: Callable[[Array], Distribution]
@@ -125,10 +105,6 @@ class NetworkPosterior(ABC):
             return tau if is_tau else others(rows)
         rest = [(np.flatnonzero(~is_tau), others(rows[~is_tau]))] if not is_tau.all() else []
         return join([*rest, (np.flatnonzero(is_tau), tau)])
-
-
-def _stratified(count: int, columns: int, rng: np.random.Generator) -> Array:
-    return rng.permuted((np.arange(count) + rng.uniform(1e-9, 1 - 1e-9, (columns, count))) / count, axis=1).T
 
 
 class ExactPosterior(NetworkPosterior):
@@ -216,16 +192,50 @@ class SampledPosterior(NetworkPosterior):
     def __init__(self, setting: Setting, found: Weighted[Proposed]) -> None:
         super().__init__(setting)
         self.weighted, self.draws_made = (found.sample.draws.joint, found.weights), len(found.weights)
-        self.accuracy, self.log_marginal = found.accuracy, found.log_marginal
+        self.found, self.accuracy, self.log_marginal = found, found.accuracy, found.log_marginal
 
     def linear(self, rows: Array) -> Distribution:
         return _from_draws(self.setting, *self.weighted, rows)
 
     def draw(self, n: int, rng: np.random.Generator) -> Joint:
         """Systematic resampling along τ, which adds little noise."""
+        return self.weighted[0].take(rng.permutation(self._resampled(n, rng)))
+
+    def between_arms(self, earlier: Array, later: Array) -> Distribution:
+        blocks, weights = self._arms
+        effects = [block.predictors[:, later] - block.predictors[:, earlier] for block in blocks]
+        return WeightedDraws(np.concatenate(effects), weights.ravel())
+
+    @cached_property
+    def fitted(self) -> Fitted:
+        means = [(own @ block.deviance, own @ block.outcome) for block, own in zip(*self._arms, strict=True)]
+        return Fitted(*np.sum(means, axis=0))
+
+    def _resampled(self, n: int, rng: np.random.Generator) -> Array:
         joint, weights = self.weighted
         order = np.argsort(joint.tau if self.assumed.tau else joint.theta[:, 0])
-        return joint.take(rng.permutation(order[resample(weights[order], n, rng)]))
+        return np.asarray(order[resample(weights[order], n, rng)])
+
+    @cached_property
+    def _arms(self) -> tuple[list[ArmDraws], Array]:
+        """Blocks of draws of the arms, and their weights by block.
+
+        They extend the first draws of the sample, and so serve every prior that it does. Very uneven weights
+        would waste most of those, and are resampled.
+        """
+        (joint, weights), arms = self.weighted, self.network.arms
+        wanted = np.clip(_ARM_WORK // len(arms.study), *_ARM_DRAWS) if arms.random else _ARM_DRAWS[0]
+        if (efficiency := self.found.effective_size / len(weights)) > _LEAST_EFFICIENCY:
+            blocks = self.found.sample.draws.arms.setdefault(self.assumed.baseline, [])
+            places = np.arange(min(int(np.ceil(wanted / efficiency / _BLOCK)) * _BLOCK, len(weights)))
+            weights = weights[places]
+        else:
+            rng, count = np.random.default_rng(0), int(np.ceil(2 * wanted / _BLOCK)) * _BLOCK
+            blocks, places, weights = [], rng.permutation(self._resampled(count, rng)), np.ones(count)
+        for start in range(len(blocks) * _BLOCK, len(places), _BLOCK):
+            some = joint.take(places[start : start + _BLOCK])
+            blocks.append(self._draw_arms(some, even_levels(arms, start, start + _BLOCK)))
+        return blocks[: len(places) // _BLOCK], weights.reshape(-1, _BLOCK) / weights.sum()
 
 
 class PriorOnly(NetworkPosterior):
@@ -262,8 +272,15 @@ class PriorOnly(NetworkPosterior):
             prior.require_proper()
         return self._draw(n, rng)
 
-    def predictors(self, joint: Joint, rng: np.random.Generator) -> tuple[Array, Fitted]:
-        raise NotAvailable("A study's own effect is estimated only once its data are in.")
+    def between_arms(self, earlier: Array, later: Array) -> Distribution:
+        raise NotAvailable(_NO_DATA)
+
+    @property
+    def fitted(self) -> Fitted:
+        raise NotAvailable(_NO_DATA)
+
+    def predictors(self, joint: Joint, rng: np.random.Generator) -> Array:
+        raise NotAvailable(_NO_DATA)
 
     @cached_property
     def _proper_part(self) -> tuple[Joint, Array]:

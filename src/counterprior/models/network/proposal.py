@@ -1,7 +1,7 @@
 """A map from standard normal points to draws of (τ, θ) that are close to the posterior."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy.special import ndtr
@@ -9,7 +9,7 @@ from scipy.special import ndtr
 from counterprior.distributions import Distribution
 from counterprior.errors import NotAvailable
 from counterprior.inference.gaussian import LOG_TWO_PI, Between
-from counterprior.models.network.identification import open_side, tau_moments
+from counterprior.models.network.identification import finite_moments, open_side, tau_moments
 from counterprior.models.network.outcomes import Counts
 from counterprior.models.network.problem import Assumptions, Network
 from counterprior.models.network.propagation import Approximation, propagate
@@ -21,6 +21,7 @@ from counterprior.numerics.arrays import Array, floats, log_sum_exp
 LARGEST_TAU = 30_000.0
 _LAST_POSITION = 20.0
 _DEPTH = 10.0  # how far the log density of τ has fallen at the ends of its range
+_MOST_UNEVEN = 4.0  # the mean square of the weights that another prior on τ may be expected to give
 _PRIOR_LEVELS = ndtr(np.linspace(-6, 6, 121))
 
 
@@ -46,6 +47,7 @@ class NetworkProposal:
     """Makes τ from a point's first coordinate, and θ given τ from the rest, by an approximation at `rows`."""
 
     network: Network
+    assumed: Assumptions
     rows: Array
     approximation: Approximation
     cells: Cells | None
@@ -96,6 +98,32 @@ class NetworkProposal:
             for index, site in self.approximation.prior_sites.items()
         }
 
+    def reaches(self, other: Assumptions) -> bool:
+        """Whether the draws go wherever the posterior under other priors may be, which no weights could show.
+
+        Given τ and normal priors the posterior is log-concave, so it has no remote part. Other priors on θ
+        may have, and τ is drawn within a range.
+        """
+        network, own = self.network, self.assumed
+        if own.shaped or other.shaped or (own.baseline, own.powers) != (other.baseline, other.powers):
+            return False
+        if self.cells is None or other.tau is None:
+            return self.cells is None and other.tau is None
+        if (finite_moments(network, other) < 2).any():
+            return False
+        wide, marks = _every_row(network, other.tau), _marks(other.tau)
+        rough = _roughly(network, replace(other, tau=None), wide.tobytes())
+        low, high = _range(network, *_log_masses(network, other.tau, marks, wide, rough), _DEPTH - 2)
+        if low < self.rows[0] - 1e-9 or high > self.rows[-1] + 1e-9:
+            return False
+        edges, log_masses = _log_masses(network, other.tau, marks, self.rows, self.approximation.log_marginal)
+        if not np.isfinite(log_masses.max()) or any(_open_ends(network, edges, log_masses, wide)):
+            return False
+        # A narrow peak of the new prior could lie between the draws.
+        masses = np.exp(log_masses - log_sum_exp(log_masses))
+        drawn = np.diff(np.interp(edges, self.cells.edges, np.append(0, np.cumsum(self.cells.masses))))
+        return bool(np.sum(masses**2 / np.maximum(drawn, 1e-300)) < _MOST_UNEVEN)
+
     def directions(self) -> Array:
         """Unit vectors of the normal space along which the posterior is most likely to be skewed."""
         middle = np.zeros(1) if self.cells is None else self.cells.quantile(np.array([0.5]))[0]
@@ -114,24 +142,18 @@ class NetworkProposal:
 
 def propose(network: Network, assumed: Assumptions) -> NetworkProposal:
     if assumed.tau is None:
-        return NetworkProposal(network, np.zeros(1), propagate(network, assumed, np.zeros(1)), None)
-    lowest, highest = (float(network.position(end)) for end in assumed.tau.support)
-    counts = isinstance(network.outcome, Counts)
-    last = min(highest, float(network.position(floats(LARGEST_TAU))) if counts else _LAST_POSITION)
-    if last <= lowest:
-        raise NotAvailable(f"The prior of tau lies beyond {float(network.tau_at(floats(last))):g}.")
-    marks = assumed.tau.quantiles(_PRIOR_LEVELS) if assumed.tau.proper else np.empty(0)
-    rows = np.linspace(lowest, last, max(int((last - lowest) / 0.4) + 2, 4))
-    rough = propagate(network, assumed, network.tau_at(rows), rounds=0).log_marginal
-    low, high = _range(network, *_log_masses(network, assumed.tau, marks, rows, rough), _DEPTH + 2)
+        return NetworkProposal(network, assumed, np.zeros(1), propagate(network, assumed, np.zeros(1)), None)
+    wide, marks = _every_row(network, assumed.tau), _marks(assumed.tau)
+    lowest, last = wide[[0, -1]].tolist()
+    rough = _roughly(network, replace(assumed, tau=None), wide.tobytes())
+    low, high = _range(network, *_log_masses(network, assumed.tau, marks, wide, rough), _DEPTH + 2)
     for attempt in range(8):
         rows = np.linspace(
             low, high, int(np.clip((high - low) / (0.25 if assumed.shaped else 0.45) + 2, 7, 32))
         )
         approximation = propagate(network, assumed, network.tau_at(rows))
         edges, log_masses = _log_masses(network, assumed.tau, marks, rows, approximation.log_marginal)
-        start, end = _range(network, edges, log_masses, _DEPTH - 2)
-        open_low, open_high = start <= low + 1e-9 and low > lowest, end >= high - 1e-9 and high < last
+        open_low, open_high = _open_ends(network, edges, log_masses, wide)
         if not (open_low or open_high):
             break
         span = (high - low) * 2**attempt / 2
@@ -139,10 +161,40 @@ def propose(network: Network, assumed: Assumptions) -> NetworkProposal:
     masses = np.exp(log_masses - log_sum_exp(log_masses)) + 1e-300
     telling = masses * edges[1:] ** tau_moments(network, assumed)
     cut_short = (
-        high < highest and telling[network.position(edges[1:]) > last - 0.5].sum() > 5e-3 * telling.sum()
+        last < network.position(assumed.tau.support[1])
+        and telling[network.position(edges[1:]) > last - 0.5].sum() > 5e-3 * telling.sum()
     )
     cells = _overdrawn(network, edges, masses)
-    return NetworkProposal(network, rows, approximation, cells, bool(cut_short or open_low or open_high))
+    return NetworkProposal(
+        network, assumed, rows, approximation, cells, bool(cut_short or open_low or open_high)
+    )
+
+
+def _every_row(network: Network, prior: Distribution) -> Array:
+    """Positions across all of τ that the prior allows and that can be followed."""
+    lowest, highest = (float(network.position(end)) for end in prior.support)
+    counts = isinstance(network.outcome, Counts)
+    last = min(highest, float(network.position(floats(LARGEST_TAU))) if counts else _LAST_POSITION)
+    if last <= lowest:
+        raise NotAvailable(f"The prior of tau lies beyond {float(network.tau_at(floats(last))):g}.")
+    return np.linspace(lowest, last, max(int((last - lowest) / 0.4) + 2, 4))
+
+
+def _marks(prior: Distribution) -> Array:
+    return prior.quantiles(_PRIOR_LEVELS) if prior.proper else np.empty(0)
+
+
+@lru_cache(maxsize=16)
+def _roughly(network: Network, assumed: Assumptions, rows: bytes) -> Array:
+    """The log marginal likelihood at each row, with the arms' usual normals."""
+    return propagate(network, assumed, network.tau_at(np.frombuffer(rows)), rounds=0).log_marginal
+
+
+def _open_ends(network: Network, edges: Array, log_masses: Array, wide: Array) -> tuple[bool, bool]:
+    """Whether τ still matters at each end of its cells, and could go further among the `wide` rows."""
+    start, end = _range(network, edges, log_masses, _DEPTH - 2)
+    low, high = network.position(edges[[0, -1]]).tolist()
+    return start <= low + 1e-9 and low > wide[0] + 1e-9, end >= high - 1e-9 and high < wide[-1] - 1e-9
 
 
 def _overdrawn(network: Network, edges: Array, masses: Array) -> Cells:

@@ -1,6 +1,7 @@
 """A network's posterior of (θ, τ) as a target for importance sampling, with draws that refits share."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from weakref import proxy
 
@@ -15,15 +16,17 @@ from counterprior.inference.importance import (
     reweight,
     reweight_roughly,
 )
+from counterprior.models.network.arm_draws import ArmDraws
 from counterprior.models.network.identification import finite_moments
 from counterprior.models.network.joint import Joint
 from counterprior.models.network.problem import Assumptions, Network
-from counterprior.models.network.proposal import LARGEST_TAU, propose
+from counterprior.models.network.proposal import LARGEST_TAU, NetworkProposal, propose
 from counterprior.models.network.structure import Baseline
 from counterprior.models.network.studies import Studies
 from counterprior.numerics.arrays import Array, floats
 
 WIDEST_BASELINE = 2000.0  # the largest SD whose tails the tables of study likelihoods follow
+_KEPT = 0.5  # the share of their effective size that draws must keep under other priors
 _ADVICE = (
     "Arms with no events can do that under priors that are very vague or heavy-tailed. Try narrower normal "
     "priors on the effects and baselines."
@@ -37,10 +40,14 @@ _OUTRUN = (
 
 @dataclass(frozen=True)
 class Proposed:
-    """Joint draws, with each study's log likelihood at them under the baselines met so far."""
+    """Joint draws from a `proposal`, with the work on them that no prior on θ or τ can change."""
 
     joint: Joint
+    proposal: NetworkProposal
+    # By study and draw, under each baseline prior met so far; and their sum over the studies that count.
     log_likelihoods: dict[Baseline, Array] = field(default_factory=dict)
+    totals: dict[tuple[Baseline, bytes], Array] = field(default_factory=dict)
+    arms: dict[Baseline, list[ArmDraws]] = field(default_factory=dict)
 
 
 class Sampler:
@@ -52,15 +59,33 @@ class Sampler:
         # A proxy, so that the draws are freed with the sampler and do not wait for the cycle collector.
         self._sampled = lru_cache(maxsize=3)(partial(Sampler._sample, proxy(self)))
 
-    def posterior(self, assumed: Assumptions, nearby: Assumptions) -> Weighted[Proposed]:
-        """Reweight the draws made for `nearby` if they will do, and otherwise make new ones."""
-        known = self._sampled(nearby)
-        if assumed == nearby:
-            return known
-        return reweight(known, self._target(assumed, nearby)) or self._sample(assumed, nearby)
+    def posterior(self, assumed: Assumptions) -> Weighted[Proposed]:
+        return self._sampled(assumed)
 
-    def roughly(self, assumed: Assumptions, nearby: Assumptions) -> Weighted[Proposed] | None:
-        return reweight_roughly(self._sampled(nearby), self._target(assumed, nearby))
+    def scaled(
+        self, assumed: Assumptions, plain: Assumptions, known: Weighted[Proposed]
+    ) -> Weighted[Proposed]:
+        """Reweight the draws `known` under `plain` for slightly other powers, or failing that make new ones."""
+        return reweight(known, self._target(assumed, plain)) or self._sample(assumed, plain)
+
+    def near(self, assumed: Assumptions, known: Weighted[Proposed]) -> Weighted[Proposed]:
+        """Reweight `known` draws for other priors if they meet the aim that new ones would, or else make those."""
+        if known.accuracy.reliable and known.sample.draws.proposal.reaches(assumed):
+            found = reweight(known, self._target(assumed, assumed))
+            if found and found.shortfall <= 1 and found.effective_size > _KEPT * known.effective_size:
+                return found
+        return self._sample(assumed)
+
+    def without_each(self, full: Assumptions) -> Callable[[int], Weighted[Proposed] | None]:
+        known, target = self._sampled(full), self._target(full, full)
+        draws = known.sample.draws
+        log_density, by_study = target.log_density(draws), self._by_study(draws, full.baseline)
+
+        def without(study: int) -> Weighted[Proposed] | None:
+            rest = log_density - full.powers[study] * by_study[study]
+            return reweight_roughly(known, replace(target, log_density=lambda _: rest))
+
+        return without
 
     def enlarged(self, assumed: Assumptions, effective: int) -> Weighted[Proposed]:
         return enlarge(self._sampled(assumed), self._target(assumed, assumed), effective)
@@ -70,7 +95,7 @@ class Sampler:
 
         def transform(points: Array, extra: Array) -> tuple[Proposed, Array]:
             theta, tau, log_jacobian = own.draw(points)
-            return Proposed(Joint(theta, tau, extra)), log_jacobian
+            return Proposed(Joint(theta, tau, extra), own), log_jacobian
 
         proposal = Proposal(
             transform,
@@ -92,18 +117,23 @@ class Sampler:
         )
 
     def _log_density(self, assumed: Assumptions, draws: Proposed) -> Array:
+        powers = floats(assumed.powers)
+        largest = powers.max() or 1.0
+        if (key := (assumed.baseline, (powers / largest).tobytes())) not in draws.totals:
+            by_study = self._by_study(draws, assumed.baseline)
+            draws.totals[key] = np.einsum("s,sd->d", powers / largest, by_study)
+        return floats(largest * draws.totals[key] + assumed.log_prior(draws.joint.theta, draws.joint.tau))
+
+    def _by_study(self, draws: Proposed, baseline: Baseline) -> Array:
         network, joint, known = self.network, draws.joint, draws.log_likelihoods
-        if assumed.baseline not in known:
-            by_study = self.studies.log_likelihood(
-                joint.theta @ network.design.T, joint.tau, assumed.baseline
-            )
+        if baseline not in known:
+            by_study = self.studies.log_likelihood(joint.theta, network.design, joint.tau, baseline)
             if len(network.within.values):
-                by_study += network.within.log_likelihood(joint.theta, by_study.shape[1])
+                by_study += network.within.log_likelihood(joint.theta, len(by_study)).T
             if len(known) > 2:
                 known.popitem()
-            known[assumed.baseline] = by_study
-        log_likelihood = known[assumed.baseline] @ floats(assumed.powers)
-        return floats(log_likelihood + assumed.log_prior(joint.theta, joint.tau))
+            known[baseline] = by_study
+        return known[baseline]
 
     def _monitored_values(self, assumed: Assumptions, infinite: Array, draws: Proposed) -> Array:
         """The monitored quantities, on an asinh scale if they involve an entry of (θ, τ) whose SD is `infinite`."""

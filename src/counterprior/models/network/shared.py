@@ -65,9 +65,8 @@ class CountsAndEstimates(Counts):
     def residual(self, fitted: Array) -> Array:
         return self._either(self.normal.residual(fitted), self.counts.residual(fitted))
 
-    def alone(self, count: int, rng: np.random.Generator) -> Array:
-        normal = self.normal.simulate(np.tile(self.estimate, (count, 1)), rng)
-        return self._either(normal, self.counts.alone(count, rng))
+    def alone(self, scores: Array) -> Array:
+        return self._either(self.estimate + np.sqrt(self.variance) * scores, self.counts.alone(scores))
 
     def simulate(self, eta: Array, rng: np.random.Generator) -> Array:
         return self.normal.simulate(eta, rng)

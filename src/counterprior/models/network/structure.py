@@ -89,6 +89,14 @@ class Arms:
         return np.asarray(design[later] - design[earlier])
 
 
+def distinct_rows(matrix: Array) -> tuple[Array, Array]:
+    """The different rows of a matrix, and which of them each row is."""
+    rows = np.ascontiguousarray(matrix + 0.0)  # which turns −0 into 0
+    as_bytes = rows.view(f"V{rows.itemsize * rows.shape[1]}")[:, 0]
+    _, first, which = np.unique(as_bytes, return_index=True, return_inverse=True)
+    return rows[first], which
+
+
 def on_first_arms(
     first: Array, mean: Array, variance: Array, baseline: Baseline
 ) -> tuple[Array, Array, Array]:

@@ -18,22 +18,28 @@ from counterprior.models.network.concave import Quadrature, integrate, rule_for
 from counterprior.models.network.gaussian import pool
 from counterprior.models.network.outcomes import Counts, Means
 from counterprior.models.network.smoothing import smoothed
-from counterprior.models.network.structure import Arms, Baseline, on_first_arms
-from counterprior.models.network.surface import Frame, Place, Reading, Rows, Table
+from counterprior.models.network.structure import Arms, Baseline, distinct_rows, on_first_arms
+from counterprior.models.network.surface import SINGLE, Frame, Place, Reading, Rows, Table
 from counterprior.numerics.arrays import Array, floats
 
 BATCH = 2048
+_READS = 16384  # of a table at a time, so that the work stays in the processor's cache
 _CLOSER = 2.0  # times closer than usual, for the nodes of an arm that meets a wall
 # How far a flat prior is taken to carry the baseline of an empty study: past any event, or any survivor.
 _ADRIFT = 1e3
 
 
 class Studies(Protocol):
-    def log_likelihood(self, offsets: Array, tau: Array, baseline: Baseline) -> Array:
-        """The log likelihood by draw and study, given each arm's design · θ by draw and arm."""
+    def log_likelihood(self, theta: Array, design: Array, tau: Array, baseline: Baseline) -> Array:
+        """The log likelihood by study and draw."""
 
     def baselines(self, offsets: Array, tau: Array, baseline: Baseline, levels: Array) -> Array:
-        """The quantile at `levels` of each study's m given the rest, by draw and study."""
+        """The quantile at `levels` of each study's m, by draw and study, given each arm's design · θ."""
+
+
+def _slices(count: int, step: int) -> Iterator[slice]:
+    step = max(step, 1)
+    return (slice(start, start + step) for start in range(0, count, step))
 
 
 @dataclass(frozen=True)
@@ -41,8 +47,11 @@ class NormalStudies:
     outcome: Means
     arms: Arms
 
-    def log_likelihood(self, offsets: Array, tau: Array, baseline: Baseline) -> Array:
-        return self._given(offsets, tau, baseline)[2]
+    def log_likelihood(self, theta: Array, design: Array, tau: Array, baseline: Baseline) -> Array:
+        result = np.empty((len(self.arms.sizes), len(tau)))
+        for some in _slices(len(tau), _READS // len(design)):
+            result[:, some] = self._given(theta[some] @ design.T, tau[some], baseline)[2].T
+        return result
 
     def baselines(self, offsets: Array, tau: Array, baseline: Baseline, levels: Array) -> Array:
         mean, precision, _ = self._given(offsets, tau, baseline)
@@ -111,45 +120,47 @@ class CountStudies:
     def __reduce__(self) -> tuple[type["CountStudies"], tuple[Counts, Arms]]:
         return CountStudies, (self.outcome, self.arms)
 
-    def log_likelihood(self, offsets: Array, tau: Array, baseline: Baseline) -> Array:
-        rows = self._rows(tau)
-        place = rows.around(tau)
-        result, counted = np.zeros((len(self.arms.sizes), len(tau))), ~(self._empty & baseline.flat)
-        pairs = np.flatnonzero(counted[self._two])
-        if len(pairs):
+    def log_likelihood(self, theta: Array, design: Array, tau: Array, baseline: Baseline) -> Array:
+        # Draws in the order of τ read the same few rows of a table together.
+        rows, order = self._rows(tau), np.argsort(tau, kind="stable")
+        place, theta, back = rows.around(tau[order]), theta[order].T, np.argsort(order)
+        result, counted = np.zeros((len(self.arms.sizes), len(tau)), dtype=SINGLE), self._counted(baseline)
+        if len(pairs := np.flatnonzero(counted[self._two])):
             first = self.arms.first[self._two]
-            contrasts = offsets.T[first + 1] - offsets.T[first]
-            table = self._pair_table(baseline).covering(rows, place, contrasts)
-            step = max(4 * BATCH // len(tau), 1)
-            for start in range(0, len(pairs), step):
-                some = pairs[start : start + step]
-                result[self._two[some]] = table.read(some[:, None], place).value(contrasts[some])
-        more = self._more[counted[self._more]]
-        for study, draw, quadrature in self._at_draws(more, offsets, rows, place, baseline):
-            result[study, draw] = quadrature.log_integral
+            distinct, which = distinct_rows(design[first + 1] - design[first])
+            contrasts = distinct @ theta
+            table = self._pair_table(baseline).covering(rows, place, contrasts, which)
+            for some in map(pairs.__getitem__, _slices(len(pairs), _READS // len(tau))):
+                result[self._two[some]] = table.read(some[:, None], place).value(contrasts[which[some]])[
+                    :, back
+                ]
+        for study in self._more[counted[self._more]].tolist():
+            arms = self.arms.first[study] + np.arange(self.arms.sizes[study])[:, None]
+            offsets = design[arms[:, 0]] @ theta
+            for some in _slices(len(tau), BATCH):
+                found = self._integrate(arms, offsets[:, some], rows, place.take(some), baseline)
+                result[study, order[some]] = found.log_integral
         if precision := baseline.precision_on("centre"):
             result += 0.5 * np.log(precision / (2 * np.pi))
-        return result.T
+        return result
 
     def baselines(self, offsets: Array, tau: Array, baseline: Baseline, levels: Array) -> Array:
-        rows, every = self._rows(tau), np.flatnonzero(~(self._empty & baseline.flat))
+        rows, counted = self._rows(tau), np.flatnonzero(self._counted(baseline))
         result = np.tile(_ADRIFT * self.outcome.open_side[self.arms.first], (len(levels), 1))
-        for study, draw, quadrature in self._at_draws(every, offsets, rows, rows.around(tau), baseline):
+        studies, draws = np.repeat(counted, len(tau)), np.tile(np.arange(len(tau)), len(counted))
+        place = rows.around(tau)
+        for some in self._batches(studies):
+            study, draw = studies[some], draws[some]
+            arms = self.arms.first[study] + np.arange(self.arms.sizes[study[0]])[:, None]
+            quadrature = self._integrate(arms, offsets[draw, arms], rows, place.take(draw), baseline)
             result[draw, study] = quadrature.quantile(levels[draw, study])
         return result
 
+    def _counted(self, baseline: Baseline) -> Array:
+        return ~(self._empty & baseline.flat)
+
     def _rows(self, tau: Array) -> Rows:
         return Rows.reaching(float(tau.max()), self._unit)
-
-    def _at_draws(
-        self, studies: Array, offsets: Array, rows: Rows, place: Place, baseline: Baseline
-    ) -> Iterator[tuple[Array, Array, Quadrature]]:
-        every_study = np.repeat(studies, len(offsets))
-        every_draw = np.tile(np.arange(len(offsets)), len(studies))
-        for some in self._batches(every_study):
-            study, draw = every_study[some], every_draw[some]
-            arms = self.arms.first[study] + np.arange(self.arms.sizes[study[0]])[:, None]
-            yield study, draw, self._integrate(arms, offsets[draw, arms], rows, place.take(draw), baseline)
 
     def _batches(self, study: Array) -> Iterator[Array]:
         """Positions in `study`, in batches that share a number of arms and a rule."""
@@ -187,7 +198,7 @@ class CountStudies:
     def _new_pair_table(self, baseline: Baseline) -> Table:
         def values(rows: Rows, row: Array, pair: Array, contrast: Array) -> Array:
             result, study = np.zeros(len(pair)), self._two[pair]
-            counted = np.flatnonzero(~(self._empty[study] & baseline.flat))
+            counted = np.flatnonzero(self._counted(baseline)[study])
             for batch in self._batches(study[counted]):
                 some = counted[batch]
                 offsets = np.stack([np.zeros(len(some)), contrast[some]])

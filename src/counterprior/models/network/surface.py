@@ -12,6 +12,7 @@ import numpy as np
 
 from counterprior.numerics.arrays import Array, floats
 
+SINGLE = np.float32
 HALF = 128  # steps on each side of z = 0, of which some have a node
 BEND = 5.0
 ROW_STEP = 0.35  # in asinh(τ / unit)
@@ -94,7 +95,7 @@ class Place:
     rows: Array
     weights: Array
 
-    def take(self, index: Array) -> "Place":
+    def take(self, index: Array | slice) -> "Place":
         return Place(self.tau[index], self.rows[:, index], self.weights[:, index])
 
 
@@ -188,17 +189,17 @@ class Table:
     def whole(self, rows: Rows) -> Surface:
         return self._surface if rows.count <= len(self._values) else self._with(rows, np.ones((), dtype=bool))
 
-    def covering(self, rows: Rows, place: Place, x: Array) -> Surface:
-        """The surface, ready to be read at `x`, which is by function and then by τ."""
-        every, needed = np.arange(len(x)), np.zeros((rows.count, len(NODES), len(x)), dtype=bool)
-        nodes, group = np.arange(len(NODES))[:, None], place.rows[-1]
-        for last in np.unique(group):
-            some = np.flatnonzero(group == last)
-            tau, own = place.tau[some], x[:, some]
-            ends = np.stack([own.min(axis=1), own.max(axis=1)]) - self._frame.centre
-            z = ends[:, None] / self._frame.width(every, np.array([[tau.min()], [tau.max()]]))
-            low, high = _STENCIL[_cell(z[0].min(axis=0)), 0], _STENCIL[_cell(z[1].max(axis=0)), -1]
-            needed[place.rows[:, some[0]]] |= (low <= nodes) & (nodes <= high)
+    def covering(self, rows: Rows, place: Place, x: Array, which: Array) -> Surface:
+        """The surface, ready to read each function at its row `which` of `x`, along an ascending `place`."""
+        every, needed = np.arange(len(which)), np.zeros((rows.count, len(NODES), len(which)), dtype=bool)
+        starts = np.flatnonzero(np.diff(place.rows[-1], prepend=-1))
+        ends = np.stack([end.reduceat(x, starts, axis=1)[which].T for end in (np.minimum, np.maximum)])
+        tau = np.stack([end.reduceat(place.tau, starts) for end in (np.minimum, np.maximum)])
+        z = (ends[:, None] - self._frame.centre) / self._frame.width(every, tau[..., None])
+        lowest, highest = _STENCIL[_cell(z[0].min(axis=0)), 0], _STENCIL[_cell(z[1].max(axis=0)), -1]
+        nodes = np.arange(len(NODES))[:, None]
+        for start, low, high in zip(starts, lowest, highest, strict=True):
+            needed[place.rows[:, start]] |= (low <= nodes) & (nodes <= high)
         return self._with(rows, needed)
 
     def _with(self, rows: Rows, needed: Array) -> Surface:

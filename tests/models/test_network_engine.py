@@ -281,8 +281,8 @@ TRIANGLE_EVENTS = [12, 7, 20, 9, 8, 9, 15, 3, 11, 10, 4, 2, 0, 22, 15, 9, 1]
 USUAL = {"effect": Normal(0, 10), "tau": HalfNormal(1)}
 
 
-def share_draws(one, other):
-    return one.posterior.weighted[0] is other.posterior.weighted[0]
+def has_own_draws(fit):
+    return fit.posterior.found.sample.draws.proposal.assumed == fit.posterior.assumed
 
 
 @pytest.mark.parametrize(
@@ -290,15 +290,16 @@ def share_draws(one, other):
     [
         {"effect": Normal(0, 100), "tau": Uniform(0, 2)},
         {"tau": HalfNormal(0.5)},
+        {"tau": HalfCauchy(4)},
         {"tau": LogNormal(-1, 0.8)},
-        {"effect": Normal(0.2, 0.8)},
+        {"effect": Normal(0.2, 1.5)},
     ],
 )
 def test_reweighting_for_other_priors_agrees_with_a_refit(changed):
     model = network(TRIANGLE, Logit(TRIANGLE_EVENTS, [80] * 17))
     known = model.fit(USUAL)
     near, refit = model.fit_near(known, USUAL | changed), model.fit(USUAL | changed)
-    assert share_draws(near, known) and not share_draws(refit, known)
+    assert has_own_draws(refit) and not has_own_draws(near)
     for name in (*refit.names, *model.design.study_effects):
         assert_close(near[name], float(refit[name].mean), float(refit[name].sd), 0.03)
     assert near.log_marginal == pytest.approx(refit.log_marginal, abs=0.01)
@@ -323,7 +324,7 @@ def test_priors_that_the_draws_cannot_serve_get_their_own(events, changed):
     model = network([[0, 1]] * 2, Logit(events, [80] * 4))
     known = model.fit(USUAL)
     near, refit = model.fit_near(known, USUAL | changed), model.fit(USUAL | changed)
-    assert not share_draws(near, known)
+    assert has_own_draws(near)
     assert near["effect[B]"].mean == refit["effect[B]"].mean
 
 

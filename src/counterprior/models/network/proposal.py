@@ -9,7 +9,7 @@ from scipy.special import ndtr
 from counterprior.distributions import Distribution
 from counterprior.errors import NotAvailable
 from counterprior.inference.gaussian import LOG_TWO_PI, Between
-from counterprior.models.network.identification import finite_moments, open_side, tau_moments
+from counterprior.models.network.identification import Identification, finite_moments, open_side, tau_moments
 from counterprior.models.network.outcomes import Counts
 from counterprior.models.network.problem import Assumptions, Network
 from counterprior.models.network.propagation import Approximation, propagate
@@ -99,18 +99,12 @@ class NetworkProposal:
         }
 
     def reaches(self, other: Assumptions) -> bool:
-        """Whether the draws go wherever the posterior under other priors may be, which no weights could show.
-
-        Given τ and normal priors the posterior is log-concave, so it has no remote part. Other priors on θ
-        may have, and τ is drawn within a range.
-        """
-        network, own = self.network, self.assumed
-        if own.shaped or other.shaped or (own.baseline, own.powers) != (other.baseline, other.powers):
+        """Whether the draws go wherever the posterior under other priors may be, which no weights could show."""
+        network = self.network
+        if not serves(network, self.assumed, other):
             return False
         if self.cells is None or other.tau is None:
-            return self.cells is None and other.tau is None
-        if (finite_moments(network, other) < 2).any():
-            return False
+            return True
         wide, marks = _every_row(network, other.tau), _marks(other.tau)
         rough = _roughly(network, replace(other, tau=None), wide.tobytes())
         low, high = _range(network, *_log_masses(network, other.tau, marks, wide, rough), _DEPTH - 2)
@@ -138,6 +132,28 @@ class NetworkProposal:
             vectors = np.pad(vectors, ((0, 1), (1, 0)))
             vectors[-1, 0] = 1
         return floats(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
+
+
+def serves(network: Network, own: Assumptions, other: Assumptions) -> bool:
+    """Whether draws of θ given τ that were made for one set of priors could do for the other.
+
+    Under normal priors that posterior is log-concave, and so has no remote part that the draws might miss. An
+    effect that the data do not bound goes as far as its prior lets it.
+    """
+    same_model = (own.baseline, own.powers, own.tau is None) == (
+        other.baseline,
+        other.powers,
+        other.tau is None,
+    )
+    if own.shaped or other.shaped or not same_model or (finite_moments(network, other) < 2).any():
+        return False
+    narrower = (other.normal[0] == own.normal[0]) & (other.normal[1] >= own.normal[1])
+    return (narrower.all() and other.exchangeable == own.exchangeable) or _bounded(network, own.powers)
+
+
+@lru_cache(maxsize=4)
+def _bounded(network: Network, powers: tuple[float, ...]) -> bool:
+    return not Identification(network, floats(powers) > 0).loose
 
 
 def propose(network: Network, assumed: Assumptions) -> NetworkProposal:

@@ -1,12 +1,15 @@
 """A network's posterior of (θ, τ) as a target for importance sampling, with draws that refits share."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from weakref import proxy
 
 import numpy as np
 
+from counterprior.distributions import Uniform
+from counterprior.errors import NotAvailable
 from counterprior.inference.importance import (
     Proposal,
     Target,
@@ -20,12 +23,13 @@ from counterprior.models.network.arm_draws import ArmDraws
 from counterprior.models.network.identification import finite_moments
 from counterprior.models.network.joint import Joint
 from counterprior.models.network.problem import Assumptions, Network
-from counterprior.models.network.proposal import LARGEST_TAU, NetworkProposal, propose
+from counterprior.models.network.proposal import LARGEST_TAU, NetworkProposal, propose, serves
 from counterprior.models.network.structure import Baseline
 from counterprior.models.network.studies import Studies
 from counterprior.numerics.arrays import Array, floats
 
 WIDEST_BASELINE = 2000.0  # the largest SD whose tails the tables of study likelihoods follow
+_BROAD = 50  # times the largest contrast in any study
 _KEPT = 0.5  # the share of their effective size that draws must keep under other priors
 _ADVICE = (
     "Arms with no events can do that under priors that are very vague or heavy-tailed. Try narrower normal "
@@ -57,7 +61,7 @@ class Sampler:
         self.network, self.studies = network, studies
         self.extra_dimensions, self.monitored = extra_dimensions, monitored
         # A proxy, so that the draws are freed with the sampler and do not wait for the cycle collector.
-        self._sampled = lru_cache(maxsize=3)(partial(Sampler._sample, proxy(self)))
+        self._sampled = lru_cache(maxsize=4)(partial(Sampler._sample, proxy(self)))
 
     def posterior(self, assumed: Assumptions) -> Weighted[Proposed]:
         return self._sampled(assumed)
@@ -69,12 +73,28 @@ class Sampler:
         return reweight(known, self._target(assumed, plain)) or self._sample(assumed, plain)
 
     def near(self, assumed: Assumptions, known: Weighted[Proposed]) -> Weighted[Proposed]:
-        """Reweight `known` draws for other priors if they meet the aim that new ones would, or else make those."""
-        if known.accuracy.reliable and known.sample.draws.proposal.reaches(assumed):
-            found = reweight(known, self._target(assumed, assumed))
-            if found and found.shortfall <= 1 and found.effective_size > _KEPT * known.effective_size:
-                return found
-        return self._sample(assumed)
+        """Draws for other priors: those `known`, or else those of a very broad prior on τ, or else new ones."""
+        if found := self._reweighted(known, assumed):
+            return found
+        origin = known.sample.draws.proposal.assumed
+        if origin.tau and serves(self.network, origin, assumed) and origin.tau != self._broad_tau:
+            with suppress(NotAvailable):
+                found = self._reweighted(self._sampled(replace(origin, tau=self._broad_tau)), assumed)
+        return found or self._sample(assumed)
+
+    def _reweighted(self, known: Weighted[Proposed], assumed: Assumptions) -> Weighted[Proposed] | None:
+        """The same draws, if they meet the aim that new ones would."""
+        if not (known.accuracy.reliable and known.sample.draws.proposal.reaches(assumed)):
+            return None
+        found = reweight(known, self._target(assumed, assumed))
+        enough = found and found.shortfall <= 1 and found.effective_size > _KEPT * known.effective_size
+        return found if enough else None
+
+    @cached_property
+    def _broad_tau(self) -> Uniform:
+        outcome, (earlier, later) = self.network.outcome, self.network.arms.pairs
+        largest = np.abs(outcome.estimate[later] - outcome.estimate[earlier]).max()
+        return Uniform(0, _BROAD * max(largest, self.network.unit))
 
     def without_each(self, full: Assumptions) -> Callable[[int], Weighted[Proposed] | None]:
         known, target = self._sampled(full), self._target(full, full)

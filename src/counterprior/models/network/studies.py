@@ -137,9 +137,9 @@ class CountStudies:
         for study in self._more[counted[self._more]].tolist():
             arms = self.arms.first[study] + np.arange(self.arms.sizes[study])[:, None]
             offsets = design[arms[:, 0]] @ theta
-            for some in _slices(len(tau), BATCH):
-                found = self._integrate(arms, offsets[:, some], rows, place.take(some), baseline)
-                result[study, order[some]] = found.log_integral
+            for draws in _slices(len(tau), BATCH):
+                found = self._integrate(arms, offsets[:, draws], rows, place.take(draws), baseline)
+                result[study, order[draws]] = found.log_integral
         if precision := baseline.precision_on("centre"):
             result += 0.5 * np.log(precision / (2 * np.pi))
         return result

@@ -49,7 +49,7 @@ class Refit:
     def of(cls, sweep: Sweep) -> "Refit":
         try:
             spec = cloudpickle.dumps(sweep.evidence.given_spec)
-        except (pickle.PicklingError, TypeError):
+        except (pickle.PicklingError, TypeError, ValueError, NotImplementedError):
             spec = None
         return cls(spec, _quartiles(sweep))
 

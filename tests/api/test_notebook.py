@@ -155,13 +155,29 @@ def test_draws_inside_a_dictionary_of_tables():
     assert result.fit()["b_treated"].mean == pytest.approx(draws["b_treated"].mean())
 
 
-def test_numbered_factors_stay_categories():
+def test_numbered_factors_stay_categories(tmp_path):
     patients = example("colon/patients.csv")[:150]
     patients["band"] = np.resize([1, 2, 10], 150)
     keys = {"control": "Obs", "likelihoods": "exponential()", "priors": "normal(0, 1)", **QUICK}
     frame = counterprior.survival(patients.astype({"band": "category"}), covariates="node4, band", **keys)
     stated = counterprior.survival(patients, covariates=["node4", "factor(band)"], **keys)
     assert frame.provenance["analysis"] == stated.provenance["analysis"]
+    frame.save_analysis(tmp_path / "a.toml")
+    assert counterprior.run(tmp_path / "a.toml").tables["posterior"] == stated.tables["posterior"]
+
+
+def test_a_saved_frame_of_patients_keeps_its_words_but_not_its_ids(tmp_path):
+    rng, row = np.random.default_rng(1), np.arange(60)
+    visits = pd.DataFrame({"patient": [f"Secret {each}" for each in row // 2], "notes": "Secret"})
+    visits["arm"] = np.where(row // 2 % 2, "Drug", "Placebo")
+    visits["sex"] = pd.Categorical(np.where(row < 26, "female", "male"), ["male", "female"])
+    visits["pain"] = rng.normal(size=60) + rng.normal(size=30).repeat(2)
+    keys = {"likelihoods": "normal()", "priors": "normal(0, 5)", **QUICK}
+    result = counterprior.regression(visits, "pain ~ arm + sex + (1 | patient)", **keys)
+    assert any("female" in name for name in result.fit().names)
+    result.save_analysis(tmp_path / "a.toml")
+    assert "Secret" not in (tmp_path / "a-data.csv").read_text()
+    assert counterprior.run(tmp_path / "a.toml").tables["posterior"] == result.tables["posterior"]
 
 
 def same_report(one, other):

@@ -1,6 +1,8 @@
 """Write the analysis file that repeats a result."""
 
+import re
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +12,14 @@ from counterprior.distributions.base import NO_FORMULA
 from counterprior.errors import InputError
 from counterprior.inputs.embedded import used_part
 from counterprior.inputs.files import Files
+from counterprior.inputs.patients.columns import read_factor
+from counterprior.inputs.patients.headers import is_identifier
+from counterprior.inputs.table import Table, read_table
+from counterprior.inputs.tabular.names import key
 from counterprior.options import is_frame
 from counterprior.report.files import check_file
+
+_MOST_CATEGORIES = 12
 
 
 def analysis_files(provenance: dict[str, Any], files: Files, path: Path) -> dict[Path, bytes]:
@@ -32,7 +40,7 @@ def analysis_files(provenance: dict[str, Any], files: Files, path: Path) -> dict
             continue
         copies = [entry["text"] for entry in (record, *record.get("sheets", {}).values()) if "text" in entry]
         if source and not copies:
-            copies = [used_part(table, patients=True).to_csv() for table in source.tables.values()]
+            copies = [_patients(table, text).to_csv() for table in source.tables.values()]
         if source and not copies:
             copies = [_whole(source.content)]
         if len(copies) > 1:
@@ -47,10 +55,28 @@ def analysis_files(provenance: dict[str, Any], files: Files, path: Path) -> dict
     return {path: text.encode(), **contents}
 
 
+def _patients(table: Table, analysis: str) -> Table:
+    """The columns that were used, with words only where they are categories or the analysis names them.
+
+    An ID that it names, as (1 | patient) does, becomes a serial number.
+    """
+    words = re.findall(r"[^\W_]+", str(parse_toml(analysis, "the analysis").get("evidence", "")))
+    phrases = {
+        key("".join(words[start : start + size])) for start in range(len(words)) for size in range(1, 9)
+    }
+    named = {header for header in table.columns if key(header) in phrases}
+    few = {header for header, cells in table.columns.items() if len(set(cells)) <= _MOST_CATEGORIES}
+    ids = set(filter(is_identifier, table.columns))
+    used = used_part(table, patients=True, keep=named | (few - ids))
+    numbered = {
+        header: [str(code + 1) if code >= 0 else "" for code in read_factor(used, header).codes]
+        for header in (ids & named & used.columns.keys()) - table.usage.choosing
+    }
+    return replace(used, columns={**used.columns, **numbered})
+
+
 def _whole(content: Any) -> str:
     """A frame of simulations as CSV."""
-    from counterprior.inputs.table import read_table
-
     if isinstance(content, Mapping) and any(
         is_frame(each) or isinstance(each, Mapping) for each in content.values()
     ):

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections.abc import Set
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,11 +12,12 @@ from counterprior.inputs.tabular.cells import is_number, number_of, text_of
 from counterprior.inputs.tabular.names import LABELS, arm_column
 
 
-def used_part(table: Table, *, patients: bool = False) -> Table:
+def used_part(table: Table, *, patients: bool = False, keep: Set[str] = frozenset()) -> Table:
     """The cells that were read, under their own headers and row numbers.
 
     A row in which only a study or an arm was looked up was passed over, and is left out. A column that was
-    only looked for keeps its header. Of `patients`, the only labels kept are those of the design: no IDs.
+    only looked for keeps its header. Of `patients`, the only labels kept are those of the design, and
+    those under the headers in `keep`: no IDs.
     """
     usage, names = table.usage, dict(zip(table.columns, table.names, strict=True))
     read = {header: usage.lines(header) for header in table.columns}
@@ -23,7 +25,7 @@ def used_part(table: Table, *, patients: bool = False) -> Table:
     for header, name in names.items():
         if arm_column(header) or name == "n":  # layouts move these about as they stand
             read[header] = lines
-        elif patients and name not in LABELS and header not in usage.numeric | usage.choosing:
+        elif patients and name not in LABELS and header not in usage.numeric | usage.choosing | keep:
             del read[header]
     kept = table.select(row for row, line in enumerate(table.lines) if line in lines)
     columns = {

@@ -3,12 +3,14 @@
 import inspect
 import re
 import shlex
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, fields, is_dataclass
 from os import PathLike
 from typing import Any, Protocol, TypeVar, get_args
 
-from counterprior.errors import InputError
+from counterprior.errors import Ambiguous, InputError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -159,6 +161,30 @@ def as_typed(flag: str, name: str, value: str) -> str:
     """A flag with its "name = value", quoted so that a shell passes it on whole."""
     text = f"{name} = {value}".strip()
     return f"{flag} {shlex.quote(text)}" if re.search(r'["$`\\!]', text) else f'{flag} "{text}"'
+
+
+@contextmanager
+def asking_for_keywords() -> Iterator[None]:
+    """Inside a formula's call, a question about a table is answered by that call's keywords, and not by flags."""
+    try:
+        yield
+    except Ambiguous as error:
+        readings = {reading: _as_keywords(answer) for reading, answer in error.readings.items()}
+        raise Ambiguous(error.question, readings) from None
+
+
+def _as_keywords(answer: str) -> str:
+    if not answer.startswith(("--where ", "--column ", "--measure ")):
+        return answer
+    words, given = shlex.split(answer), defaultdict(list)
+    for flag, text in zip(words[::2], words[1::2], strict=False):
+        given[flag].append(text)
+    keywords = {
+        "columns": definitions(given["--column"]),
+        "where": conditions(given["--where"]),
+        "measure": "".join(given["--measure"]),
+    }
+    return ", ".join(f"{name}={value!r}" for name, value in keywords.items() if value)
 
 
 Where = Mapping[str, Any]

@@ -117,7 +117,7 @@ def test_the_direction_of_an_earlier_effect_is_asked_for_unless_a_comparator_giv
 
 def test_two_arms_without_labels_are_not_pooled_as_controls():
     table = trials("Placebo", "Drug").rename(columns={"treatment": "given as"})
-    assert "columns={'treatment': 'HEADER'}" in options(pooled, table)[0]
+    assert "columns={'treatment': 'given as'}" in options(pooled, table)
     assert pooled(table, option="columns={'treatment': 'given as'}") == ON_FIRST
 
 

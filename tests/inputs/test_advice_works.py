@@ -8,6 +8,7 @@ import shlex
 import numpy as np
 import pytest
 
+import counterprior
 from counterprior.analysis.schema import validate
 from counterprior.analysis.spec import Spec
 from counterprior.commands.kind import load_evidence
@@ -181,6 +182,7 @@ QUESTIONED = {
         RATIOS,
         "",
     ),
+    "an effect named for its outcome": (headed("study,OS HR,lower,upper", RATIOS), ["os"], RATIOS, ""),
     "two pasted effects": (
         "study,OS,PFS\nA,HR 1 (0.5-2),HR 0.8 (0.6-1.07)\nB,HR 2 (1-4),HR 0.9 (0.7-1.16)\n",
         ["PFS"],
@@ -251,3 +253,14 @@ def test_following_the_advice_gives_the_clean_tables_result(tmp_path, text, pick
 def test_any_column_can_be_named(tmp_path, text, options, clean):
     typed = [word for each in shlex.split(options) for word in ("--column", each)]
     np.testing.assert_allclose(effects(tmp_path, text, typed), effects(tmp_path, clean))
+
+
+def test_a_result_holds_only_the_chosen_outcome_and_repeats(tmp_path):
+    path = tmp_path / "studies.csv"
+    path.write_text(QUESTIONED["outcomes of each arm"][0], encoding="utf-8")
+    columns = {"events treat": "treat.infarction", "events cont": "cont.infarction"}
+    result = counterprior.meta(path, columns=columns, effects="common", priors="normal(0, 1)")
+    assert "death" not in result.findings.provenance["data"]["studies.csv"]["text"]
+    result.save(tmp_path / "result.json")
+    path.unlink()
+    assert "figures still agree" in counterprior.run(tmp_path / "result.json").summary[0]

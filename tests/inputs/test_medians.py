@@ -42,6 +42,11 @@ MIXED = (
         MIXED,
         MIXED.replace("median,q1,q3", "Median,Lower quartile,Upper quartile"),
         MIXED.replace("median,q1,q3", "med,IQR_low,IQR_high"),
+        MIXED.replace("median,q1,q3", "Median (days),Q1 (days),Q3 (days)"),
+        'study,treatment,n,Mean (SD) or median (IQR)\nA,Placebo,24,"12 (8,19)"\nA,Drug,15,"31 (20,37)"\n'
+        "B,Placebo,30,14 (7)\nB,Drug,31,11.5 (6)\n",
+        ",Drug,,,,,Control,,,,\nstudy,N,Mean,SD,Median,IQR,N,Mean,SD,Median,IQR\n"
+        "A,15,,,31,20-37,24,,,12,8-19\nB,31,11.5,6,,,30,14,7,,\n",
         MIXED.replace(",", ";").replace(".", ","),
         "study,treatment,n,mean (SD),median (IQR)\nA,Placebo,24,,12 (8–19)\nA,Drug,15,,31 (20 to 37)\n"
         "B,Placebo,30,14 (7),\nB,Drug,31,11.5 (6),\n",
@@ -93,6 +98,14 @@ def test_what_cannot_be_converted_is_refused(tmp_path, cells, message):
         read_studies(
             saved(tmp_path, f"study,treatment,n,median,q1,q3\nA,Placebo,{cells}\nA,Drug,15,31,20,37\n")
         )
+
+
+def test_a_comma_is_not_taken_for_a_decimal_mark_between_quartiles(tmp_path):
+    text = 'study,treatment,n,median,IQR\nA,Placebo,24,12,"8,19"\nA,Drug,15,31,"20,37"\n'
+    with pytest.raises(InputError, match='such as "8 to 19"'):
+        read_studies(saved(tmp_path, text))
+    text = "study;treatment;n;median (IQR)\nA;Placebo;24;1,2 (1,1)\nA;Drug;15;3,1 (1,7)\n"
+    np.testing.assert_allclose(read_studies(saved(tmp_path, text)).numbers("sd"), [0.866863282, 1.390419567])
 
 
 def test_the_summary_names_the_studies_and_the_skewed_and_the_result_repeats(tmp_path):

@@ -199,3 +199,18 @@ def test_one_scenario_of_a_sheet_of_simulations():
     kept = counterprior.psa(scenarios, where={"scenario": "worst"}, willingness_to_pay=20_000)
     alone = counterprior.psa({name: x[1::2] for name, x in sheet.items()}, willingness_to_pay=20_000)
     assert kept.table("winners").equals(alone.table("winners"))
+
+
+@pytest.mark.parametrize("recipe", ["pooled", "historical"])
+def test_earlier_arms_are_chosen_inside_the_formula(saved, recipe):
+    def mean(text, keywords=""):
+        return (
+            counterprior.prior(f"{recipe}({str(saved(text))!r}{keywords})").table("priors")["median"].item()
+        )
+
+    both = "study,outcome,events,n\nA,death,15,118\nA,stroke,31,118\nB,death,7,61\nB,stroke,20,61\n"
+    with pytest.raises(Ambiguous) as asked:
+        mean(both)
+    answer = asked.value.readings['"death"']
+    assert answer == "where={'outcome': 'death'}"
+    assert mean(both, f", {answer}") == mean("study,events,n\nA,15,118\nB,7,61\n")

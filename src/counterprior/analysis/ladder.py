@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from counterprior.analysis.spec import PriorSpec
 from counterprior.distributions import Beta, Distribution, Gamma, Normal
 from counterprior.errors import Ambiguous, InputError
 from counterprior.inputs.files import Files
+from counterprior.options import Where, asking_for_keywords
 from counterprior.priors.arguments import Number
 from counterprior.priors.context import Context
 from counterprior.priors.language import resolve
@@ -20,7 +21,7 @@ NO_BORROWING = "No borrowing"
 _BIAS_SHARE = 0.5
 _OTHER_ARM = {"control": "treatment", "treatment": "control"}
 
-Setting = Distribution | str | dict[str, str] | None
+Setting = Distribution | str | dict[str, Any] | None
 
 
 class Study(Protocol):
@@ -61,6 +62,7 @@ def ladder(
     columns: dict[str, str] | None = None,
     sheet: str | None = None,
     measure: str | None = None,
+    where: dict[str, str | float | list[str]] | None = None,
 ) -> dict[str, PriorSpec]:
     """`source` is a file of earlier studies, or one earlier result as a prior. `on` is the parameter.
 
@@ -68,12 +70,18 @@ def ladder(
     """
     from counterprior.borrowing.recipes import history_in
 
-    parameter = on or _borrowed_parameter(evidence, source, arm, columns, sheet)
+    parameter = on or _borrowed_parameter(evidence, source, arm, columns, sheet, where)
     evidence.require_parameter(parameter)
     context = replace(evidence.context(parameter), files=evidence.files, warnings=evidence.warnings)
     if isinstance(source, str):
-        history = history_in(context, source, arm, columns, sheet, measure)
-        choices: dict[str, Setting] = {"arm": arm, "columns": columns, "sheet": sheet, "measure": measure}
+        history = history_in(context, source, arm, columns, sheet, measure, where)
+        choices: dict[str, Setting] = {
+            "arm": arm,
+            "columns": columns,
+            "sheet": sheet,
+            "measure": measure,
+            "where": where,
+        }
         whole = _call("pooled", source, **choices)
         hierarchical = _call("historical", source, mean=mean, tau=tau, **choices)
         spread, origin = history.usual_spread, f"{len(history.names)} earlier studies in {source}"
@@ -83,7 +91,7 @@ def ladder(
         hierarchical = (
             _call("historical", source, mean=mean, tau=tau) if isinstance(source, Normal) and has_tau else ""
         )
-        unused = {"arm": arm, "columns": columns, "sheet": sheet, "measure": measure}
+        unused = {"arm": arm, "columns": columns, "sheet": sheet, "measure": measure, "where": where}
         for name, value in (unused if hierarchical else unused | {"mean": mean, "tau": tau}).items():
             if value is not None:
                 raise InputError(f"{name} has no effect on a ladder from {source}. Leave it out.")
@@ -151,6 +159,7 @@ def _borrowed_parameter(
     arm: str | None,
     columns: dict[str, str] | None,
     sheet: str | None,
+    where: Where | None,
 ) -> str:
     """The control arm when the source describes single arms that may be controls; else the main parameter."""
     from counterprior.borrowing.choosing import names_a_control, treatments_of
@@ -168,7 +177,8 @@ def _borrowed_parameter(
         return main
     names: list[str] = []
     if isinstance(source, str):
-        table = read_table(evidence.files.locate(source), columns, sheet)
+        with asking_for_keywords():
+            table = read_table(evidence.files.locate(source), columns, sheet, where)
         is_arm = holds_single_arms(table, picks_one_arm(columns))
         names = [arm] if arm else sorted(set(treatments_of(table)) - {""})
     else:

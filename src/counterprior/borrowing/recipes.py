@@ -10,6 +10,7 @@ from counterprior.errors import InputError
 from counterprior.inputs.measures import read_measure
 from counterprior.inputs.table import read_table
 from counterprior.models.base import require_unbatched
+from counterprior.options import asking_for_keywords
 from counterprior.priors.context import Context
 
 # A ladder, and a sweep of a dial, ask for the same fit many times.
@@ -28,6 +29,7 @@ def historical(
     columns: dict[str, str] | None = None,
     sheet: str | None = None,
     measure: str | None = None,
+    where: dict[str, str | float | list[str]] | None = None,
 ) -> Distribution:
     """The meta-analytic-predictive prior from a table of earlier arms or effects, or from one estimate.
 
@@ -35,8 +37,9 @@ def historical(
     log odds for risks, and logs for rates and ratios. `parts` fixes the size of the mixture that is fitted to it.
     `arm` is the label of the arms to take, or for effects that of the control. `columns` maps our names to the
     table's headers, `sheet` chooses in a workbook, and `measure` is the effect measure where nothing else says.
+    `where` keeps the rows of one outcome or subgroup.
     """
-    history = history_in(context, file, arm, columns, sheet, measure)
+    history = history_in(context, file, arm, columns, sheet, measure, where)
     on_link = context.scale == history.scale
     key = (
         history.table.source,
@@ -68,12 +71,13 @@ def pooled(
     columns: dict[str, str] | None = None,
     sheet: str | None = None,
     measure: str | None = None,
+    where: dict[str, str | float | list[str]] | None = None,
 ) -> Distribution:
     """Earlier studies at full weight, as if their patients were in the new trial.
 
-    `file`, `arm`, `columns`, `sheet` and `measure` are as in `historical`.
+    `file`, `arm`, `columns`, `sheet`, `measure` and `where` are as in `historical`.
     """
-    history = history_in(context, file, arm, columns, sheet, measure)
+    history = history_in(context, file, arm, columns, sheet, measure, where)
     if context.scale != "identity" and history.family is not Normal:
         raise InputError(
             f'pooled() gives a risk, rate, mean or effect, but "{context.parameter}" is on another scale.'
@@ -89,6 +93,7 @@ def history_in(
     columns: dict[str, str] | None = None,
     sheet: str | None = None,
     measure: str | None = None,
+    where: dict[str, str | float | list[str]] | None = None,
 ) -> History:
     if measure:
         code = read_measure(measure)
@@ -96,8 +101,10 @@ def history_in(
             raise InputError(f'measure is {code}, which "{context.parameter}" is not. Leave it out.')
         context = replace(context, measure=code)
     if not isinstance(file, str):
-        if arm or columns or sheet:
-            raise InputError("arm, columns and sheet choose from a file, but the source is one estimate.")
+        if arm or columns or sheet or where:
+            raise InputError(
+                "arm, columns, sheet and where choose from a file, but the source is one estimate."
+            )
         if not isinstance(file, Normal) or not file.proper:
             raise InputError(
                 f"historical() takes a file of studies or one normal estimate, but was given {file}."
@@ -106,9 +113,10 @@ def history_in(
         return read_history(
             {"study": ["Earlier"], "y": [float(file.location)], "se": [float(file.scale)]}, context
         )
-    table = read_table(context.files.locate(file), columns, sheet)
-    if table.source == "the data frame":  # two frames are two sources
-        table = replace(table, source=file)
-    history = read_history(table, context, arm, own_columns=picks_one_arm(columns))
+    with asking_for_keywords():
+        table = read_table(context.files.locate(file), columns, sheet, where)
+        if table.source == "the data frame":  # two frames are two sources
+            table = replace(table, source=file)
+        history = read_history(table, context, arm, own_columns=picks_one_arm(columns))
     context.warnings.extend(note for note in history.table.notes if note not in context.warnings)
     return history

@@ -26,6 +26,7 @@ from counterprior.inputs.embedded import holds_patients
 from counterprior.inputs.layouts import read_studies
 from counterprior.inputs.layouts.described import require_one_outcome
 from counterprior.inputs.layouts.reshaping import reshaped
+from counterprior.inputs.layouts.several import require_one_result
 from counterprior.inputs.layouts.wide import arm_headers
 from counterprior.inputs.measures import NAMES, RATIOS
 from counterprior.inputs.table import Table, read_table
@@ -256,6 +257,8 @@ def read_history(
             "Give a row for each earlier study or arm, with its totals."
         )
     limits.require_within(len(table), limits.HISTORICAL_STUDIES, f"rows in {table.source}")
+    if not _has_columns_by_arm(table) or own_columns:  # other layouts are asked about as they are read
+        require_one_result(table)
     one_each = holds_single_arms(table, own_columns)
     unit_sd = context.unit.sd if context.unit and context.unit.name == "patients" else None
     # With nothing to be a prior for, an arm that is named beside counts or means is the one to describe.

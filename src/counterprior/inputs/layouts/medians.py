@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from counterprior.errors import Ambiguous, InputError
 from counterprior.inputs.layouts.columns import LIMITS, NUMBER, columns_by_arm, swapped, whose
 from counterprior.inputs.table import Table, column_option
-from counterprior.inputs.tabular.cells import Cell, is_missing, text_of
+from counterprior.inputs.tabular.cells import Cell, decimal_marks, is_missing, text_of
 from counterprior.inputs.tabular.quantile_names import quantile_column
 from counterprior.numerics.five_numbers import FEWEST, Moments, from_five_numbers, from_quartiles, from_range
 
@@ -73,6 +73,10 @@ def _with_means(
     for place, row in enumerate(rows):
         given = {name: x[place] for each in numbers for name, x in each.items() if not math.isnan(x[place])}
         if "median" not in given:
+            if given and math.isnan(means[row]):
+                raise InputError(
+                    f"{table.where(row)}: the median is missing. Fill it in, or remove the study."
+                )
             continue
         found = _moments(table.where(row), sizes[place], given)
         means[row] = found.mean if math.isnan(means[row]) else means[row]
@@ -92,6 +96,11 @@ def _with_means(
 def _numbers(table: Table, kind: str, header: str, arm: str) -> dict[str, list[float]]:
     """The one, two or three numbers in each cell of a column."""
     parts: dict[str, list[Cell]] = {}
+    # Unless other columns have decimal commas, "8,19" may be two quartiles, and not a width of 8.19.
+    commas = any(
+        "," in decimal_marks(cells) and (quantile_column(other) or ("",))[0] != "iqr"
+        for other, cells in table.columns.items()
+    )
     for row, cell in enumerate(table.columns[header]):
         if is_missing(cell):
             continue
@@ -108,7 +117,7 @@ def _numbers(table: Table, kind: str, header: str, arm: str) -> dict[str, list[f
             for pattern, names in _FORMS.get(kind, [(_ALONE, [kind])])
         )
         found, names = next((form for form in forms if form[0]), (None, ()))
-        if found is None:
+        if found is None or (kind == "iqr" and not commas and re.fullmatch(r"\d+,\d+", found[0])):
             example = "12 (8 to 19)" if kind.startswith("median") else "8 to 19"
             raise InputError(f'{table.where(row, header)}: expected numbers such as "{example}".')
         for name, text in zip(names, found.groups(), strict=True):
@@ -133,13 +142,12 @@ def _moments(place: str, n: float, given: dict[str, float]) -> Moments:
         raise InputError(f"{place}: these do not rise in order: {listed}. Correct one.")
     quartiles = (given["q1"], given["q3"]) if {"q1", "q3"} <= given.keys() else None
     extremes = (given["min"], given["max"]) if {"min", "max"} <= given.keys() else None
-    if quartiles and extremes:
-        found = from_five_numbers(n, median, quartiles, extremes)
-    elif extremes:
-        found = from_range(n, median, extremes)
+    half = given.get("width", 0) / 2
+    inner = quartiles or (median - half, median + half)
+    if extremes and (quartiles or half):
+        found = from_five_numbers(n, median, inner, extremes)
     else:
-        half = given.get("width", 0) / 2
-        found = from_quartiles(n, median, quartiles or (median - half, median + half))
+        found = from_range(n, median, extremes) if extremes else from_quartiles(n, median, inner)
     if not found.sd > 0:
         raise InputError(
             f"{place}: a median needs two quartiles that differ, or a range. Give those, or the mean and SD."

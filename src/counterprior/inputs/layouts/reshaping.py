@@ -13,6 +13,7 @@ from counterprior.inputs.tabular.quantile_names import quantile_column
 
 MEAN_WITH_SPREAD = re.compile(r"(?i)mean\W+(sd|se)m?\b\)?")
 _MEAN_AND_SD = re.compile(rf"{NUMBER} ?(?:\(|±|\+/-) ?{NUMBER}\)?")
+_PAIR = re.compile(r"([(\[][-−]?\d+),([-−]?[\d.]+[)\]])")
 _TERSE = (
     {"a": "ai", "b": "bi", "c": "ci", "d": "di"},
     {"me": "m1i", "se": "sd1i", "mc": "m2i", "sc": "sd2i"},
@@ -37,7 +38,7 @@ def with_usual_headers(table: Table) -> Table:
             header for header in table.columns if (arm_column(header) or "11")[1] not in ("1", "2")
         ]
         table = swapped(table, further_arms, {})
-    return _with_split_cells(_with_medians_apart(table))
+    return _with_split_cells(_with_medians_apart(_with_limits_parted(table)))
 
 
 def with_arms_in_order(table: Table) -> Table:
@@ -73,6 +74,22 @@ def _roles(header: str) -> set[tuple[str, str]]:
     if quantile := quantile_column(header):
         return {(quantile[0].split()[0], whose(quantile[1]))}
     return {own} if (own := own_column(header)) else set()
+
+
+def _with_limits_parted(table: Table) -> Table:
+    """Make "12 (8, 19)" of "12 (8,19)", which would be an IQR of 8.19, unless commas are decimal marks."""
+    found = {header: each[0] for header in table.columns if (each := quantile_column(header))}
+    medians = [
+        text_of(cell) for header in found if "median" in found[header] for cell in table.columns[header]
+    ]
+    if table.decimal == "," or any(re.match(r"[-−]?\d+,\d", text) for text in medians):
+        return table
+    columns = dict(table.columns)
+    for header in (each for each in found if found[each].endswith(("median", "iqr", "range"))):
+        columns[header] = [
+            _PAIR.sub(r"\1, \2", cell) if isinstance(cell, str) else cell for cell in columns[header]
+        ]
+    return replace(table, columns=columns)
 
 
 def _with_medians_apart(table: Table) -> Table:

@@ -27,7 +27,7 @@ _CLINICAL = (
     r"|relapse|recurrence|s?aes?|mace|vte|dvt"
 )
 _NO_OUTCOME = rf"(?:pub\w*)?year|(?:study)?id|na|dose|age|duration|{DESCRIBES_RESULT}"
-_RESULTS = {"events", "mean", "y", "estimate"}
+_RESULTS = {"events", "mean", "median", "y", "estimate"}
 _SPREADS = {"sd", "se", "variance", "lower", "q1", "iqr", "min", "range"}
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+|%")
 _MOST_LISTED = 12
@@ -131,13 +131,9 @@ def _measured(table: Table) -> dict[str, Choice]:
                 break
     for stem in [] if table.has("treatment") else sized:  # "mean.drug" beside "n.drug" is an arm's
         found = {each: own for each, own in found.items() if whose(each) != stem or "mean" not in own}
-    return {
-        stem: own
-        for stem, own in found.items()
-        if held[stem] & {*_RESULTS, "median"}
-        and held[stem] & _SPREADS
-        and not re.fullmatch(_NO_OUTCOME, key(stem))
-    }
+    results = [stem for stem in found if held[stem] & _RESULTS and not re.fullmatch(_NO_OUTCOME, key(stem))]
+    shared = table.headers.keys() if len(results) == 1 else ()  # as in "OS HR", "lower", "upper"
+    return {stem: found[stem] for stem in results if _SPREADS & {*held[stem], *shared}}
 
 
 def _part(words: str, arms: set[str]) -> tuple[str, set[str]] | None:

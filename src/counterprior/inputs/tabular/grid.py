@@ -10,6 +10,7 @@ from itertools import zip_longest
 from counterprior.errors import Ambiguous, InputError
 from counterprior.inputs.tabular.cells import Cell, is_missing, is_number, label_key, number_of, text_of
 from counterprior.inputs.tabular.names import arm_column, is_known, key, name_columns, named_arm_column
+from counterprior.inputs.tabular.quantile_names import quantile_column
 from counterprior.limits import TABLE_COLUMNS, TABLE_ROWS, require_within
 
 HEAD = 100  # rows in which to look for the header
@@ -158,7 +159,10 @@ def _headers(rows: Sequence[Sequence[Cell]], top: int) -> list[str]:
     joined = [f"{group} {header}" for group, header in zip(groups, headers, strict=False)]
     for position, (header, over, both) in enumerate(zip(headers, above, joined, strict=False)):
         # A title over the whole table does not tell its columns apart.
-        if header in repeated and (arm_column(both) or (named_arm_column(both) and joined.count(both) == 1)):
+        if header in repeated and (
+            arm_column(both)
+            or ((named_arm_column(both) or quantile_column(both)) and joined.count(both) == 1)
+        ):
             headers[position] = both
         elif not header and is_known(over) and repeated:
             headers[position] = over

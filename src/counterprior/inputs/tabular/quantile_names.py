@@ -6,6 +6,7 @@ _TO = r"\W*(?:to\W+)?"
 _QUARTILES = rf"q1{_TO}q3|p25{_TO}p75|25th{_TO}75th(?:\W*percentiles?)?"
 _IQR = r"iqr|inter\W?quartile(?:\W*range)?|quartiles"
 _RANGE = rf"range|min(?:imum)?{_TO}max(?:imum)?"
+_UNIT = re.compile(r"(?i)\b(?:in )?(?:days|hours|hrs|minutes|mins|ml|mg|mm|kg|points)\b")
 # The longer first, since they hold the shorter.
 _STATISTICS = (
     ("median with iqr", rf"median\W+(?:{_IQR}|{_QUARTILES})"),
@@ -36,6 +37,6 @@ def quantile_column(header: str) -> tuple[str, str] | None:
     spaced = re.sub(r"[_.]|(?<=[a-z])(?=[A-Z])", " ", header[:200])
     for name, pattern in _STATISTICS:
         if found := re.search(rf"(?i)(?<![a-z])(?:{pattern})(?![a-z])", spaced):
-            rest = f"{spaced[: found.start()]} {spaced[found.end() :]}"
+            rest = _UNIT.sub(" ", f"{spaced[: found.start()]} {spaced[found.end() :]}")
             return name, " ".join(re.findall(r"[^\s()\[\],:-]+", rest))
     return None

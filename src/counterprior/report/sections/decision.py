@@ -140,7 +140,7 @@ def _robustness(findings: Findings, payoff: str) -> Iterator[Block]:
 def _actions(findings: Findings, payoff: str, *, main: bool) -> Table:
     rows, note = findings.rows(tables.DECISION), _TERMS.format(payoff=payoff)
     if (error := max((row["p_best_error"] or 0 for row in rows), default=0)) > 5e-4:
-        note += f" The numerical error of P(best) is at most about {wording.number(100 * error, 1)} percentage points."
+        note += f" The numerical error of P(best) is at most about ±{wording.number(100 * error, 1)}%."
     ranked = [
         row | {"first": place == 0}
         for case in grouped(rows, "prior", "likelihood").values()

@@ -22,6 +22,7 @@ from counterprior.stages.decision.section import Decision, require_action
 
 _THRESHOLDS = 41
 _PLOTTED_DRAWS = 600
+_OTHER_UNIT = 200  # a slip of a thousand is caught for any true ICER within five-fold of the threshold
 
 
 def add_economics(decision: Decision, choices: Choices, findings: Findings) -> None:
@@ -151,12 +152,19 @@ def _say(decision: Decision, choices: Choices, findings: Findings) -> None:
         f'Against "{rival}", "{action}" {spent} and {gained} {decision.table.effect_unit or "in effect"}'
     )
     if cost > 0 and effect > 0:
+        worth = decision.problem(primary.dials).worth
         ratios = [each[0] / each[1] for each in increments.values() if min(each) > 0]
         spread = f" ({wording.number(min(ratios))} to {wording.number(max(ratios))} across the analyses)"
         sentence += (
             f": an ICER of {wording.number(cost / effect)}{spread if len(increments) == len(ratios) > 1 else ''}, "
-            f"at a willingness to pay of {wording.given(decision.problem(primary.dials).worth)}"
+            f"at a willingness to pay of {wording.given(worth)}"
         )
+        if worth > 0 and not 1 / _OTHER_UNIT < cost / effect / worth < _OTHER_UNIT:
+            findings.warn(
+                f"The ICER of {wording.number(cost / effect)} and the willingness to pay of {wording.given(worth)} are "
+                f"over {_OTHER_UNIT}-fold apart. Check that the costs and the willingness to pay are in one unit: "
+                "one of them may be in thousands."
+            )
     # A dearer action may look cost-effective against the comparator, and yet not be against the winner.
     for row in findings.rows(ECONOMICS, **primary.tag, frontier_against=choice.winner, status="efficient"):
         if row["action"] != action:

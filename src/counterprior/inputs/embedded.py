@@ -22,8 +22,9 @@ def used_part(table: Table, *, patients: bool = False, keep: Set[str] = frozense
     usage, names = table.usage, dict(zip(table.columns, table.names, strict=True))
     read = {header: usage.lines(header) for header in table.columns}
     lines = set().union(*(read[header] for header, name in names.items() if name not in LABELS))
+    replaced = {None, *map(arm_column, table.stated)}  # by columns that the user pointed out
     for header, name in names.items():
-        if arm_column(header) or name == "n":  # layouts move these about as they stand
+        if arm_column(header) not in replaced or name == "n":  # layouts move these about as they stand
             read[header] = lines
         elif patients and name not in LABELS and header not in usage.numeric | usage.choosing | keep:
             del read[header]

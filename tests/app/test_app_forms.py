@@ -93,3 +93,17 @@ def test_the_priors_that_are_shown_are_those_that_are_run(own, standard):
     form = Filled(kind="trial", values=RESULT, priors=own, standard_priors=standard)
     run = counterprior.trial(**keywords(form), **prior_keywords(form))
     assert [member["name"] for member in Reading(form).priors(form)["members"]] == list(run.sweep.community)
+
+
+@pytest.mark.parametrize(
+    "formula", ["on_precision(gamma(0.001, 0.001))", "flat()", "normal(-5, 1)", "beta(0.5, 0.5)"]
+)
+def test_any_prior_gives_points_that_can_be_drawn(formula, tmp_path):
+    (path := tmp_path / "studies.csv").write_text("study,y,se\nA,-0.42,0.3\nB,-0.34,0.25\nC,0.15,0.14\n")
+    priors = [{"formula": f"tau = {formula}"}]
+    form = Filled(
+        kind="meta", values={"data": str(path), "measure": "OR"}, priors=priors, standard_priors=False
+    )
+    [panel] = Reading(form).priors(form)["panels"]
+    points = np.array([panel["curves"][0][axis] for axis in "xy"])
+    assert ((points >= 0) & (points <= 1)).all() and len(panel["ticks"]) > 1

@@ -11,6 +11,7 @@ from counterprior.errors import Ambiguous
 Settings = list[tuple[str, str]]  # a field's name, and a text for it
 
 _FLAG = re.compile(r"(?<![\w-])(--[a-z][a-z0-9-]*)")
+_ELSEWHERE = re.compile(r"; in an analysis file, columns = .*?'HEADER'\}")
 _ASIDE = re.compile(r" \(in a file[^()]*\)| as well$")
 # "--measure OR (or RR, HR, IRR)", "--measure HR, RR or OR" and "--margin 0.8 or 1.2".
 _ALTERNATIVES = re.compile(r"(--[a-z-]+) ([\w.-]+(?: \(or [\w, ]+\)|(?:, [\w.-]+)* or [\w.-]+))")
@@ -73,7 +74,7 @@ def _pieces(text: str, fields: Mapping[str, Field]) -> list[dict[str, str]]:
     """The text, with the label of its field in place of each flag."""
     return [
         {"text": fields[piece].label, "field": fields[piece].name} if piece in fields else {"text": piece}
-        for piece in _FLAG.split(text)
+        for piece in _FLAG.split(_ELSEWHERE.sub("", text))
         if piece
     ]
 

@@ -16,6 +16,7 @@ from counterprior.report.figures.axes import round_ticks, tick_text
 
 _MOST_PANELS = 4
 _POINTS = 120
+_VAST = 1e15  # a prior that reaches so far, as gamma(0.001, 0.001) on a precision does, sets no limits
 _WIDEST_LOG = 3.0  # a ratio of 20, past which a vague prior would squeeze the others out of sight
 
 
@@ -99,6 +100,7 @@ class Curves:
 
 def _view(claims: list[Array], marks: list[float], logged: bool) -> tuple[float, float]:
     """Limits that take in the first prior's range, the typical one's, every median and every mark."""
+    claims = [each for each in claims if np.abs(each).max() < _VAST]
     medians, lowers, uppers = np.transpose(claims or [floats([0, -1, 1])])
     lower, upper = min(lowers[0], np.median(lowers)), max(uppers[0], np.median(uppers))
     if logged:

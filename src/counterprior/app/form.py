@@ -22,6 +22,7 @@ _LABELS = {
     "meaningful": "Meaningful effect",
     "margin": "Non-inferiority margin",
     "target": "Target effect",
+    "pick": "Which result",
     "where": "Rows to keep",
     "se": "Standard error",
     "n": "Number of patients",

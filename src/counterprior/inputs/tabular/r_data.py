@@ -21,7 +21,7 @@ from counterprior.inputs.tabular.cells import Cell, as_cell, text_of
 from counterprior.inputs.tabular.dataset import Contents, Dataset, quoted, require_size
 from counterprior.inputs.tabular.grid import ROW_NAMES
 from counterprior.inputs.tabular.labels import level
-from counterprior.limits import TABLE_BYTES, TABLE_CELLS, require_within
+from counterprior.limits import TABLE_BYTES, TABLE_CELLS, TABLE_ROWS, require_within
 
 _PACKED: dict[bytes, Callable[[io.BytesIO], Any]] = {
     b"\x1f\x8b": gzip.open,
@@ -29,6 +29,8 @@ _PACKED: dict[bytes, Callable[[io.BytesIO], Any]] = {
     b"\xfd7zXZ": lzma.open,
 }
 _SERIALISED = re.compile(rb"(?:RD[XAB][23]\n)?[XAB]\r?\n")
+# The start of a vector of text, with its length. Text is slow to parse, so too much of it is refused first.
+_TEXTS = re.compile(rb"\x00\x00[\x00-\x03]\x10(....)\x00(?:\x04\x00|\x00[\x40\x80])\x09", re.DOTALL)
 _SAVE_ALONE = 'In R, save the data frame alone, with saveRDS(frame, "data.rds").'
 _VECTORS = (RObjectType.LGL, RObjectType.INT, RObjectType.REAL, RObjectType.STR, RObjectType.ALTREP)
 _SURV_PARTS = {"right": ("time", "status"), "counting": ("start", "stop", "status")}
@@ -137,6 +139,8 @@ def _unpacked(data: bytes) -> bytes:
             break
     if not _SERIALISED.match(data):
         raise InputError(f"this is not a data file of R's, or is compressed with zstd. {_SAVE_ALONE}")
+    lengths = [int.from_bytes(found[1]) for found in _TEXTS.finditer(data)]
+    require_within(max(lengths, default=0), TABLE_ROWS, "rows")
     return data
 
 

@@ -1,7 +1,10 @@
 """SAS, Stata and SPSS files, through pyreadstat. Values that they declare missing come as empty cells."""
 
 import io
+import pickle
 import re
+import subprocess
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
@@ -25,6 +28,7 @@ _READERS: dict[str, Any] = {
     ".zsav": pyreadstat.read_sav,
     ".por": pyreadstat.read_por,
 }
+_CHILD = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import _serve; _serve()"
 _MEMBER = re.compile(rb"HEADER RECORD\*{7}MEMB(?:ER|V8)  HEADER RECORD!{7}")
 _RECORD = 80  # bytes in each line of a transport file
 # SAS's own formats, which need no catalogue.
@@ -44,6 +48,8 @@ def datasets_in(path: Path, data: bytes) -> Contents:
     cut_dta = data.startswith(b"<stata_dta>") and b"</stata_dta>" not in data[-_RECORD:]
     if cut_dta or (suffix == ".xpt" and len(data) % _RECORD):
         raise InputError("this file is cut short or damaged. Copy or save it again.")
+    if suffix in (".sav", ".zsav"):
+        return {"": partial(_read_apart, suffix, data)}
     members = _members(data) if suffix == ".xpt" else {}
     return {name: partial(_read, path, part) for name, part in (members or {"": data}).items()}
 
@@ -74,6 +80,30 @@ def _damage_explained() -> Iterator[None]:
         raise InputError(
             f"this file cannot be read ({error}). Save it again, without a password, or as CSV."
         ) from None
+
+
+def _read_apart(suffix: str, data: bytes) -> Dataset:
+    """Read in a process of its own, since some damage to an SPSS file crashes the library."""
+    child = subprocess.run(
+        [sys.executable, "-c", _CHILD, suffix, *map(str, sys.path)],
+        input=data,
+        capture_output=True,
+        check=False,
+    )
+    if child.returncode:
+        raise InputError("this file is damaged, and cannot be read. Save it again, or as CSV.")
+    found: Dataset | InputError = pickle.loads(child.stdout)
+    if isinstance(found, InputError):
+        raise found
+    return found
+
+
+def _serve() -> None:
+    """The other end of `_read_apart`."""
+    try:
+        pickle.dump(_read(Path(f"data{sys.argv[1]}"), sys.stdin.buffer.read()), sys.stdout.buffer)
+    except InputError as error:
+        pickle.dump(error, sys.stdout.buffer)
 
 
 def _read(path: Path, data: bytes) -> Dataset:

@@ -122,6 +122,13 @@ QUESTIONED = {
         COUNTS,
         "",
     ),
+    "outcomes beside a rating whose header ends in R": (
+        "study,drug.mi,drug.death,drug.total,plac.mi,plac.death,plac.total,rob.R\n"
+        "A,9,1,120,15,2,118,low\nB,4,3,60,7,0,61,high\n",
+        ["mi"],
+        COUNTS,
+        "",
+    ),
     "one letter for the events": (headed("study,d.asp,n.asp,d.plac,n.plac"), ["d"], COUNTS, ""),
     "ratings of bias that read like a header": (
         "study,h.caf,n.caf,h.none,n.none,D1,D2,D3\nA,9,120,15,118,low,low,low\nB,4,60,7,61,low,low,high\n",

@@ -41,7 +41,8 @@ def require_one_kind_of_event(table: Table) -> None:
         return
     choices = {stem: each for stem, each in _counted(table).items() if re.fullmatch(_CLINICAL, key(stem))}
     headers = {header for each in choices.values() for header in each.values()}
-    used = {own["events"] for own in columns_by_arm(table).values() if "events" in own}
+    arms = [own for own in columns_by_arm(table).values() if own.keys() & {"n", "exposure"}]
+    used = {own["events"] for own in arms if "events" in own}
     if len(choices) > 1 and used and used <= headers:
         raise _which(table, choices)
 

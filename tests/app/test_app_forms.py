@@ -22,7 +22,7 @@ RESULT = {"result": "HR 0.87 (95% CI 0.75-1.01)", "better": "lower"}
 
 
 @pytest.mark.parametrize("kind", registry.FORMS)
-def test_a_form_has_every_option_and_its_example_is_the_shipped_one(kind, tmp_path):
+def test_a_form_has_every_option_and_its_example_is_the_shipped_one(kind, tmp_path, monkeypatch):
     function = getattr(counterprior, kind)
     assert {*fields_of(kind), "priors"} == {a.name for a in function.arguments if not a.option.python_only}
     copy_example(registry.FORMS[kind].example, tmp_path)
@@ -32,6 +32,10 @@ def test_a_form_has_every_option_and_its_example_is_the_shipped_one(kind, tmp_pa
     for part in ("title", "question", "priors", "likelihoods", "community"):
         assert getattr(typed, part) == getattr(shipped, part)
     assert typed.evidence.keys() == shipped.evidence.keys()
+    monkeypatch.chdir(tmp_path)
+    shown = Reading(form).priors(form)
+    drawn = {curve["name"] for panel in shown["panels"] for curve in panel["curves"]}
+    assert not shown["problems"] and drawn >= shipped.priors.keys()
 
 
 def test_typed_values_are_read_as_on_the_command_line():

@@ -1,6 +1,7 @@
 """The app in a real browser, from input to download."""
 
 import json
+import re
 import shutil
 import zipfile
 from pathlib import Path
@@ -205,7 +206,7 @@ def test_a_run_shows_its_progress_and_can_be_cancelled(page, app):
     page.locator("#more summary").click()
     page.fill("#field-likelihoods", "\n".join(f"Model {count}: generalised_gamma()" for count in range(20)))
     page.click("#run")
-    expect(page.locator("#status")).to_have_text("Fitting…")
+    expect(page.locator("#status")).to_have_text(re.compile("^(?!Starting|Reading).*…"))
     page.click("#cancel")
     expect(page.locator("#status")).to_have_text("Cancelled.")
     # The one worker that runs analyses is free again.

@@ -9,6 +9,7 @@ from typing import Any
 from counterprior.analysis.communities import gather_community
 from counterprior.analysis.evidence import Evidence
 from counterprior.analysis.schema import validate
+from counterprior.analysis.shorthand import MAIN_PARAMETER
 from counterprior.analysis.spec import PriorSpec, Spec
 from counterprior.api.functions import function_for
 from counterprior.app.curves import Curves
@@ -29,8 +30,9 @@ _MOST_HEADERS = 60
 
 
 class Reading:
-    def __init__(self, form: Filled) -> None:
-        document, files = vars(function_for(form.kind))["document_for"](**keywords(form))
+    def __init__(self, form: Filled, priors: dict[str, Any] | None = None) -> None:
+        self._widened: dict[frozenset[str], Reading] = {}
+        document, files = vars(function_for(form.kind))["document_for"](**keywords(form), priors=priors)
         self.evidence = evidence = load_evidence(validate(Spec, document), files)
         self.findings = Findings(evidence.title, evidence.kind)
         self.findings.add_labels(evidence.labels())
@@ -56,6 +58,23 @@ class Reading:
 
     def priors(self, form: Filled) -> dict[str, Any]:
         """The priors that a run would compare, with their curves. A fault in one leaves the others in view."""
+        return self._knowing_parameters(form)._priors(form)
+
+    def _knowing_parameters(self, form: Filled) -> "Reading":
+        """Evidence may make a parameter of whatever a prior names, such as survival at a time, as it is read."""
+        unknown = {}
+        for prior in form.priors:
+            with suppress(InputError):
+                stated = validate(PriorSpec, prior_table(prior)[1]).on
+                unknown |= {
+                    name: stated[name] for name in stated.keys() - {MAIN_PARAMETER, *self.evidence.parameters}
+                }
+        if unknown and frozenset(unknown) not in self._widened:
+            with suppress(InputError):
+                self._widened = {frozenset(unknown): Reading(form, {"Own": unknown})}
+        return self._widened.get(frozenset(unknown), self)
+
+    def _priors(self, form: Filled) -> dict[str, Any]:
         curves = Curves(self.evidence, self.findings)
         problems, names, usable = {}, {}, []
         for row, prior in enumerate(form.priors):

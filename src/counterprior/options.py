@@ -194,5 +194,5 @@ WHERE = Option(
     'Keep only the rows of one outcome, time point or subgroup: "outcome = mortality".', parse=conditions
 )
 COLUMNS = Option('Which header holds a column: "events = deaths".', flags=("--column",), parse=definitions)
-SHEET = Option("The sheet of a workbook.")
+SHEET = Option("The sheet of a workbook, or one of the tables in an R or SAS file.")
 FREQUENCY = Option("The column that says how many patients each row stands for, in a table of counts.")

@@ -13,6 +13,9 @@ from counterprior.numerics.arrays import Array, floats
 from counterprior.numerics.draw_distance import Reweighting, between_weights
 from counterprior.numerics.draw_matrix import Block, DrawMatrix
 
+# Weights are added up as whole numbers of this many parts, which NumPy does seven times as fast as floats.
+_PARTS = 2.0**61
+
 
 class WeightedDraws(Numerical):
     """`values` is shaped (draw, *batch); the batch shares `weights`, which are equal unless given.
@@ -69,18 +72,13 @@ class WeightedDraws(Numerical):
         raise NotAvailable("Draws have no density.")
 
     def cdf(self, x: ArrayLike) -> Array:
-        def below(ascending: Array, weights: Array, points: Array) -> Array:
-            running = np.concatenate([[0], np.cumsum(weights)])
-            shares = running[np.searchsorted(ascending, points, side="right")] / running[-1]
-            return np.where(np.isnan(points), np.nan, shares)
-
-        return self._each_member(below, x)
+        return self._each_member(_shares_below, x)
 
     def quantile(self, probability: ArrayLike) -> Array:
         levels = floats(probability)
         alike = levels.size == np.prod(levels.shape[: max(levels.ndim - len(self.batch_shape), 0)])
         if not (self._equal and alike and np.isfinite(levels).all()):
-            return self._each_member(_weighted_quantile, levels)
+            return self._each_member(_weighted_quantiles, levels)
         places = np.clip(levels.reshape(-1), 0, 1) * (self._matrix.count - 1)
         ranks = np.concatenate([np.floor(places), np.ceil(places)]).astype(np.intp)
         low, high = self._matrix.ranked(self._rows, ranks).reshape(2, levels.size, -1)
@@ -143,31 +141,47 @@ class WeightedDraws(Numerical):
             return self._matrix.moments(self._rows)
         return self._matrix.weighted_moments(self._rows, self.weights[None])[:, 0]
 
-    def _each_member(self, function: Callable[[Array, Array, Array], Array], arguments: ArrayLike) -> Array:
-        """`function(sorted draws, their weights, arguments)` for each member, on the arguments that meet it."""
-        given, members = np.broadcast_arrays(arguments, np.arange(self._rows.size).reshape(self.batch_shape))
-        out = np.full(given.size, np.nan)
-        if self._known and given.size:
-            places = np.argsort(members, axis=None, kind="stable").reshape(self._rows.size, -1)
-            points = floats(given).reshape(-1)[places]
+    def _each_member(
+        self, function: Callable[[Array, Array, Array, Array], Array], arguments: ArrayLike
+    ) -> Array:
+        """`function(draws, their order, the weights, arguments)`, with a row for each of a block of members."""
+        shape, count = np.broadcast_shapes(np.shape(arguments), self.batch_shape), self._rows.size
+        if not (self._known and np.prod(shape)):
+            return np.full(shape, np.nan)
+        members = np.broadcast_to(np.arange(count).reshape(self.batch_shape), shape)
+        places = np.argsort(members, axis=None, kind="stable").reshape(count, -1)
+        points, out = np.broadcast_to(floats(arguments), shape).reshape(-1)[places], np.empty(places.size)
+        for some, values, order, has_nan in self._matrix.in_order(self._rows):
+            found = function(values, order, self.weights, points[some])
+            out[places[some]] = np.where(has_nan[:, None] | np.isnan(points[some]), np.nan, found)
+        return out.reshape(shape)
 
-            def work(block: Block) -> Array:
-                rows = zip(block.ascending, self.weights[block.order], points[block.place], strict=True)
-                return np.stack([function(*row) for row in rows], axis=-1)
 
-            out[places] = self._matrix.map(work, self._rows, "Summarising draws", infinities=True).T
-        return out.reshape(given.shape)
+def _shares_below(values: Array, order: Array, weights: Array, points: Array) -> Array:
+    running = (weights * _PARTS).astype(np.int64).take(order).cumsum(axis=1)
+    ranks = np.array(
+        [row.searchsorted(x, "right", own) for row, own, x in zip(values, order, points, strict=True)]
+    )
+    return np.where(ranks > 0, running[np.arange(len(order))[:, None], ranks - 1] / running[0, -1], 0)
 
 
-def _weighted_quantile(ascending: Array, weights: Array, levels: Array) -> Array:
+def _weighted_quantiles(values: Array, order: Array, weights: Array, levels: Array) -> Array:
     """Each draw stands at the middle of its weight, on a scale from the first draw (0) to the last (1)."""
     # A draw without weight may lie where the distribution cannot, and must not be interpolated towards.
-    held = weights > 1e-200
-    ascending, weights = ascending[held], weights[held]
-    middles = np.cumsum(weights) - (weights + weights[0]) / 2
-    places = np.interp(np.nan_to_num(levels) * middles[-1], middles, np.arange(middles.size))
-    low, high = ascending[np.floor(places).astype(np.intp)], ascending[np.ceil(places).astype(np.intp)]
-    return np.where(np.isnan(levels), np.nan, _between(low, high, places % 1))
+    if not (held := weights > 1e-200).all():
+        order = order[held.take(order)].reshape(len(order), -1)
+    halves = ((weights * (_PARTS / 2)).astype(np.int64) + 1).take(order)
+    middles = halves.cumsum(axis=1)
+    middles += middles - halves
+    first, last, each = middles[:, :1], middles[:, -1:], np.arange(len(order))[:, None]
+    wanted = np.where(
+        levels < 1, first + (np.fmin(np.fmax(levels, 0), 1) * (last - first)).astype(np.int64), last
+    )
+    low = np.array([row.searchsorted(x, "right") for row, x in zip(middles, wanted, strict=True)]) - 1
+    past = wanted - middles[each, low]
+    high = np.minimum(low + (past > 0), order.shape[1] - 1)
+    share = past / np.maximum(middles[each, high] - middles[each, low], 1)
+    return _between(values[each, order[each, low]], values[each, order[each, high]], share)
 
 
 def _between(low: Array, high: Array, share: Array) -> Array:

@@ -91,6 +91,13 @@ class DrawMatrix:
             out[:, place] = part[np.arange(first, first + place.stop - place.start), draws[:, place]]
         return np.where(self._has_nan[rows], np.nan, out)
 
+    def in_order(self, rows: Array) -> Iterator[tuple[slice, Array, Array, Array]]:
+        """For a few of `rows` at a time: their place, draws, the order of those, and whether any is NaN."""
+        self._ensure_sorted(rows)
+        for place in self._places(rows, _BLOCK_VALUES // 8):
+            some = rows[place]
+            yield place, self.values(some), self._order[some].astype(np.intp), self._has_nan[some]
+
     def map(self, work: Callable[[Block], Array], rows: Array, task: str, infinities: bool = False) -> Array:
         """`work` on every block of `rows`, on all cores, joined along the last axis of its results.
 
@@ -121,8 +128,8 @@ class DrawMatrix:
         for start, stop in pairwise([0, *breaks.tolist(), len(rows)] if len(rows) else []):
             yield slice(start, stop), self.parts[owners[start]], rows[start] - self._starts[owners[start]]
 
-    def _places(self, rows: Array) -> list[slice]:
-        size = max(_BLOCK_VALUES // self.count, 1)
+    def _places(self, rows: Array, values: int = _BLOCK_VALUES) -> list[slice]:
+        size = max(values // self.count, 1)
         return [slice(start, start + size) for start in range(0, len(rows), size)]
 
     def _ensure_sorted(self, rows: Array) -> None:

@@ -4,6 +4,9 @@ The contrasts have covariance A + τ²B, where A holds their sampling error and 
 In the basis that makes both diagonal they are independent given τ, so their density is a short sum.
 """
 
+from dataclasses import replace
+from functools import lru_cache
+
 import numpy as np
 from scipy.special import chdtrc, ndtr, ndtri
 
@@ -63,37 +66,57 @@ def _of_contrasts(network: Network, assumed: Assumptions) -> tuple[Array, Array]
     """Both p-values for the contrasts. Random effects leave no statistic shorter than the data."""
     if not all(prior.proper for prior in (*assumed.effects, assumed.tau) if prior):
         raise NotAvailable("An improper prior makes no prediction that the data could contradict.")
-    means, sds = floats([(prior.mean, prior.sd) for prior in assumed.effects]).T
-    if not np.isfinite(sds).all():
+    if not all(np.isfinite(prior.sd) for prior in assumed.effects):
         raise NotAvailable("It is computed only when every prior on an effect has an SD.")
-    arms, outcome = network.arms, network.outcome
+    arms = network.arms
     later = np.delete(np.arange(len(arms.study)), arms.first)
     later = later[floats(assumed.powers)[arms.study[later]] > 0]
     if not len(later):
         raise NotAvailable("No study has data that could contradict the prior.")
     if len(later) > _MOST_CONTRASTS:
         raise NotAvailable(f"It is computed for at most {_MOST_CONTRASTS:,} contrasts.")
+    sizes, along, squares = _diagonalised(network, replace(assumed, tau=None), tuple(later.tolist()))
+    if assumed.tau is None:
+        seen = sizes > 1e-10 * sizes[0]
+        sufficient = np.sum(along[seen] ** 2 / (1 + sizes[seen] ** 2))
+        return chdtrc(seen.sum(), sufficient), chdtrc(
+            len(later), sufficient + squares - np.sum(along[seen] ** 2)
+        )
+    scores, weights = normal_scores(161, 6.0)
+    variances = sizes**2 + assumed.tau.quantiles(ndtr(scores))[:, None] ** 2
+    levels, chi_squares = _replicates(len(sizes))
+    simulated = chi_squares * (sizes**2 + assumed.tau.quantile(levels) ** 2)
+    logs = np.vstack([along**2, simulated]) @ (-0.5 / variances).T
+    logs += np.log(weights) - np.log(variances).sum(axis=1) / 2
+    # What would underflow adds nothing, and is slow.
+    log_density = log_sum_exp(np.maximum(logs, logs.max(axis=1, keepdims=True) - 50), axis=1)
+    p_value = floats(np.mean(log_density <= log_density[0]))
+    return p_value, p_value
+
+
+@lru_cache(maxsize=4)
+def _diagonalised(
+    network: Network, assumed: Assumptions, contrasts: tuple[int, ...]
+) -> tuple[Array, Array, float]:
+    """The SD at τ = 0 along each axis of the basis, the data along it, and their whole sum of squares.
+
+    With a common effect the basis spans the effects alone, and the SDs are the priors', in standard errors.
+    """
+    arms, outcome, later = network.arms, network.outcome, np.array(contrasts)
+    means, sds = floats([(prior.mean, prior.sd) for prior in assumed.effects]).T
     first, together = arms.first[arms.study[later]], arms.study[later] == arms.study[later, None]
     design = network.design[later] - network.design[first]
     gaps = outcome.estimate[later] - outcome.estimate[first] - design @ means
     sampling = np.diag(outcome.variance[later]) + together * outcome.variance[first]
-    root = np.linalg.cholesky(sampling if assumed.tau is None else (np.eye(len(later)) + together) / 2)
-    gaps, spread = np.linalg.solve(root, gaps), np.linalg.solve(root, design * sds @ assumed.mixing)
-    if assumed.tau is None:
-        left, sizes, _ = np.linalg.svd(spread, full_matrices=False)
-        seen = sizes > 1e-10 * sizes[0]
-        along = (gaps @ left)[seen]
-        sufficient = np.sum(along**2 / (1 + sizes[seen] ** 2))
-        return chdtrc(len(along), sufficient), chdtrc(len(gaps), sufficient + gaps @ gaps - along @ along)
-    factor = np.column_stack([np.linalg.solve(root, np.linalg.cholesky(sampling)), spread])
-    left, sizes, _ = np.linalg.svd(factor, full_matrices=False)
-    scores, weights = normal_scores(161, 6.0)
-    variances = sizes**2 + assumed.tau.quantiles(ndtr(scores))[:, None] ** 2
-    cube = sobol(_REPLICATES, 1 + len(sizes), np.random.default_rng(0))
-    simulated = ndtri(cube[:, 1:]) ** 2 * (sizes**2 + assumed.tau.quantile(cube[:, :1]) ** 2)
-    squares = np.concatenate([[(gaps @ left) ** 2], simulated])
-    log_density = log_sum_exp(
-        np.log(weights) - (squares @ (1 / variances).T + np.log(variances).sum(axis=1)) / 2, axis=1
-    )
-    p_value = floats(np.mean(log_density <= log_density[0]))
-    return p_value, p_value
+    root = np.linalg.cholesky((np.eye(len(later)) + together) / 2 if arms.random else sampling)
+    own = [np.linalg.cholesky(sampling)] if arms.random else []
+    solved = np.linalg.solve(root, np.column_stack([gaps, *own, design * sds @ assumed.mixing]))
+    left, sizes, _ = np.linalg.svd(solved[:, 1:], full_matrices=False)
+    return sizes, solved[:, 0] @ left, float(solved[:, 0] @ solved[:, 0])
+
+
+@lru_cache(maxsize=1)
+def _replicates(contrasts: int) -> tuple[Array, Array]:
+    """A level of τ's prior, and a squared normal for each contrast."""
+    cube = sobol(_REPLICATES, 1 + contrasts, np.random.default_rng(0))
+    return cube[:, :1], ndtri(cube[:, 1:]) ** 2

@@ -13,6 +13,7 @@ from counterprior.numerics.draw_matrix import DrawMatrix
 # A league table with more values than this takes its quantiles from the first quarter of the draws.
 _MOST_VALUES = 2**23
 _FEWEST_KEPT = 8192
+_ROWS_AT_ONCE = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,11 +43,27 @@ class Joint:
         return Joint(self.theta[index], self.tau[index], self.extra[index])
 
 
-@lru_cache(maxsize=2)
-def _matrix(joint: Joint, rows: bytes) -> DrawMatrix:
-    """Refits on the same draws share one sort. Only the latest are kept, since a league table is large."""
-    values = joint.values(np.frombuffer(rows).reshape(-1, len(joint.extended)))
-    return DrawMatrix([values.astype(np.float32) if values.size > _MOST_VALUES // 4 else values])
+def _new_matrix(joint: Joint, rows: bytes) -> DrawMatrix:
+    every = np.frombuffer(rows).reshape(-1, len(joint.extended))
+    values = np.empty((len(every), len(joint.tau)), np.float32 if _is_large(joint, every) else np.float64)
+    for start in range(0, len(every), _ROWS_AT_ONCE):
+        values[start : start + _ROWS_AT_ONCE] = joint.values(every[start : start + _ROWS_AT_ONCE])
+    return DrawMatrix([values])
+
+
+def _is_large(joint: Joint, rows: Array) -> bool:
+    return len(rows) * len(joint.tau) > _MOST_VALUES // 4
+
+
+# Refits on the same draws share one sort. Only the latest are kept, since a league table is large.
+_SMALL_MATRICES, _LARGE_MATRICES = (lru_cache(maxsize=most)(_new_matrix) for most in (8, 3))
+
+
+def _matrix(joint: Joint, rows: Array) -> DrawMatrix:
+    """Its first rows are those asked for. Then comes τ, so that the same matrix serves with it and without."""
+    if len(rows) > 1 and not rows[-1, -1]:
+        rows = np.vstack([rows, np.arange(rows.shape[1]) == rows.shape[1] - 1])
+    return (_LARGE_MATRICES if _is_large(joint, rows) else _SMALL_MATRICES)(joint, rows.tobytes())
 
 
 class LinearDraws(WeightedDraws):
@@ -59,8 +76,8 @@ class LinearDraws(WeightedDraws):
         self._joint, self._all_weights = joint, weights / weights.sum()
         if len(weights) > _FEWEST_KEPT and len(np.atleast_2d(rows)) * len(weights) > _MOST_VALUES:
             joint, weights = joint.start, weights[: len(joint.start.tau)]
-        matrix = _matrix(joint, floats(rows).tobytes())
-        self._hold(matrix, np.arange(len(matrix)).reshape(rows.shape[:-1]), weights)
+        every = np.atleast_2d(floats(rows))
+        self._hold(_matrix(joint, every), np.arange(len(every)).reshape(rows.shape[:-1]), weights)
         self._coefficients, self._finite = rows, moments
 
     def shares_draws(self, other: Distribution) -> bool:
@@ -90,5 +107,5 @@ class LinearDraws(WeightedDraws):
         points = floats(x)
         if points.ndim > len(self.batch_shape) or np.isnan(points).any():
             return super().cdf(points)
-        values = self._matrix.parts[0].reshape(*self.batch_shape, -1)
+        values = self._matrix.parts[0][: self._rows.size].reshape(*self.batch_shape, -1)
         return floats(np.minimum(np.einsum("...n,n", values <= points[..., None], self.weights), 1))

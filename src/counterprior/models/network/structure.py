@@ -74,7 +74,14 @@ class Arms:
 
     def total(self, values: Array, axis: int = -1) -> Array:
         """Sums over the arms of each study."""
-        return np.add.reduceat(values, self.first, axis=axis)
+        if values.ndim == 1 or values.dtype.kind != "f":
+            return np.add.reduceat(values, self.first, axis=axis)
+        # Many short sums are several times as fast an arm at a time.
+        totals = values.take(self.first, axis) + values.take(self.first + 1, axis)
+        for place in range(2, self.sizes.max()):
+            longer = np.flatnonzero(self.sizes > place)
+            totals.swapaxes(axis, 0)[longer] += values.swapaxes(axis, 0)[self.first[longer] + place]
+        return np.asarray(totals)
 
     def empty(self, open_side: Array) -> Array:
         """Whether the arms of each study are all open on one side: no events at all, or nothing but events."""

@@ -26,6 +26,7 @@ _FEW_EVENTS = 10
 _MOST_REFINED = 6  # each way
 _REFINING_WORK = 1_000_000  # arms × parameters², over those refined
 _REFINEMENTS = 2
+_NEGLIGIBLE = 12.0  # how far the log weight of a value of τ has fallen
 
 
 class ThresholdSearch:
@@ -56,16 +57,18 @@ class ThresholdSearch:
             most = np.clip(_REFINING_WORK // (self.network.design.size * self.network.size), 1, _MOST_REFINED)
             for move in np.repeat(nearest[:most], _REFINEMENTS):
                 about = bias[move] if new_best[move] >= 0 else sign * self.reach
-                (bias[move],), (new_best[move],) = self._search(self._near(self.moves[move], about), 1, sign)
+                (bias[move],), (new_best[move],) = self._search(self._near(move, about), 1, sign)
         return bias, new_best
 
-    def _near(self, move: Array, about: float) -> Callable[[Array], Array]:
+    def _near(self, index: int, about: float) -> Callable[[Array], Array]:
         """The response to one move, approximated at a bias, which enters as a parameter that is known."""
-        network, one_more = self.network, ((0, 0), (0, 1))
+        network, move, one_more = self.network, self.moves[index], ((0, 0), (0, 1))
+        likely = self._response.likely_cells(index, about * np.linspace(0, 2, 21))
+        cells = (part[likely] for part in self._cells)
         within = replace(network.within, rows=np.pad(network.within.rows, one_more))
         moved = Network(network.outcome, network.arms, np.column_stack([network.design, -move]), within)
         assumed = replace(self.assumed, effects=(*self.assumed.effects, Normal(about, 1e-6)))
-        response = _Response(moved, assumed, move[None], np.pad(self.effects, one_more), *self._cells)
+        response = _Response(moved, assumed, move[None], np.pad(self.effects, one_more), *cells)
         return lambda bias: response(bias - about)
 
     def _search(self, response: Callable[[Array], Array], count: int, sign: int) -> tuple[Array, Array]:
@@ -111,6 +114,11 @@ class _Response:
         self._curvature = np.maximum(weight @ moves.T**2 - taken - np.sum(pull**2, axis=-1), 0)
         self._influence = pull @ np.swapaxes(effects @ given.root, 1, 2)
         self._means = given.mean @ effects.T
+
+    def likely_cells(self, move: int, biases: Array) -> Array:
+        """Whether each value of τ has any weight under some of these biases of one move."""
+        logs = self._log_weight + biases * (self._slope[:, [move]] - biases * self._curvature[:, [move]] / 2)
+        return np.asarray((logs > logs.max(axis=0) - _NEGLIGIBLE).any(axis=1))
 
     def __call__(self, bias: Array) -> Array:
         weights = softmax(self._log_weight + bias * (self._slope - bias * self._curvature / 2), axis=0)

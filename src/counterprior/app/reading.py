@@ -62,7 +62,7 @@ class Reading:
 
     def _knowing_parameters(self, form: Filled) -> "Reading":
         """Evidence may make a parameter of whatever a prior names, such as survival at a time, as it is read."""
-        unknown = {}
+        unknown: dict[str, Any] = {}
         for prior in form.priors:
             with suppress(InputError):
                 stated = validate(PriorSpec, prior_table(prior)[1]).on

@@ -120,7 +120,10 @@ def confirm_shape(found: Estimate, spec: Spec) -> None:
         raise Ambiguous(
             f"{found.as_text()} is lopsided, and a normal likelihood disagrees with it on whether {bound:g} is "
             "ruled out. Is it an exact interval on few events?",
-            {"an exact interval": "each arm's own data", "a normal likelihood all the same": given},
+            {
+                "an exact interval": "each arm's own data",
+                "a normal likelihood all the same": f"{given} in its place",
+            },
         )
 
 

@@ -7,7 +7,6 @@ with running_app() as app:
 """
 
 import json
-import statistics
 import subprocess
 import sys
 import time
@@ -49,6 +48,13 @@ class Client:
                     found = time.perf_counter() - start, event[AWAITED[task]]
         return found
 
+    def report_seconds(self, result):
+        start = time.perf_counter()
+        with self.post("job/write", json.dumps({"result": result["key"], "ending": "html"})) as response:
+            if b'"written"' not in (events := response.read()):
+                raise RuntimeError(events)
+        return time.perf_counter() - start
+
 
 @contextmanager
 def running_app():
@@ -58,18 +64,3 @@ def running_app():
             yield Client(next(line.strip() for line in process.stdout if "http://" in line))
         finally:
             process.terminate()
-
-
-if __name__ == "__main__":
-    start = time.perf_counter()
-    with running_app() as app:
-        print(f"Ready after {time.perf_counter() - start:.1f} s")
-        trials = [{"result": f"HR 0.{80 + step} (95% CI 0.{68 + step} to 1.0{step})"} for step in range(9)]
-        own = [[{"formula": f"ratio(0.8, 0.6{step}, 1.1)"}] for step in range(9)]
-        for title, times in {
-            "A pasted trial's first numbers": [app.timed("run", "trial", each)[0] for each in trials],
-            "The curves, after a key": [app.timed("read", "trial", trials[0], each)[0] for each in own],
-        }.items():
-            print(
-                f"{title}: first {times[0]:.3f} s, median {statistics.median(times):.3f} s, worst {max(times):.3f} s"
-            )

@@ -1,4 +1,4 @@
-"""Every job through the command line and through Python, with and without a report, on simulated inputs.
+"""Every job through the command line, Python and the app, with and without a report, on simulated inputs.
 
 The large input of each job is ten times its usual one.
 """
@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from app_client import running_app
 from harness import COMMAND, best_time, run_process
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "src/counterprior/examples"
@@ -36,6 +37,18 @@ class Job:
         import counterprior
 
         return getattr(counterprior, self.command.replace("-", "_"))(self.source, **dict(self.options))
+
+    def in_app(self, app):
+        """The seconds to the first numbers, and to the report; None if the app has no page for the job."""
+        from counterprior.registry import FORMS
+
+        if self.command not in FORMS:
+            return None, None
+        values, files = {key: str(value) for key, value in self.options}, {"data": self.source}
+        if self.command == "trial":
+            values, files = values | {"result": self.source}, {}
+        first, result = app.timed("run", self.command, values, files=files)
+        return first, first + app.report_seconds(result)
 
 
 def write(path, header, rows):
@@ -199,9 +212,17 @@ def jobs(folder, rng):
         yield Job("calibrate", f"{count:,} replicates", study, (("replicates", count),))
 
 
+def in_python(job, report):
+    results = []
+    computing = best_time(lambda: results.append(job.call()), 1, time.perf_counter)
+    return computing, computing + best_time(lambda: results[0].save(report), 1, time.perf_counter)
+
+
 def print_table():
-    print("| Command | Input | Command (s) | with HTML | Python (s) | with HTML | Peak MB | with HTML |")
-    print("|---|---|---|---|---|---|---|---|")
+    print(
+        "| Command | Input | Command (s) | with HTML | Python (s) | with HTML | App (s) | with HTML | Peak MB |"
+    )
+    print("|---|---|---|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
         report = Path(scratch, "report.html")
         listed = list(jobs(Path(scratch), np.random.default_rng(2027)))
@@ -214,16 +235,8 @@ def print_table():
             for job in listed
         ]
         listed[0].call().save(report)
-        for job, (plain, reported) in zip(listed, usages, strict=True):
-            results = []
-            computing = best_time(
-                lambda job=job, results=results: results.append(job.call()), 1, time.perf_counter
-            )
-            saving = best_time(lambda results=results: results[0].save(report), 1, time.perf_counter)
-            seconds = " | ".join(
-                f"{each:.2f}" for each in (plain.wall, reported.wall, computing, computing + saving)
-            )
-            print(
-                f"| `{job.command}` | {job.size} | {seconds} | {plain.megabytes:.0f} | {reported.megabytes:.0f} |",
-                flush=True,
-            )
+        with running_app() as app:
+            for job, (plain, reported) in zip(listed, usages, strict=True):
+                times = plain.wall, reported.wall, *in_python(job, report), *job.in_app(app)
+                seconds = " | ".join("" if each is None else f"{each:.2f}" for each in times)
+                print(f"| `{job.command}` | {job.size} | {seconds} | {reported.megabytes:.0f} |", flush=True)

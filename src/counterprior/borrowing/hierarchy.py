@@ -125,7 +125,7 @@ class _GivenTau:
         )
 
     def _log_joint(self, mean: Array, rows: Array) -> Array:
-        place = Place(self.tau[rows], rows[None], np.ones((1, len(rows))))
+        place = Place(self.tau[rows], rows)
         return self._likelihood.read(np.zeros_like(rows), place).value(mean) + self._prior.log_pdf(mean)
 
     def log_density(self, mean: Array, rows: Array) -> Array:

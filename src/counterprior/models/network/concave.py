@@ -97,6 +97,20 @@ def integrate(curves: Curves, start: Array, scale: Array, rule: int) -> Quadratu
     return Quadrature(nodes, masses / total, top + np.log(total), edges)
 
 
+def log_integral_about(value: Array, slope: Array, curvature: Array, third: Array) -> Array:
+    """Laplace's method, from each curve's expansion about a point. NaN unless it is nearly normal about there.
+
+    For a likelihood that rests on n events it errs by about 1/(12n).
+    """
+    width = 1 / np.sqrt(np.maximum(curvature, 1e-12))
+    score, skew = slope * width, third * width * width * width
+    score = np.where((np.abs(score) < 0.5) & (np.abs(skew) < 0.25), score, np.nan)
+    squares = score * score
+    return np.asarray(
+        value + np.log(width * np.sqrt(2 * np.pi)) + squares / 2 + skew * score * (squares + 3) / 6
+    )
+
+
 def _mode(curves: Curves, start: Array, scale: Array, tolerance: float) -> tuple[Array, Array]:
     def newton(index: Array | None, x: Array) -> tuple[Array, Array, Array]:
         slope, curvature = (curves if index is None else curves.take(index)).slopes(x)

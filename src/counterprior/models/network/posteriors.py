@@ -19,6 +19,7 @@ from counterprior.inference.accuracy import Accuracy
 from counterprior.inference.gaussian import Between
 from counterprior.inference.importance import Weighted
 from counterprior.inference.weights import resample
+from counterprior.models.base import draws_at
 from counterprior.models.network.arm_draws import ArmDraws, draw_arms, even_levels, independent_levels
 from counterprior.models.network.gaussian import arm_levels, pool, solve
 from counterprior.models.network.heterogeneity import short_rule, tau_posterior
@@ -159,7 +160,7 @@ class ExactPosterior(NetworkPosterior):
 
     def draw(self, n: int, rng: np.random.Generator) -> Joint:
         cube, size = sobol(n, 1 + self.network.size + self.setting.extra_dimensions, rng), self.network.size
-        tau, normals = self._tau.quantile(cube[:, 0]), ndtri(cube[:, 1:])
+        tau, normals = draws_at(self._tau, cube[:, 0]), ndtri(cube[:, 1:])
         between = Between.locate(self.network.position(self._nodes), self.network.position(tau))
         theta = between.blend(self._given.mean) + self._given.spread(between, normals[:, :size])
         return Joint(theta, tau, normals[:, size:])

@@ -14,7 +14,7 @@ from typing import Protocol
 import numpy as np
 from scipy.special import ndtri
 
-from counterprior.models.network.concave import Quadrature, integrate, rule_for
+from counterprior.models.network.concave import Quadrature, integrate, log_integral_about, rule_for
 from counterprior.models.network.gaussian import pool
 from counterprior.models.network.outcomes import Counts, Means
 from counterprior.models.network.smoothing import smoothed
@@ -24,6 +24,7 @@ from counterprior.numerics.arrays import Array, floats
 
 BATCH = 2048
 _READS = 16384  # of a table at a time, so that the work stays in the processor's cache
+_LAPLACE_EVENTS = 3, 40  # in each arm of a multi-arm study, and in all, for Laplace's method
 _CLOSER = 2.0  # times closer than usual, for the nodes of an arm that meets a wall
 # How far a flat prior is taken to carry the baseline of an empty study: past any event, or any survivor.
 _ADRIFT = 1e3
@@ -82,14 +83,27 @@ class _Study:
         )
 
     def value(self, x: Array) -> Array:
-        arms = self.arms.value(x[..., None, :] + self.offsets).sum(axis=-2)
-        return floats(arms - self.prior_precision / 2 * (x - self.prior_mean) ** 2)
+        if x.ndim > 1 and len(x) > (step := max(2 * _READS // self.offsets.size, 1)):
+            return np.concatenate([self.value(x[some]) for some in _slices(len(x), step)])
+        return self._value(x, self.arms.value(x[..., None, :] + self.offsets))
 
     def slopes(self, x: Array) -> tuple[Array, Array]:
-        slope, curvature = self.arms.slopes(x + self.offsets)
+        return self._slopes(x, *self.arms.slopes(x + self.offsets))
+
+    def expansion(self, x: Array) -> tuple[Array, Array, Array, Array]:
+        value, slope, curvature, third = self.arms.expansion(x + self.offsets)
+        return self._value(x, value), *self._slopes(x, slope, curvature), third.sum(axis=0)
+
+    def _value(self, x: Array, arms: Array) -> Array:
+        total = floats(arms.sum(axis=-2))
+        return (
+            total - self.prior_precision / 2 * (x - self.prior_mean) ** 2 if self.prior_precision else total
+        )
+
+    def _slopes(self, x: Array, slope: Array, curvature: Array) -> tuple[Array, Array]:
         return (
             slope.sum(axis=0) - self.prior_precision * (x - self.prior_mean),
-            np.maximum(curvature, 0).sum(axis=0) + self.prior_precision,
+            floats(np.maximum(curvature, 0).sum(axis=0)) + self.prior_precision,
         )
 
 
@@ -104,6 +118,8 @@ class CountStudies:
             outcome.estimate, np.where(sheer, fine, outcome.variance), arms.spread, outcome.open_side == 0
         )
         self._rules = rule_for(np.where(arms.total(sheer) > 0, 0, arms.total(outcome.information)))
+        poor = arms.total(sheer | (outcome.information < _LAPLACE_EVENTS[0]))
+        self._nearly_normal = (poor == 0) & (arms.total(outcome.information) >= _LAPLACE_EVENTS[1])
         self._empty = arms.empty(outcome.open_side)
         self._two, self._more = np.flatnonzero(arms.sizes == 2), np.flatnonzero(arms.sizes > 2)
         one, other = arms.first[self._two], arms.first[self._two] + 1
@@ -136,10 +152,7 @@ class CountStudies:
                 ]
         for study in self._more[counted[self._more]].tolist():
             arms = self.arms.first[study] + np.arange(self.arms.sizes[study])[:, None]
-            offsets = design[arms[:, 0]] @ theta
-            for draws in _slices(len(tau), BATCH):
-                found = self._integrate(arms, offsets[:, draws], rows, place.take(draws), baseline)
-                result[study, order[draws]] = found.log_integral
+            result[study] = self._of_many_arms(arms, design[arms[:, 0]] @ theta, rows, place, baseline)[back]
         if precision := baseline.precision_on("centre"):
             result += 0.5 * np.log(precision / (2 * np.pi))
         return result
@@ -154,6 +167,20 @@ class CountStudies:
             arms = self.arms.first[study] + np.arange(self.arms.sizes[study[0]])[:, None]
             quadrature = self._integrate(arms, offsets[draw, arms], rows, place.take(draw), baseline)
             result[draw, study] = quadrature.quantile(levels[draw, study])
+        return result
+
+    def _of_many_arms(
+        self, arms: Array, offsets: Array, rows: Rows, place: Place, baseline: Baseline
+    ) -> Array:
+        result, study = np.full(len(place.tau), np.nan), self.arms.study[arms[0, 0]]
+        for some in _slices(len(result), _READS // len(arms)) if self._nearly_normal[study] else ():
+            curves, start, _ = self._curves(arms, offsets[:, some], rows, place.take(some), baseline)
+            result[some] = log_integral_about(*curves.expansion(start))
+        left = np.flatnonzero(np.isnan(result))
+        for draws in map(left.__getitem__, _slices(len(left), BATCH)):
+            result[draws] = self._integrate(
+                arms, offsets[:, draws], rows, place.take(draws), baseline
+            ).log_integral
         return result
 
     def _counted(self, baseline: Baseline) -> Array:
@@ -172,6 +199,13 @@ class CountStudies:
     def _integrate(
         self, arms: Array, offsets: Array, rows: Rows, place: Place, baseline: Baseline
     ) -> Quadrature:
+        rule = int(self._rules[self.arms.study[arms[0, 0]]])
+        return integrate(*self._curves(arms, offsets, rows, place, baseline), rule)
+
+    def _curves(
+        self, arms: Array, offsets: Array, rows: Rows, place: Place, baseline: Baseline
+    ) -> tuple[_Study, Array, Array]:
+        """The integrands, with a guess at the mode and the width of each."""
         table = self._arm_table(baseline if baseline.precision_on("first") else Baseline())
         reading = table.whole(rows).read(arms, place)
         study = _Study(
@@ -183,9 +217,8 @@ class CountStudies:
         for _ in range(2 if side.any() else 0):
             guess = np.sum(weight * own, axis=0) / weight.sum(axis=0)
             weight = reading.sharpness**2 * np.where(side * (guess - own) > 0, 1e-4, 1)
-        total = weight.sum(axis=0)
-        rule = int(self._rules[self.arms.study[arms[0, 0]]])
-        return integrate(study, np.sum(weight * own, axis=0) / total, total**-0.5, rule)
+        total = floats(weight.sum(axis=0))
+        return study, np.sum(weight * own, axis=0) / total, 1 / np.sqrt(total)
 
     def _new_arm_table(self, baseline: Baseline) -> Table:
         def values(rows: Rows, row: Array, arm: Array, x: Array) -> Array:

@@ -7,12 +7,15 @@ table exact for a normal likelihood. The nodes thin out with |z| so as to reach 
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from counterprior.numerics.arrays import Array, floats
 
 SINGLE = np.float32
+_ROUNDING = 1e-3  # more than single precision can move z
 HALF = 128  # steps on each side of z = 0, of which some have a node
 BEND = 5.0
 ROW_STEP = 0.35  # in asinh(τ / unit)
@@ -38,6 +41,7 @@ def _cubic_maps() -> tuple[Array, Array]:
 
 
 _STENCIL, _MAPS = _cubic_maps()
+_SINGLE_NODES = NODES.astype(SINGLE)
 CELLS = len(_STENCIL)
 _CELL_OF_STEP = np.clip(np.searchsorted(_STEPS, np.arange(-HALF, HALF), side="right") - 1, 0, CELLS - 1)
 
@@ -69,7 +73,7 @@ class Rows:
 
     @classmethod
     def reaching(cls, tau: float, unit: float) -> "Rows":
-        return cls(unit, int(np.arcsinh(tau / unit) / ROW_STEP) + 3 if tau > 0 else 1)
+        return cls(unit, max(int(np.arcsinh(tau / unit) / ROW_STEP) + 3, 4) if tau > 0 else 1)
 
     @property
     def tau(self) -> Array:
@@ -80,23 +84,31 @@ class Rows:
             return self.at(np.zeros(len(tau), dtype=int))
         position = np.arcsinh(tau / self.unit) / ROW_STEP
         row = position.astype(int)
+        weights, first = cubic_weights(position - row), row == 0
         # Every function is even in τ, so the row before the first is the second.
-        return Place(tau, np.abs(row + np.arange(-1, 3)[:, None]), cubic_weights(position - row))
+        before, own, second, third = weights[:, first]
+        weights[:, first] = own, before + second, third, 0 * own
+        return Place(tau, np.maximum(row - 1, 0), np.repeat(weights.astype(SINGLE)[..., None], 4, axis=-1))
 
     def at(self, row: Array) -> "Place":
-        return Place(self.tau[row], row[None], np.ones((1, len(row))))
+        return Place(self.tau[row], row)
 
 
 @dataclass(frozen=True)
 class Place:
-    """Values of τ, each with the rows that it is read from and their weights."""
+    """Values of τ, each read from one `row`, or from that and the next three in single precision.
+
+    Their `weights` are by row, by value of τ, and again for each coefficient of a cubic.
+    """
 
     tau: Array
-    rows: Array
-    weights: Array
+    row: Array
+    weights: Array | None = None
 
     def take(self, index: Array | slice) -> "Place":
-        return Place(self.tau[index], self.rows[:, index], self.weights[:, index])
+        return Place(
+            self.tau[index], self.row[index], None if self.weights is None else self.weights[:, index]
+        )
 
 
 @dataclass(frozen=True)
@@ -108,8 +120,11 @@ class Frame:
     spread: Array
     peaked: Array
 
-    def width(self, which: Array, tau: Array) -> Array:
-        return floats(np.sqrt(self.variance[which] + self.spread[which] * tau**2))
+    def width(self, which: Array, tau: Array, precision: DTypeLike = float) -> Array:
+        variance, spread, square = (
+            part.astype(precision, copy=False) for part in (self.variance[which], self.spread[which], tau**2)
+        )
+        return np.asarray(np.sqrt(variance + spread * square))
 
     def grid(self, tau: Array) -> Array:
         """The x of every node, by value of τ, node and function."""
@@ -131,52 +146,70 @@ class Surface:
 
     def read(self, which: Array, place: Place) -> "Reading":
         """The functions `which`, as functions of x alone. The last axis of `which` follows `place`."""
-        width = self.frame.width(which, place.tau)
-        shape = (len(place.rows),) + (1,) * (which.ndim - 1) + (-1,)
+        cubics = self._cubics if place.weights is None else self._single
+        width = self.frame.width(which, place.tau, cubics.dtype)
         return Reading(
-            self._cubics,
-            (which * self._rows + place.rows.reshape(shape)) * CELLS,
+            cubics,
+            which * (self._rows * CELLS) + place.row * CELLS,
             place.weights,
-            self.frame.centre[which] + np.zeros_like(width),
+            np.broadcast_to(self.frame.centre[which], width.shape),
             1 / width,
-            self.frame.peaked[which] * np.log(width),
+            np.log(width) * self.frame.peaked[which].astype(cubics.dtype),
         )
+
+    @cached_property
+    def _single(self) -> Array:
+        return self._cubics.astype(SINGLE)
 
 
 @dataclass(frozen=True)
 class Reading:
     cubics: Array
     starts: Array
-    weights: Array
+    weights: Array | None
     centre: Array
     sharpness: Array
     drop: Array
 
     def take(self, index: Array) -> "Reading":
-        parts = (self.starts, self.weights, self.centre, self.sharpness, self.drop)
-        return Reading(self.cubics, *(part[..., index] for part in parts))
+        starts, *rest = (part[..., index] for part in (self.starts, self.centre, self.sharpness, self.drop))
+        return Reading(
+            self.cubics, starts, None if self.weights is None else self.weights.take(index, 1), *rest
+        )
 
     def value(self, x: Array) -> Array:
-        gap, (constant, linear, square, cube) = self._local(x)
-        return floats(constant + gap * (linear + gap * (square + gap * cube)) - self.drop)
+        return self._value(*self._local(x))
 
     def slopes(self, x: Array) -> tuple[Array, Array]:
-        gap, (_, linear, square, cube) = self._local(x)
-        slope = (linear + gap * (2 * square + 3 * gap * cube)) * self.sharpness
-        return slope, -(2 * square + 6 * gap * cube) * self.sharpness**2
+        return self._slopes(*self._local(x))
+
+    def expansion(self, x: Array) -> tuple[Array, Array, Array, Array]:
+        """The value, the `slopes` and the third derivative."""
+        gap, cubic = self._local(x)
+        third = 6 * cubic[3] * self.sharpness * self.sharpness * self.sharpness
+        return self._value(gap, cubic), *self._slopes(gap, cubic), third
+
+    def _value(self, gap: Array, cubic: Array) -> Array:
+        constant, linear, square, cube = cubic
+        return np.asarray(constant + gap * (linear + gap * (square + gap * cube)) - self.drop)
+
+    def _slopes(self, gap: Array, cubic: Array) -> tuple[Array, Array]:
+        _, linear, square, cube = cubic
+        bend = square + 3 * gap * cube
+        return (linear + gap * (square + bend)) * self.sharpness, -2 * bend * self.sharpness**2
 
     def _local(self, x: Array) -> tuple[Array, Array]:
-        z = (x - self.centre) * self.sharpness
+        z = (x - self.centre).astype(self.cubics.dtype, copy=False) * self.sharpness
         cell = _cell(z)
-        cubics = self.cubics.take(self.starts[0] + cell, axis=0)
-        if len(self.starts) > 1:
-            weights = np.repeat(self.weights[..., None], 4, axis=-1)
-            cubics *= weights[0]
-            for start, weight in zip(self.starts[1:], weights[1:], strict=True):
-                part = self.cubics.take(start + cell, axis=0)
-                part *= weight
+        cubics = self.cubics.take(index := self.starts + cell, axis=0)
+        if self.weights is not None:
+            cubics *= self.weights[0]
+            for row in range(1, 4):
+                part = self.cubics[row * CELLS :].take(index, axis=0)
+                part *= self.weights[row]
                 cubics += part
-        return z - NODES.take(cell), cubics.transpose(-1, *range(z.ndim))
+        nodes = NODES if self.weights is None else _SINGLE_NODES
+        return z - nodes.take(cell), cubics.transpose(-1, *range(z.ndim))
 
 
 class Table:
@@ -192,14 +225,15 @@ class Table:
     def covering(self, rows: Rows, place: Place, x: Array, which: Array) -> Surface:
         """The surface, ready to read each function at its row `which` of `x`, along an ascending `place`."""
         every, needed = np.arange(len(which)), np.zeros((rows.count, len(NODES), len(which)), dtype=bool)
-        starts = np.flatnonzero(np.diff(place.rows[-1], prepend=-1))
+        starts = np.flatnonzero(np.diff(place.row, prepend=-1))
         ends = np.stack([end.reduceat(x, starts, axis=1)[which].T for end in (np.minimum, np.maximum)])
         tau = np.stack([end.reduceat(place.tau, starts) for end in (np.minimum, np.maximum)])
         z = (ends[:, None] - self._frame.centre) / self._frame.width(every, tau[..., None])
+        z += _ROUNDING * (1 + np.abs(z)) * np.reshape([-1, 1], (2, 1, 1, 1))
         lowest, highest = _STENCIL[_cell(z[0].min(axis=0)), 0], _STENCIL[_cell(z[1].max(axis=0)), -1]
         nodes = np.arange(len(NODES))[:, None]
         for start, low, high in zip(starts, lowest, highest, strict=True):
-            needed[place.rows[:, start]] |= (low <= nodes) & (nodes <= high)
+            needed[place.row[start] : place.row[start] + 4] |= (low <= nodes) & (nodes <= high)
         return self._with(rows, needed)
 
     def _with(self, rows: Rows, needed: Array) -> Surface:

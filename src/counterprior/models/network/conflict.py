@@ -14,7 +14,7 @@ from counterprior.distributions import Normal
 from counterprior.errors import NotAvailable
 from counterprior.models.base import Statistic
 from counterprior.models.network.problem import Assumptions, Network
-from counterprior.numerics.arrays import Array, floats, log_sum_exp
+from counterprior.numerics.arrays import Array, floats
 from counterprior.numerics.quadrature import normal_scores
 from counterprior.numerics.sobol import sobol
 
@@ -86,10 +86,11 @@ def _of_contrasts(network: Network, assumed: Assumptions) -> tuple[Array, Array]
     variances = sizes**2 + assumed.tau.quantiles(ndtr(scores))[:, None] ** 2
     levels, chi_squares = _replicates(len(sizes))
     simulated = chi_squares * (sizes**2 + assumed.tau.quantile(levels) ** 2)
-    logs = np.vstack([along**2, simulated]) @ (-0.5 / variances).T
-    logs += np.log(weights) - np.log(variances).sum(axis=1) / 2
+    logs = (-0.5 / variances) @ np.vstack([along**2, simulated]).T
+    logs += (np.log(weights) - np.log(variances).sum(axis=1) / 2)[:, None]
+    logs -= (top := logs.max(axis=0))
     # What would underflow adds nothing, and is slow.
-    log_density = log_sum_exp(np.maximum(logs, logs.max(axis=1, keepdims=True) - 50), axis=1)
+    log_density = top + np.log(np.exp(np.maximum(logs, -50, dtype=np.float32)).sum(axis=0))
     p_value = floats(np.mean(log_density <= log_density[0]))
     return p_value, p_value
 

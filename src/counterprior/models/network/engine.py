@@ -57,8 +57,6 @@ class Engine:
             return ExactPosterior(self._setting(assumed), outcome, of_tau)
         if not isinstance(near, SampledPosterior):
             return SampledPosterior(self._setting(assumed), self._sampler.posterior(assumed))
-        if near.assumed == assumed:
-            return near
         return SampledPosterior(self._setting(assumed), self._sampler.near(assumed, near.found))
 
     def scaled(

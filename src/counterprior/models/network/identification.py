@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from enum import Enum
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -171,6 +171,7 @@ def _tail_exponent(prior: Distribution, unit: float) -> float:
     return float((near - far) / np.log(1e10)) if np.isfinite(far) else np.inf
 
 
+@lru_cache(maxsize=4)
 def finite_moments(network: Network, assumed: Assumptions) -> Array:
     """How many of its first two moments each entry of (θ, τ) has."""
     of_tau = tau_moments(network, assumed)

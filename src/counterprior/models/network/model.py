@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -73,16 +72,17 @@ class NetworkModel:
     def fit_near(
         self, known: Fit | None, priors: Priors, *, prior_power: Power = 1, likelihood_power: Power = 1
     ) -> NetworkFit:
-        assumed, plain = self.assume(priors, prior_power, likelihood_power), self.assume(priors)
+        assumed = self.assume(priors, prior_power, likelihood_power)
         self.require_proper(assumed, self.network, self.design.parameters)
-        ours = isinstance(known, NetworkFit) and known.catalogue is self.catalogue
-        near = cast(NetworkFit, known).posterior if ours else None
+        ours = known if isinstance(known, NetworkFit) and known.catalogue is self.catalogue else None
+        if ours and ours.posterior.assumed == assumed:
+            return ours
+        near = ours.posterior if ours else None
         # Draws for the plain fit serve a gentle change of powers, but would miss the tails of a large one.
-        terms = [*self.design.parameters, "effect", "tau", "baseline"]
-        of_studies = floats(assumed.powers)[~self.empty | ("baseline" in priors)]
-        powers = np.append(of_studies, [power_for(prior_power, term) for term in terms])
-        if 0 < np.abs(powers - 1).max() <= 0.25:
-            return NetworkFit(self.catalogue, self.engine.scaled(assumed, plain, near))
+        of_priors = prior_power.values() if isinstance(prior_power, Mapping) else [prior_power]
+        powers = np.append(floats(assumed.powers)[~self.empty | ("baseline" in priors)], floats([*of_priors]))
+        if 0 < np.abs(powers - 1).max(initial=0) <= 0.25:
+            return NetworkFit(self.catalogue, self.engine.scaled(assumed, self.assume(priors), near))
         return NetworkFit(self.catalogue, self.engine.posterior(assumed, near))
 
     def prior_fit(self, priors: Priors) -> NetworkFit:
@@ -103,7 +103,10 @@ class NetworkModel:
             return prior.power(power_for(prior_power, name))
 
         stated = [self.effect_prior(priors, name) for name in self.design.parameters]
-        effects = [powered(*each) for each in stated]
+        # Most effects have the same prior and the same power.
+        keys = [(id(prior), float(power_for(prior_power, name))) for name, prior in stated]
+        distinct = {key: powered(*each) for key, each in dict(zip(keys, stated, strict=True)).items()}
+        effects = [distinct[key] for key in keys]
         tied = tuple(
             place
             for place in range(len(self.design.basic))

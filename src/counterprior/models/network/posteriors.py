@@ -35,7 +35,8 @@ from counterprior.numerics.sobol import sobol
 SUMMARY_DRAWS = 2**14
 # The effective draws of each arm's η: so many over all arms, within these limits.
 _ARM_WORK, _ARM_DRAWS = 50_000, (700, 2800)
-_BLOCK = 512
+_BALANCED = 512  # the first draws of a sample are balanced in runs of this length
+_ARM_ENTRIES = 100_000  # drawn at a time
 _LEAST_EFFICIENCY = 0.35
 _NO_DATA = "A study's own effect is estimated only once its data are in."
 
@@ -194,6 +195,7 @@ class SampledPosterior(NetworkPosterior):
         super().__init__(setting)
         self.weighted, self.draws_made = (found.sample.draws.joint, found.weights), len(found.weights)
         self.found, self.accuracy, self.log_marginal = found, found.accuracy, found.log_marginal
+        self._own_arms: list[ArmDraws] = []
 
     def linear(self, rows: Array) -> Distribution:
         return _from_draws(self.setting, *self.weighted, rows)
@@ -203,40 +205,49 @@ class SampledPosterior(NetworkPosterior):
         return self.weighted[0].take(rng.permutation(self._resampled(n, rng)))
 
     def between_arms(self, earlier: Array, later: Array) -> Distribution:
-        blocks, weights = self._arms
-        effects = [block.predictors[:, later] - block.predictors[:, earlier] for block in blocks]
-        return WeightedDraws(np.concatenate(effects), weights.ravel())
+        parts, weights = self._arms(int(np.clip(_ARM_WORK // len(self.network.design), *_ARM_DRAWS)))
+        effects = [part.predictors[:, later] - part.predictors[:, earlier] for part in parts]
+        return WeightedDraws(np.concatenate(effects), np.concatenate(weights))
 
     @cached_property
     def fitted(self) -> Fitted:
-        means = [(own @ block.deviance, own @ block.outcome) for block, own in zip(*self._arms, strict=True)]
-        return Fitted(*np.sum(means, axis=0))
+        parts = zip(*self._arms(_ARM_DRAWS[0]), strict=True)
+        return Fitted(*sum(np.array([own @ part.deviance, own @ part.outcome]) for part, own in parts))
 
     def _resampled(self, n: int, rng: np.random.Generator) -> Array:
         joint, weights = self.weighted
         order = np.argsort(joint.tau if self.assumed.tau else joint.theta[:, 0])
         return np.asarray(order[resample(weights[order], n, rng)])
 
-    @cached_property
-    def _arms(self) -> tuple[list[ArmDraws], Array]:
-        """Blocks of draws of the arms, and their weights by block.
+    def _arms(self, effective: int) -> tuple[list[ArmDraws], list[Array]]:
+        """About so many effective draws of the arms, in parts, and the weights of each part.
 
         They extend the first draws of the sample, and so serve every prior that it does. Very uneven weights
         would waste most of those, and are resampled.
         """
         (joint, weights), arms = self.weighted, self.network.arms
-        wanted = np.clip(_ARM_WORK // len(arms.study), *_ARM_DRAWS) if arms.random else _ARM_DRAWS[0]
         if (efficiency := self.found.effective_size / len(weights)) > _LEAST_EFFICIENCY:
-            blocks = self.found.sample.draws.arms.setdefault(self.assumed.baseline, [])
-            places = np.arange(min(int(np.ceil(wanted / efficiency / _BLOCK)) * _BLOCK, len(weights)))
+            parts = self.found.sample.draws.arms.setdefault(self.assumed.baseline, [])
+            places = np.arange(
+                min(int(np.ceil(effective / efficiency / _BALANCED)) * _BALANCED, len(weights))
+            )
             weights = weights[places]
         else:
-            rng, count = np.random.default_rng(0), int(np.ceil(2 * wanted / _BLOCK)) * _BLOCK
-            blocks, places, weights = [], rng.permutation(self._resampled(count, rng)), np.ones(count)
-        for start in range(len(blocks) * _BLOCK, len(places), _BLOCK):
-            some = joint.take(places[start : start + _BLOCK])
-            blocks.append(self._draw_arms(some, even_levels(arms, start, start + _BLOCK)))
-        return blocks[: len(places) // _BLOCK], weights.reshape(-1, _BLOCK) / weights.sum()
+            parts, (places, weights) = self._own_arms, self._evenly
+        step = max(_ARM_ENTRIES // len(arms.study), 1)
+        for start in range(sum(len(part.outcome) for part in parts), len(places), step):
+            some = places[start : start + step]
+            parts.append(self._draw_arms(joint.take(some), even_levels(arms, start, start + len(some))))
+        ends = np.cumsum([len(part.outcome) for part in parts])
+        return parts, np.split(np.pad(weights / weights.sum(), (0, ends[-1] - len(places))), ends[:-1])
+
+    @cached_property
+    def _evenly(self) -> tuple[Array, Array]:
+        rng, count = (
+            np.random.default_rng(0),
+            int(np.clip(2 * _ARM_WORK // len(self.network.design), 1024, 8192)),
+        )
+        return rng.permutation(self._resampled(count, rng)), np.ones(count)
 
 
 class PriorOnly(NetworkPosterior):

@@ -1,7 +1,7 @@
 """A network on plain arrays, and everything that one fit of it assumes."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -60,6 +60,13 @@ class Network:
         return floats(self.unit * np.sinh(position))
 
 
+@lru_cache(maxsize=8)
+def _mixing(size: int, exchangeable: tuple[int, ...]) -> tuple[Array, Array]:
+    tied = np.isin(np.arange(size), exchangeable)
+    root = np.linalg.cholesky(np.maximum(np.outer(tied, tied) / 2, np.eye(size)))
+    return root, np.linalg.inv(root)
+
+
 @dataclass(frozen=True)
 class Assumptions:
     """Priors on θ, the prior of τ (None for a common effect), and a power for each study.
@@ -95,8 +102,7 @@ class Assumptions:
     @cached_property
     def mixing(self) -> Array:
         """The Cholesky factor of the priors' correlation matrix."""
-        tied = np.isin(np.arange(len(self.effects)), self.exchangeable)
-        return floats(np.linalg.cholesky(np.maximum(np.outer(tied, tied) / 2, np.eye(len(tied)))))
+        return _mixing(len(self.effects), self.exchangeable)[0]
 
     @cached_property
     def unmixing(self) -> Array:
@@ -105,7 +111,7 @@ class Assumptions:
             return np.eye(len(self.effects))
         precisions = self.normal[1]
         sds = np.where(precisions > 0, precisions, 1) ** -0.5
-        return floats(sds[:, None] * np.linalg.inv(self.mixing) / sds)
+        return floats(sds[:, None] * _mixing(len(self.effects), self.exchangeable)[1] / sds)
 
     def log_prior(self, theta: Array, tau: Array) -> Array:
         means, precisions = self.normal

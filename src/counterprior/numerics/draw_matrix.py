@@ -98,15 +98,14 @@ class DrawMatrix:
             some = rows[place]
             yield place, self.values(some), self._order[some].astype(np.intp), self._has_nan[some]
 
-    def map(self, work: Callable[[Block], Array], rows: Array, task: str, infinities: bool = False) -> Array:
+    def map(self, work: Callable[[Block], Array], rows: Array, task: str) -> Array:
         """`work` on every block of `rows`, on all cores, joined along the last axis of its results.
 
-        Variables with a NaN draw get NaN, and so do those with an infinite one unless `work` takes
-        `infinities`. It is handed zeros in their place.
+        Variables with a NaN draw or an infinite one get NaN. `work` is handed zeros in their place.
         """
 
         def run(place: slice) -> Array:
-            block, unusable = self._block(rows[place], place, infinities)
+            block, unusable = self._block(rows[place], place)
             return np.where(unusable, np.nan, work(block))
 
         places = self._places(rows)
@@ -136,7 +135,7 @@ class DrawMatrix:
         if (waiting := rows[~self._sorted[rows]]).size:
             self.map(lambda block: block.values[:, 0], waiting, "Sorting the draws")
 
-    def _block(self, rows: Array, place: slice, infinities: bool) -> tuple[Block, Array]:
+    def _block(self, rows: Array, place: slice) -> tuple[Block, Array]:
         values = self.values(rows)
         if self._sorted[rows].all():
             order = self._order[rows].astype(np.intp)
@@ -145,7 +144,7 @@ class DrawMatrix:
         else:
             order, positions, ascending = _sort(values)
             self._remember(rows, order, ascending)
-        unusable = self._has_nan[rows] if infinities else np.isnan(self._moments[1, rows])
+        unusable = np.isnan(self._moments[1, rows])
         values[unusable] = ascending[unusable] = 0
         return Block(place, values, order, positions, ascending), unusable
 

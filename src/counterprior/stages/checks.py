@@ -78,11 +78,18 @@ def check(sweep: Sweep, findings: Findings) -> None:
         offer_power_paths(sweep, findings, main[:1])
     if not settings.run:
         return
-    readings = [
-        row
-        for case in progress.track(sweep.cases, "Checking")
-        for row in _CaseChecks(sweep, case, settings.distance).add_to(findings)
-    ]
+    readings: list[Row] = []
+    checked: list[Case] = []
+    for case in progress.track(sweep.cases, "Checking"):
+        # Priors that differ only in a parameter that the model lacks give the very same fit.
+        same = (each for each in checked if each.fit is case.fit and each.priors.keys() == case.priors.keys())
+        if twin := next(same, None):
+            for table in (CHECKS, CONFLICT, POWER_SCALING):
+                findings.adopt(table, [row | case.tag for row in findings.rows(table, **twin.tag)])
+            readings += [row | case.tag for row in readings if twin.tag.items() <= row.items()]
+        else:
+            readings += _CaseChecks(sweep, case, settings.distance).add_to(findings)
+            checked.append(case)
     findings.defer(READINGS, lambda: readings)
     findings.describe_method(_METHOD.format(DISTANCE_NAMES[settings.distance]), *REFERENCES)
 

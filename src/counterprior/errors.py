@@ -17,10 +17,11 @@ class Ambiguous(InputError):
     def __init__(self, question: str, readings: Mapping[str, str]) -> None:
         super().__init__(question, readings)
         self.question, self.readings = question, dict(readings)
+        self.message: str | None = None  # the same question, for a caller who has no command line
 
     def __str__(self) -> str:
         choices = "; ".join(f"for {reading}, give {answer}" for reading, answer in self.readings.items())
-        return f"{self.question} F{choices[1:]}."
+        return self.message or f"{self.question} F{choices[1:]}."
 
 
 class NotAvailable(Exception):

@@ -19,7 +19,7 @@ _DISAGREES = 3
 def __getattr__(name: str) -> Callable[..., int]:
     if name.startswith("_"):
         raise AttributeError(name)
-    function = getattr(counterprior, name)
+    function = inspect.unwrap(getattr(counterprior, name))
     arguments: dict[str, Argument] = {a.name: a for a in function.arguments if not a.option.python_only}
     titles = dict.fromkeys(each.option.group for each in arguments.values())
     groups = {title: Group(title, sort_key=order) for order, title in enumerate(titles)}

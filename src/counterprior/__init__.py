@@ -25,10 +25,8 @@ __all__ += [name.replace("-", "_") for name in (*registry.KINDS, *registry.FUNCT
 
 def __getattr__(name: str) -> Any:
     """Each function is imported when it is first used, so that a command pays only for what it needs."""
-    if (kind := name.replace("_", "-")) in registry.KINDS:
-        return import_module(f"{__name__}.api.functions").function_for(kind)
-    if name in registry.FUNCTIONS:
-        return registry.FUNCTIONS[name].load()
+    if name.replace("_", "-") in registry.KINDS or name in registry.FUNCTIONS:
+        return import_module(f"{__name__}.api.public").public_function(name)
     if name == "Result":
         return import_module(f"{__name__}.api.result").Result
     if name in _PACKAGES:

@@ -110,7 +110,7 @@ def test_labelled_categories_are_their_codes_where_numbers_are_asked_for():
         )
         assert found == wanted
     keys = {"columns": {"y": "grade"}, "ignore": ["months", "status"], **ONE_PRIOR}
-    with pytest.raises(Ambiguous, match="--outcome continuous"):
+    with pytest.raises(Ambiguous, match='outcome="continuous"'):
         counterprior.arms(DATA / "haven.sav", **keys)
     found, wanted = (
         counterprior.arms(each, outcome="continuous", **keys) for each in (DATA / "haven.sav", frame)

@@ -283,7 +283,7 @@ def test_the_favoured_arm_is_checked_against_the_sign(text, better, helps):
     ],
 )
 def test_higher_is_better_is_asked_about_where_it_is_true_only_of_the_words(text):
-    with pytest.raises(Ambiguous, match="--better lower") as asked:
+    with pytest.raises(Ambiguous, match='better="lower"') as asked:
         benefit(text, better="higher")
     assert benefit(text, better="lower") > 0.95
     assert benefit(asked.value.readings["an outcome to seek"].split('"')[1], better="higher") < 0.05
@@ -297,7 +297,7 @@ def test_a_hazard_of_recovery_may_be_better_higher():
 
 def test_a_threshold_that_may_be_an_efficacy_is_asked_about():
     text = "Vaccine efficacy was 45% (95% CI 21 to 62)"
-    with pytest.raises(Ambiguous, match=r"--meaningful 0\.7") as asked:
+    with pytest.raises(Ambiguous, match=r"meaningful=0\.7") as asked:
         evidence(text, meaningful=0.3)
     assert list(asked.value.readings.values()) == ["--meaningful 0.7", "--meaningful 70"]
     assert (
@@ -309,7 +309,7 @@ def test_a_threshold_that_may_be_an_efficacy_is_asked_about():
 
 def test_a_margin_far_out_of_reach_is_asked_about():
     text = "Stent thrombosis occurred in 0.6% vs 0.4% (difference 0.2%, 95% CI -0.2 to 0.6)"
-    with pytest.raises(Ambiguous, match=r"--margin 0\.002"):
+    with pytest.raises(Ambiguous, match=r"margin=0\.002"):
         evidence(text, better="lower", margin=0.2)
     result = counterprior.trial(text, better="lower", margin=0.002, priors="flat()", checks={"run": False})
     assert result.findings.rows("probability", title="Non-inferiority")[0]["probability"] == pytest.approx(
@@ -361,7 +361,7 @@ def test_the_control_may_be_named():
     ],
 )
 def test_counts_need_a_measure_only_where_it_changes_the_question(options):
-    with pytest.raises(Ambiguous, match=r"--measure OR.*--measure RR"):
+    with pytest.raises(Ambiguous, match=r'measure="OR".*measure="RR"'):
         evidence("400/1000 vs 460/1000", **options)
     assert evidence("400/1000 vs 460/1000", measure="RR", **options)["measure"] == "RR"
     assert evidence("40/10000 vs 46/10000", **options)["measure"] == "OR"
@@ -370,7 +370,7 @@ def test_counts_need_a_measure_only_where_it_changes_the_question(options):
 def test_a_measure_is_not_asked_for_when_the_sign_is_all_or_the_text_names_one():
     assert evidence("400/1000 vs 460/1000", conclusion="ratio < 1")["measure"] == "OR"
     assert evidence("400/1000 vs 460/1000 (RR 0.87)", meaningful=0.85)["measure"] == "RR"
-    with pytest.raises(Ambiguous, match="--measure RD"):
+    with pytest.raises(Ambiguous, match='measure="RD"'):
         evidence("40/1000 vs 46/1000", margin=0.02, better="higher")
 
 
@@ -388,7 +388,7 @@ def test_a_guessed_unit_is_asked_about_where_a_threshold_casts_doubt_on_it():
 
 
 def test_a_lopsided_interval_is_asked_about_where_the_normal_contradicts_it():
-    with pytest.raises(Ambiguous, match=r"--log-estimate -2.303 --se 1.512"):
+    with pytest.raises(Ambiguous, match=r"log_estimate=-2.303, se=1.512"):
         evidence("OR 0.10 (95% CI 0.002-0.75)")
     assert evidence("OR 0.30 (95% CI 0.006-2.25)")["estimate"] == math.log(0.3)
 

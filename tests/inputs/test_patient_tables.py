@@ -66,7 +66,7 @@ def test_what_is_open_is_asked_and_the_advice_works(table, reading, wanted):
 def test_unknown_beside_yes_and_no_is_asked_about():
     table = patients("death", ("Yes", "No"))
     table.loc[[3, 50], "death"] = "Unknown"
-    with pytest.raises(Ambiguous, match='--missing "Unknown"'):
+    with pytest.raises(Ambiguous, match=r'missing=\["Unknown"\]'):
         counterprior.arms(table, **KEYS)
     found = counterprior.arms(table, missing=["Unknown"], **KEYS)
     assert medians(found) == medians(counterprior.arms(table.replace("Unknown", None), **KEYS))

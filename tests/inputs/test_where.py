@@ -127,7 +127,7 @@ def test_merged_cells_lose_no_rows():
 
 def test_outcomes_that_are_listed_are_pooled(saved):
     path = saved("study,outcome,ai,n1i,ci,n2i\nA,fatal event,9,120,15,118\nB,death,4,60,7,61\n")
-    with pytest.raises(Ambiguous, match='--where "outcome = fatal event" --where "outcome = death"'):
+    with pytest.raises(Ambiguous, match=r'where={"outcome": \["fatal event", "death"\]}'):
         counterprior.meta(path)
     result = counterprior.meta(path, where={"outcome": ["fatal event", "death"]}, effects="common")
     assert len(result.table("evidence")) == 4
@@ -174,7 +174,7 @@ def patients():
 def test_a_cdisc_file_gives_the_result_of_its_one_parameter(kind, options):
     both = patients() | ({"CNSR": [0, 0, 0, 1, 0] * 32} if kind == "survival" else {})
     analyse = getattr(counterprior, kind)
-    with pytest.raises(Ambiguous, match='--where "PARAMCD = PFS"'):
+    with pytest.raises(Ambiguous, match=r'where={"PARAMCD": "PFS"}'):
         analyse(both, **options)
     kept = analyse(both, where={"PARAMCD": "PFS"}, **options)
     alone = analyse({header: cells[80:] for header, cells in both.items()}, **options)
@@ -183,10 +183,10 @@ def test_a_cdisc_file_gives_the_result_of_its_one_parameter(kind, options):
 
 def test_a_patients_visits_and_an_arms_outcomes_are_listed():
     visits = {"AVISIT" if header == "PARAMCD" else header: cells for header, cells in patients().items()}
-    with pytest.raises(Ambiguous, match='--where "AVISIT = PFS"'):
+    with pytest.raises(Ambiguous, match=r'where={"AVISIT": "PFS"}'):
         counterprior.arms(visits, better="higher")
     arms = {"arm": ["Placebo", "Drug"] * 2, "events": [3, 4, 9, 7], "n": [20] * 4}
-    with pytest.raises(Ambiguous, match='--where "outcome = stroke"'):
+    with pytest.raises(Ambiguous, match=r'where={"outcome": "stroke"}'):
         counterprior.arms(arms | {"outcome": ["death"] * 2 + ["stroke"] * 2}, better="lower")
 
 
@@ -194,7 +194,7 @@ def test_one_scenario_of_a_sheet_of_simulations():
     gain = np.random.default_rng(1).normal(0.1, 0.05, 2000)
     sheet = {"incremental cost": 1500 + 100 * gain, "incremental QALYs": gain}
     scenarios = sheet | {"scenario": ["base", "worst"] * 1000}
-    with pytest.raises(Ambiguous, match='--where "scenario = worst"'):
+    with pytest.raises(Ambiguous, match=r'where={"scenario": "worst"}'):
         counterprior.psa(scenarios, willingness_to_pay=20_000)
     kept = counterprior.psa(scenarios, where={"scenario": "worst"}, willingness_to_pay=20_000)
     alone = counterprior.psa({name: x[1::2] for name, x in sheet.items()}, willingness_to_pay=20_000)

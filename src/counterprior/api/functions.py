@@ -1,7 +1,8 @@
 """The function of a kind of evidence, made from its keys and those of every analysis."""
 
 import inspect
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -10,10 +11,12 @@ from counterprior.api.objects import as_stated, data_name
 from counterprior.api.result import Result
 from counterprior.commands.kind import Kind
 from counterprior.commands.run import analyse
-from counterprior.errors import InputError, suggestion
+from counterprior.errors import InputError, located, suggestion
 from counterprior.inputs.files import Files
-from counterprior.options import Argument, Data, arguments_of, publish
+from counterprior.options import Argument, Data, arguments_of, is_frame, publish
 from counterprior.registry import kind_named
+
+_DEFINITION = re.compile(r"[^(]*[:=]")
 
 
 @cache
@@ -27,7 +30,7 @@ def function_for(name: str) -> Callable[..., Result]:
         """The tables and the files of the analysis that these arguments ask for, without running it."""
         for key in keywords.keys() - arguments.keys():
             raise InputError(f'there is no option "{key}". {suggestion(key, arguments)}')
-        given = inspect.signature(function).bind(*values, **keywords).arguments
+        given = _bound(function, values, keywords)
         files = Files()
         document = _document({arguments[key].path: (arguments[key], given[key]) for key in given}, files)
         document["evidence"] = {"kind": name, **kind.keys.from_arguments(document["evidence"])}
@@ -43,6 +46,36 @@ def function_for(name: str) -> Callable[..., Result]:
     return publish(function, list(arguments.values()))
 
 
+def _bound(function: Any, values: Sequence[Any], keywords: Mapping[str, Any]) -> dict[str, Any]:
+    first = [each for each in function.arguments if each.option.positional]
+    try:
+        given = inspect.signature(function).bind(*values, **keywords).arguments
+    except TypeError as error:
+        problem = str(error)
+    else:
+        texts = [each.name for each in first if each.type is str and not each.option.accepts]
+        if not (swapped := [name for name in texts if is_frame(given.get(name))]):
+            return given
+        problem = f"{swapped[0]} is a data frame"
+    order = ", then ".join(each.name for each in first) or "nothing"
+    raise InputError(
+        f"{problem}. {function.__name__}() takes {order} first, and every other argument by name."
+    )
+
+
+def _as_typed(argument: Argument, value: Any) -> Any:
+    """Text in the form that the help shows, such as "events = deaths", means what it does on the command line."""
+    parse, texts = argument.option.parse, [value] if isinstance(value, str) else value
+    if not (parse and isinstance(texts, list | tuple) and all(isinstance(each, str) for each in texts)):
+        return value
+    defines = any(_DEFINITION.match(each) for each in texts)
+    if not defines and (argument.option.convert or texts is value):
+        return value
+    with located(argument.name):
+        parsed = parse(list(texts))
+    return parsed if isinstance(value, str) or isinstance(parsed, dict) else value
+
+
 def _document(given: Mapping[tuple[str, ...], tuple[Argument, Any]], files: Files) -> dict[str, Any]:
     """The tables of the analysis file that some arguments stand for. A key overrides its table's."""
     document: dict[str, Any] = {"evidence": {}, "question": {}}
@@ -50,6 +83,7 @@ def _document(given: Mapping[tuple[str, ...], tuple[Argument, Any]], files: File
         (argument, value), table = given[path], document
         if value is None:
             continue
+        value = _as_typed(argument, value)
         if argument.option.accepts is Data:
             value = data_name(value, files, f"{argument.name}.csv")
         for step in path[:-1]:

@@ -17,6 +17,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from counterprior import registry
+from counterprior.api.public import public_function
 from counterprior.errors import InputError
 from counterprior.options import is_frame
 
@@ -55,6 +56,8 @@ def connect(package: ModuleType) -> None:
 
 
 def member(owner: Any, name: str) -> Any:
+    if owner is sys.modules["counterprior"] and name in _FUNCTIONS:
+        return _for_r(public_function(name, from_r=True))
     return _for_r(getattr(owner, name))
 
 

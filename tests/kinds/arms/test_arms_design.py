@@ -135,7 +135,7 @@ def test_a_doubtful_frequency_table_is_asked_about(outcome, count, answers):
 @pytest.mark.parametrize("visits", [["Baseline", "Week 12"], [0, 12], ["pre", "post"]])
 def test_a_baseline_is_never_averaged_with_the_outcome(visits):
     frame = {"subject": np.repeat(range(120), 2), "visit": visits * 120, "arm": ARMS, "y": range(240)}
-    with pytest.raises(InputError, match=r"such as the last visit\. For .* --where .visit = "):
+    with pytest.raises(InputError, match=r"such as the last visit\. For .* where={.visit.: "):
         difference(frame)
     with pytest.raises(Ambiguous, match="before treatment"):
         difference(frame, columns={"cluster": "subject"})
@@ -153,7 +153,7 @@ def test_a_margin_that_may_be_a_ratio_is_asked_about(answers):
 
 def test_a_rare_third_code_is_asked_about_but_a_score_is_not():
     values = ([1] * 11 + [2] * 8 + [3]) * 12
-    with pytest.raises(Ambiguous, match="--missing 3"):
+    with pytest.raises(Ambiguous, match=r'missing=\["3"\]'):
         difference({"arm": ARMS, "outcome": values})
     for frame in {"score": values}, {"outcome": [1, 2, 3] * 80}:
         assert difference({"arm": ARMS} | frame)["median"] == pytest.approx(0, abs=1e-3)

@@ -69,7 +69,7 @@ def test_patients_who_repeat_are_refused_with_their_count(header, time):
     with pytest.raises(InputError, match="40 patients appear 3 times") as refused:
         counterprior.arms(frame)
     assert "X0" not in str(refused.value)
-    assert (f'--column "cluster = {header}"' in str(refused.value)) == (time == "note")
+    assert (f'columns={{"cluster": "{header}"}}' in str(refused.value)) == (time == "note")
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ def test_a_derived_quantity_may_be_the_effect():
 
 
 def test_a_margin_far_beyond_every_draw_is_asked_about():
-    with pytest.raises(Ambiguous, match=r"--margin 0\.05"):
+    with pytest.raises(Ambiguous, match=r"margin=0\.05"):
         counterprior.draws({"rd": GAP}, better="lower", margin=5)
-    with pytest.raises(Ambiguous, match=r"--margin 0\.05"):
+    with pytest.raises(Ambiguous, match=r"margin=0\.05"):
         counterprior.draws(RISKS, margin=5, scales={"gap": "identity"}, **DERIVED)

@@ -203,7 +203,7 @@ def test_the_question_is_answered_on_either_scale_of_a_ratio(name, scale):
     options = {"better": "lower", "meaningful": 0.8, "target": 0.7, "margin": 1.1}
     with pytest.raises(Ambiguous, match="Which variable"):
         counterprior.draws(draws, **options)
-    with pytest.raises(Ambiguous, match=f'--scale "{name} = {scale}"'):
+    with pytest.raises(Ambiguous, match=f'scales={{"{name}": "{scale}"}}'):
         counterprior.draws(draws, variables=name, **options)
     result = counterprior.draws(draws, scales={name: scale}, **options)
     for title, bound in ("Non-inferiority", 1.1), ("Any benefit", 1), ("Meaningful benefit", 0.8):

@@ -139,7 +139,7 @@ ORDERED = pd.DataFrame(
 
 def test_an_ordered_outcome_is_the_same_however_it_is_given(tmp_path):
     options = QUICK | {"categories": ["fair", "good"]}
-    with pytest.raises(Ambiguous, match="--no-cumulative"):
+    with pytest.raises(Ambiguous, match="cumulative=False"):
         counterprior.meta(ORDERED, **options)
     first = counterprior.meta(ORDERED, cumulative=False, **options).fit()
     expected = {
@@ -299,7 +299,7 @@ def test_tables_that_disagree_are_stopped(arms, patients, published, own, messag
 def test_extrapolate_accepts_a_distant_population(arms, patients):
     far = arms.assign(x=3, x_sd=1, n=200, events=[150, 190])
     options = QUICK | {"patients": patients[:300], "covariates": "x"}
-    with pytest.raises(Ambiguous, match="--extrapolate"):
+    with pytest.raises(Ambiguous, match="extrapolate=True"):
         counterprior.network(far, **options)
     assert counterprior.network(far, extrapolate=True, **options).fit().accuracy.reliable
 

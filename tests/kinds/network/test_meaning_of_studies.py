@@ -101,7 +101,7 @@ def test_a_plainly_named_control_is_the_reference(control):
 @pytest.mark.parametrize("analyse", [counterprior.meta, counterprior.network])
 def test_between_two_unmarked_arms_the_control_is_asked_for(analyse):
     for options in ({}, {"measure": "RD"}):
-        with pytest.raises(Ambiguous, match=r'--reference "Heparin".*--reference "Warfarin"'):
+        with pytest.raises(Ambiguous, match=r'reference="Heparin".*reference="Warfarin"'):
             analyse(arms("Warfarin", "Heparin"), **options)
     for option in ("reference", "control"):
         fit = analyse(arms("Warfarin", "Heparin"), **FLAT, **{option: "warfarin"}).fit()
@@ -121,7 +121,7 @@ def test_a_layout_fixes_the_control_unless_the_names_say_otherwise():
 
 def test_bare_numbers_do_not_say_which_arm_is_the_control():
     numbered = table("r1,n1,r2,n2", *COUNTS.T)
-    with pytest.raises(Ambiguous, match='--reference "arm 2"'):
+    with pytest.raises(Ambiguous, match='reference="arm 2"'):
         pooled(numbered)
     assert pooled(numbered, reference="arm 2") == pytest.approx(POOLED, abs=0.02)
     assert pooled(numbered | {"OR": np.exp(-Y)}) == pytest.approx(-POOLED, abs=0.02)
@@ -149,7 +149,7 @@ def test_ratios_under_yi_are_pooled_as_ratios():
     columns = ratios, ratios * np.exp(-Z * se), ratios * np.exp(Z * se)
     assert math.exp(pooled(table("yi,ci.lb,ci.ub", *columns), measure="HR")) == pytest.approx(0.80, abs=0.005)
     rounded = table("yi,ci.lb,ci.ub", *np.round(columns, 2))
-    with pytest.raises(Ambiguous, match='--column "estimate = yi"'):
+    with pytest.raises(Ambiguous, match=r'columns={"estimate": "yi"}'):
         pooled(rounded, measure="HR")
     settled = pooled(rounded, measure="HR", columns={"estimate": "yi"})
     assert math.exp(settled) == pytest.approx(0.80, abs=0.005)
@@ -195,7 +195,7 @@ def test_a_dummy_has_no_effect_and_rival_controls_are_asked_about():
     data = table("treatment,comparator,y,se", names, ["Sham"] * 3, [1, 3, 2], [0.1] * 3)
     fit = counterprior.network(data, components=True, **FLAT).fit()
     assert ("component[Sham]" in fit, fit["component[A]"].mean) == (False, pytest.approx(1))
-    with pytest.raises(Ambiguous, match=r'--reference "Placebo".*--reference "Sham"'):
+    with pytest.raises(Ambiguous, match=r'reference="Placebo".*reference="Sham"'):
         counterprior.network(data | {"comparator": ["Sham", "Placebo", "Sham"]}, components=True)
 
 
@@ -281,7 +281,7 @@ def test_a_three_arm_trial_is_one_study_under_any_identifier(header):
 
 def test_pairs_with_no_study_are_asked_about():
     data = THREE_ARMS | {"where": ["Leeds"] * 3}
-    with pytest.raises(Ambiguous, match='--column "study = where"'):
+    with pytest.raises(Ambiguous, match=r'columns={"study": "where"}'):
         counterprior.network(data)
     fit = counterprior.network(data, columns={"study": "where"}, **FLAT).fit()
     assert fit["effect[A]"].sd == pytest.approx(0.2)
@@ -337,7 +337,7 @@ def test_a_network_asks_for_its_reference_only_where_something_rests_on_it(optio
     for order in (slice(None), slice(None, None, -1)):
         result = counterprior.network({name: cells[order] for name, cells in NETWORK.items()}, **given)
         assert rows(result, "treatments", reference=True)[0]["treatment"] == "A"
-    with pytest.raises(Ambiguous, match='--reference "A"'):
+    with pytest.raises(Ambiguous, match='reference="A"'):
         counterprior.network(NETWORK, **(given | options))
     counterprior.network(NETWORK, reference="A", **(given | options))
 

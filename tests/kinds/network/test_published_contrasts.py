@@ -41,7 +41,7 @@ def test_a_shared_parameter_model_matches_jags(case, data, keys, treatments, poi
 
 
 def test_counts_beside_a_log_ratio_need_the_measure():
-    with pytest.raises(Ambiguous, match="--measure HR"):
+    with pytest.raises(Ambiguous, match='measure="HR"'):
         counterprior.network(FILES / "counts-and-hazard-ratios.csv")
 
 

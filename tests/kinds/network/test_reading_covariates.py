@@ -92,7 +92,7 @@ def test_a_population_far_from_the_data_is_asked_about():
         options = QUICK | {"measure": "MD", "covariates": "x", "population": {"x": value}} | more
         return float(counterprior.meta(STUDIES.assign(x=x), **options).fit()["effect"].mean)
 
-    with pytest.raises(Ambiguous, match="--extrapolate"):
+    with pytest.raises(Ambiguous, match="extrapolate=True"):
         effect([10, 20, 30, 40], 100)
     assert effect([10, 20, 30, 40], 100, extrapolate=True) == pytest.approx(1.9, abs=0.01)
     assert effect(["10%", "20%", "30%", "40%"], "50%") == pytest.approx(0.9, abs=0.01)

@@ -37,7 +37,7 @@ def test_headers_that_state_the_roles_win(less, more):
 
 def test_a_placebo_in_the_treatments_place_is_asked_about():
     data = ratios() | {"Intervention": ["Placebo"] * 4, "Control": ["Drug"] * 4}
-    with pytest.raises(Ambiguous, match='--reference "Placebo"'):
+    with pytest.raises(Ambiguous, match='reference="Placebo"'):
         pooled(data)
     assert pooled(data, reference="Placebo") == pytest.approx(-POOLED)
 

@@ -178,7 +178,7 @@ def test_a_models_workbook_with_titles_two_rows_of_headers_and_summaries(tmp_pat
     assert_clean(result)
     assert any("rows 408 to 409 are not draws" in each for each in result.warnings)
     unclear = workbook(tmp_path / "unclear.xlsx", One=trace, Two=sheet)
-    with pytest.raises(Ambiguous, match='--sheet "Two"'):
+    with pytest.raises(Ambiguous, match=r'sheet=\["Two"\]'):
         psa(unclear)
     assert_clean(psa(unclear, sheet="Two"))
     with pytest.raises(InputError, match="cycles"):
@@ -229,21 +229,33 @@ STATED = {"cost": {"SoC": "w", "Drug": "y"}, "effect": {"SoC": "x", "Drug": "z"}
 @pytest.mark.parametrize(
     ("sheet", "given", "question", "answer", "winner"),
     [
-        (CLEAN, {"willingness_to_pay": None}, "--willingness-to-pay", {"willingness_to_pay": 2e4}, "Drug"),
-        (CODED, {}, "--cost", STATED | {"better": "higher"}, "Drug"),
-        (CODED, STATED, "--better higher", {"better": "higher"}, "Drug"),
-        ({**INPUTS, "Cost": PRICE, "QALYs": GAIN}, {}, "--increments", {"increments": True}, "Intervention"),
+        (
+            CLEAN,
+            {"willingness_to_pay": None},
+            "willingness_to_pay=20000",
+            {"willingness_to_pay": 2e4},
+            "Drug",
+        ),
+        (CODED, {}, "cost=", STATED | {"better": "higher"}, "Drug"),
+        (CODED, STATED, 'better="higher"', {"better": "higher"}, "Drug"),
+        (
+            {**INPUTS, "Cost": PRICE, "QALYs": GAIN},
+            {},
+            "increments=True",
+            {"increments": True},
+            "Intervention",
+        ),
         (
             {**INPUTS, "c1": C1, "e1": E1, "c2": C0, "e2": E0},
             {},
-            '--comparator "2"',
+            'comparator="2"',
             {"comparator": "2"},
             "1",
         ),
         (
             CLEAN.assign(**AE),
             {"inputs": list(INPUTS)},
-            'for two inputs, give --strategy "SoC" --strategy "Drug"',
+            r'for two inputs, give strategies=\["SoC", "Drug"\]',
             {"strategies": ["SoC", "Drug"]},
             "Drug",
         ),
@@ -278,7 +290,7 @@ def test_what_is_not_plain_is_asked_and_the_answer_works(sheet, given, question,
         (CLEAN, {"margin": 1}, "no option"),
         (CLEAN, {"question": {"margin": 1}}, "not used"),
         (CLEAN, {"priors": "normal(0, 1)"}, "which input"),
-        (CLEAN, {"priors": {"Low": {"gain": "normal(0, 1)"}}}, "--drawn-from"),
+        (CLEAN, {"priors": {"Low": {"gain": "normal(0, 1)"}}}, "drawn_from="),
         (CLEAN, {"drawn_from": {"price": "gamma(25, 60)"}}, "was not drawn from"),
         (CLEAN, {"inputs": ["cost_SoC"]}, "cannot be an input"),
     ],
@@ -349,7 +361,7 @@ def test_a_total_comes_before_inputs_that_are_named_like_costs(total):
 def test_rival_costs_are_asked_about_and_the_answer_works(rival):
     costs = {name: rival.format(name) for name in ("SoC", "Drug")}
     sheet = INPUTS | PARTS | {costs["SoC"]: C0, costs["Drug"]: C1}
-    with pytest.raises(Ambiguous, match=f'--cost "Drug = {costs["Drug"]}" --effect "Drug = qaly_Drug"'):
+    with pytest.raises(Ambiguous, match=f'"Drug": "{costs["Drug"]}"}}, effect=.*"Drug": "qaly_Drug"'):
         psa(sheet)
     assert_clean(psa(sheet, cost=costs, effect={name: f"qaly_{name}" for name in costs}), inputs=WITH_PARTS)
 

@@ -87,7 +87,7 @@ def test_doubts_are_asked_about_and_each_answer_works(changes, formula, question
     ("changes", "formula", "options", "message"),
     [
         ({}, "score ~ arm + agee", {}, 'Did you mean "age"'),
-        ({}, "score ~ age", {"better": "lower"}, "--treatment"),
+        ({}, "score ~ age", {"better": "lower"}, "treatment="),
         ({}, "score ~ arm + log(falls)", {}, "log of zero"),
         ({}, "score ~ arm", {"likelihoods": "poisson()"}, "needs a count"),
         ({}, "falls ~ arm", {"likelihoods": ["poisson()", "normal()"]}, "different kinds of outcome"),

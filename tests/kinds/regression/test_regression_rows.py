@@ -22,12 +22,12 @@ SLEEP["extra"] = [
 
 @pytest.mark.parametrize("header", ["Freq", "n", "No. of patients", "weight", "Anzahl"])
 def test_a_column_of_counts_is_asked_about(header):
-    with pytest.raises(Ambiguous, match=f'--frequency "{header}"'):
+    with pytest.raises(Ambiguous, match=f'frequency="{header}"'):
         fit(STREPTOMYCIN.assign(**{header: COUNTS}), "score ~ arm")
 
 
 def test_counts_with_an_empty_cell_left_out_are_asked_about():
-    with pytest.raises(Ambiguous, match='--frequency "count"'):
+    with pytest.raises(Ambiguous, match='frequency="count"'):
         fit(STREPTOMYCIN.assign(count=COUNTS).drop(3), "score ~ arm")
 
 

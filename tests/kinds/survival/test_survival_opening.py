@@ -41,7 +41,7 @@ def test_a_status_that_censors_nearly_everyone_early_is_asked_about(quick):
     rng = np.random.default_rng(0)
     data = pd.DataFrame({"arm": ["Placebo", "Drug"] * 60, "days": rng.exponential(120, 120)})
     dead = rng.random(120) < 0.9
-    with pytest.raises(Ambiguous, match=r'most patients are censored.*--event "0"'):
+    with pytest.raises(Ambiguous, match=r'most patients are censored.*event=\["0"\]'):
         quick(data.assign(status=1 * ~dead))
     assert quick(data.assign(status=1 * ~dead), event=0).table("evidence").events.sum() == dead.sum()
     assert quick(data.assign(died=1 * ~dead)).table("evidence").events.sum() == 120 - dead.sum()
@@ -49,7 +49,7 @@ def test_a_status_that_censors_nearly_everyone_early_is_asked_about(quick):
 
 def test_a_table_of_counts_is_asked_about_and_then_matches_its_patients(quick):
     counts = GEHAN.value_counts().reset_index()
-    with pytest.raises(Ambiguous, match='--frequency "count"'):
+    with pytest.raises(Ambiguous, match='frequency="count"'):
         quick(counts)
     assert quick(counts, frequency="count").table("cox").log_hr.item() == pytest.approx(
         quick(GEHAN).table("cox").log_hr.item()

@@ -44,7 +44,7 @@ def test_plain_codings_are_read(colon, quick, coding):
     ],
 )
 def test_doubtful_codings_are_asked_about(colon, quick, coding):
-    with pytest.raises(Ambiguous, match=f'--event "{coding[1]}"'):
+    with pytest.raises(Ambiguous, match=rf'event=\["{coding[1]}"\]'):
         quick(_coded(colon, *coding))
     settled = quick(_coded(colon, *coding), event=str(coding[1]))
     assert settled.table("cox").log_hr.item() == pytest.approx(LOG_HR, abs=1e-5)
@@ -55,7 +55,7 @@ def test_doubtful_codings_are_asked_about(colon, quick, coding):
 )
 def test_a_horizon_in_years_is_never_read_in_another_unit(colon, posterior, header, factor):
     data = colon[["arm", "died"]].assign(**{header: factor * colon.years})
-    with pytest.raises(Ambiguous, match='--horizon "20 years"'):
+    with pytest.raises(Ambiguous, match='horizon="20 years"'):
         posterior(data, horizon=20)
     unit = {"time_unit": "months" if factor == 12 else "days"}
     expected, converted = (
@@ -73,7 +73,7 @@ def test_outside_evidence_in_another_unit_is_asked_about(colon, posterior):
     expected = posterior(colon, horizon=20, external=REGISTRY)["mean"]["survival[Obs, 20]"]
     in_months = REGISTRY.assign(start=12 * REGISTRY.start, stop=12 * REGISTRY.stop)
     for data, horizon, registry, unit in (monthly, 240, REGISTRY, "years"), (colon, 20, in_months, "months"):
-        with pytest.raises(Ambiguous, match=f"--outside-unit {unit}"):
+        with pytest.raises(Ambiguous, match=f'outside_unit="{unit}"'):
             posterior(data, horizon=horizon, external=registry)
         found = posterior(data, horizon=horizon, external=registry, outside_unit=unit)
         assert found["mean"][f"survival[Obs, {horizon}]"] == pytest.approx(expected, abs=1e-3)
@@ -115,7 +115,7 @@ def test_a_time_of_zero_is_kept(colon, quick):
         (lambda d: d.assign(start=0.01), {}, "Late entry"),
         (lambda d: pd.concat([d.assign(patient=d.index)] * 2), {}, "counted each time"),
         (lambda d: d, {"horizon": 7305}, "longer than a life"),
-        (lambda d: d, {"discount": 3.5}, "--discount 0.035"),
+        (lambda d: d, {"discount": 3.5}, "discount=0.035"),
         (lambda d: d, {"waning": [5, 3]}, "before it starts"),
         (lambda d: d, {"external_weight": 0.5}, "no effect without external"),
         (lambda d: d, {"external": REGISTRY.assign(start=10, n=200)}, "counted twice"),
@@ -157,7 +157,7 @@ def test_a_figure_that_contradicts_itself_is_refused(colon, quick):
     points, at_risk = _figure(colon, 1, 0)
     assert quick(points, at_risk=at_risk).plot("rebuilt").axes
     for curve, counts, message in [
-        (points, None, "--at-risk"),
+        (points, None, "at_risk="),
         (points.assign(survival=100 - points.survival), at_risk, "It rises"),
         (points, at_risk.assign(time=12 * at_risk.time), "one unit"),
         (points, at_risk.assign(arm=at_risk.arm[::-1].to_numpy()), "Check that the arms"),
@@ -206,7 +206,7 @@ def test_an_event_that_may_be_sought_is_asked_about(colon, quick, header, names)
         _named(colon, header, **names),
         {"columns": {"event": header}, "likelihoods": "exponential()"},
     )
-    with pytest.raises(Ambiguous, match="--better lower"):
+    with pytest.raises(Ambiguous, match='better="lower"'):
         quick(data, **options)
     assert "longer survival is better" in quick(data, better="higher", **options).summary[0]
     summary = " ".join(quick(data, better="lower", horizon=20, **options).summary)
@@ -248,7 +248,7 @@ def test_yearly_hazards_on_a_monthly_grid(colon, posterior):
 
 def test_waning_beyond_the_horizon_is_asked_about(colon, posterior):
     monthly = colon[["arm", "died"]].assign(months=12 * colon.years)
-    with pytest.raises(Ambiguous, match='--waning "5 to 8"'):
+    with pytest.raises(Ambiguous, match=r'waning=\["5 to 8"\]'):
         posterior(monthly, horizon="20 years", waning="60 to 96")
     waned, lasting = (posterior(monthly, horizon="20 years", waning=each) for each in ("5 to 8", None))
     assert waned["mean"]["difference"] < lasting["mean"]["difference"] - 0.1

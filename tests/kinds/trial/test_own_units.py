@@ -48,14 +48,14 @@ def test_thresholds_in_the_results_own_unit(text, key, typed, bound):
 
 
 def test_what_the_unit_leaves_open_is_asked():
-    with pytest.raises(Ambiguous, match=r'"ratio < 0\.7".*--margin 1\.3'):
+    with pytest.raises(Ambiguous, match=r'"ratio < 0\.7".*margin=1\.3'):
         counterprior.trial(VACCINE, margin=30)
-    with pytest.raises(Ambiguous, match=r"--margin 0\.02 --meaningful -0\.003"):
+    with pytest.raises(Ambiguous, match=r"margin=0\.02, meaningful=-0\.003"):
         counterprior.trial("RD 0.2% (95% CI -1.4 to 1.8)", better="lower", margin=2, meaningful=-0.3)
 
 
 def test_only_the_picked_results_words_count():
     text = "Survival was longer (HR 0.70; 95% CI 0.55 to 0.89), and discharge came sooner (HR 1.30; 1.10 to 1.54)."
     assert statements(counterprior.trial(text, pick=2, better="higher", **FLAT))["Any benefit"] == "ratio > 1"
-    with pytest.raises(Ambiguous, match="--better lower"):
+    with pytest.raises(Ambiguous, match='better="lower"'):
         counterprior.trial(text, pick=1, better="higher")

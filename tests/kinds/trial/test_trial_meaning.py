@@ -106,13 +106,13 @@ def test_a_margin_makes_non_inferiority_the_conclusion(result, keys, boundary, h
 @pytest.mark.parametrize(
     ("result", "keys", "advice"),
     [
-        ("HR 0.82 (95% CI 0.68 to 0.99)", {"meaningful": 1.3}, "--better lower --margin 1.3"),
-        ("HR 1.21 (95% CI 1.02 to 1.44)", {"meaningful": 1.3}, "--better lower --margin 1.3"),
-        ("RR 1.5 (95% CI 1.2 to 1.9)", {"meaningful": 0.9}, "--better higher --margin 0.9"),
-        ("HR 0.82 (95% CI 0.68 to 0.99)", {"margin": 1.3}, "--better lower"),
-        ("RR 0.9 (95% CI 0.7 to 1.16)", {"better": "higher", "margin": 0.1}, "--measure RD"),
-        ("RR 0.87 (95% CI 0.75 to 1.01)", {"meaningful": 15}, "--meaningful 0.85"),
-        ("RD 0.2% (95% CI -0.4 to 0.8)", {"better": "lower", "margin": 0.75}, "--margin 0.0075"),
+        ("HR 0.82 (95% CI 0.68 to 0.99)", {"meaningful": 1.3}, 'better="lower", margin=1.3'),
+        ("HR 1.21 (95% CI 1.02 to 1.44)", {"meaningful": 1.3}, 'better="lower", margin=1.3'),
+        ("RR 1.5 (95% CI 1.2 to 1.9)", {"meaningful": 0.9}, 'better="higher", margin=0.9'),
+        ("HR 0.82 (95% CI 0.68 to 0.99)", {"margin": 1.3}, 'better="lower"'),
+        ("RR 0.9 (95% CI 0.7 to 1.16)", {"better": "higher", "margin": 0.1}, 'measure="RD"'),
+        ("RR 0.87 (95% CI 0.75 to 1.01)", {"meaningful": 15}, "meaningful=0.85"),
+        ("RD 0.2% (95% CI -0.4 to 0.8)", {"better": "lower", "margin": 0.75}, "margin=0.0075"),
         ("20/180 vs 8/185", {"measure": "RD", "conclusion": "difference < 5"}, "0.05"),
         ("20/180 vs 8/185", {"measure": "RR", "probabilities": ["abs(difference) < 2"]}, "0.02"),
         ("RR 0.87 (95% CI 0.75 to 1.01)", {"conclusion": "effect < 1"}, "log(1)"),
@@ -183,9 +183,9 @@ def test_the_summary_opens_with_a_prior_on_the_wrong_scale(result, prior, words)
 def test_under_a_margin_the_arm_that_goes_without_may_be_the_one_on_test():
     text = "Relapse occurred in 30 of 400 patients given no radiotherapy and 18 of 400 given radiotherapy"
     keys = {"measure": "RD", "better": "lower", "margin": 0.05}
-    with pytest.raises(Ambiguous, match="--control"):
+    with pytest.raises(Ambiguous, match="control="):
         counterprior.trial(text, **keys)
     assert chances(counterprior.trial(text, **keys, control="radiotherapy"), "Non-inferiority")["Flat"] < 0.9
     rows = {"arm": ["no radiotherapy", "radiotherapy"], "events": [30, 18], "n": [400, 400]}
-    with pytest.raises(Ambiguous, match="--control"):
+    with pytest.raises(Ambiguous, match="control="):
         counterprior.arms(rows, better="lower", margin=0.05)

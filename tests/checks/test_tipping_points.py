@@ -161,3 +161,15 @@ def test_the_critical_prior_that_is_reported_holds_under_the_analysis_own_likeli
     row = under("normal(0, 1)").findings.rows("credibility")[-1]
     below = under(f"normal({row['mean']}, {row['sd']})").fit()["effect"].cdf(0)
     assert (row["challenge"], max(below, 1 - below)) == (challenge, pytest.approx(0.975, abs=1e-5))
+
+
+def test_a_tipping_point_names_its_likelihood_where_there_are_several():
+    result = counterprior.trial(
+        "HR 0.70 (0.52-0.94)",
+        better="lower",
+        priors={"Sceptical": "normal(0, width)", "Flat": "flat()"},
+        likelihoods={"Normal": "normal()", "Heavy": "student_t(df=3)"},
+        dials={"width": {"value": 1, "from": 0.05, "to": 2}},
+    )
+    said = [sentence for sentence in result.summary + result.details if "holds only when" in sentence]
+    assert said[0].startswith('Under "Sceptical" with the likelihood "Normal", the conclusion')

@@ -105,7 +105,10 @@ def _map_rows(case: Case, statement: str, pair: tuple[str, str], found: Map) -> 
 
 
 def _sentence(sweep: Sweep, case: Case, dial: str, found: Scan, rows: list[Row]) -> str:
-    under = f'Under "{case.prior}", the' if len(sweep.community) > 1 else "The"
+    named = [f'"{case.prior}"'] if len(sweep.community) > 1 else []
+    if len(sweep.likelihoods) > 1:
+        named.append(f'the likelihood "{case.likelihood}"')
+    under = f"Under {' with '.join(named)}, the" if named else "The"
     start, title = f"{under} conclusion {rows[0]['statement']}", sweep.spec.dials[dial].title
     title = f'"{title}"' if title else dial
     if len(found.crossings) == 1 and not found.unknown:

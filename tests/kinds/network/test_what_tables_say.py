@@ -187,3 +187,11 @@ def test_a_study_in_which_everyone_had_the_event_is_named_under_a_risk_ratio():
     for measure, named in (("RR", True), ("OR", False)):
         result = counterprior.meta(studies, measure=measure, effects="common", priors="normal(0, 2)")
         assert ("Every patient in B had the event" in result.summary[0]) is named
+
+
+def test_the_range_in_a_new_study_is_called_an_interval_at_its_level():
+    studies = {"study": list("ABC"), "y": [-0.4, -0.3, 0.1], "se": [0.2, 0.2, 0.3]}
+    result = counterprior.meta(
+        studies, measure="HR", level=0.8, priors="half_normal(0.5)", checks={"run": False}
+    )
+    assert "In a new study, the hazard ratio's 80% interval is" in " ".join(result.summary + result.details)

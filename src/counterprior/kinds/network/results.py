@@ -174,7 +174,8 @@ def _say_heterogeneity(sweep: NetworkSweep, findings: Findings) -> None:
     for row in findings.rows(POSTERIOR, quantity="predicted", **sweep.primary.tag):
         label = findings.label("effect")
         findings.say(
-            f"The {in_sentence(label.title)} in a new study could be anywhere from "
+            f"In a new study, the {in_sentence(label.title)}'s "
+            f"{wording.given(100 * sweep.question.level)}% interval is "
             f"{wording.interval(row['lower'], row['upper'], label)}.",
             Part.HANGS_ON,
         )

@@ -165,7 +165,7 @@ def _describe(sweep: SurvivalSweep, findings: Findings) -> None:
                 "Waning starts within the follow-up, where it overrides what the trial saw.", Part.DETAIL
             )
     elif sweep.evidence.extrapolates:
-        findings.say("The effect is supposed never to wane.", Part.HANGS_ON)
+        findings.say("The effect is assumed never to wane.", Part.HANGS_ON)
 
 
 def _say(sweep: SurvivalSweep, findings: Findings) -> None:

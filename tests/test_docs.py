@@ -13,7 +13,8 @@ from counterprior import limits, registry
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-RUNNABLE = [page for page in PAGES if page.parent.name == "guides" or page.name in ("README.md", "python.md")]
+RUNNABLE_REFERENCE = ("README.md", "python.md", "reports.md", "inputs.md", "engine.md")
+RUNNABLE = [page for page in PAGES if page.parent.name == "guides" or page.name in RUNNABLE_REFERENCE]
 RUNNABLE.remove(ROOT / "docs" / "guides" / "r.md")  # tests/api/test_from_r.py runs it
 BLOCK = re.compile(r"^```(\w+)([^\n]*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 FLAG = re.compile(r"(?<![\w-])--[a-z][a-z0-9-]*")

@@ -35,6 +35,13 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.NotEq: operator.ne,
 }
 
+# Changing only the name would turn a vague prior into a narrow one.
+_BY_PRECISION = {
+    "dnorm": "dnorm(0, 0.01) is normal(0, 10)",
+    "dlnorm": "dlnorm(0, 0.01) is log_normal(0, 10)",
+    "dt": "dt(0, 0.01, 3) is student_t(3, 0, 10)",
+}
+
 
 class Formula:
     """Arithmetic, comparisons and calls, and nothing that could run code. Every number is a float.
@@ -147,7 +154,12 @@ class _Evaluation:
     def call(self, node: ast.Call) -> Any:
         name = _callee(node)
         if name not in self.functions:
-            raise InputError(f'there is no "{name}()". {suggestion(name, self.functions)}')
+            advice = suggestion(name, self.functions)
+            if name in _BY_PRECISION:
+                advice = (
+                    f"JAGS and BUGS state a precision, where ours take an SD: their {_BY_PRECISION[name]}."
+                )
+            raise InputError(f'there is no "{name}()". {advice}')
         return self.apply(self.functions[name], node)
 
     def apply(self, function: Callable[..., Any], node: ast.Call) -> Any:

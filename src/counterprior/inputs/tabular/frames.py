@@ -1,6 +1,7 @@
 """Columns of cells from a pandas or polars frame, or a mapping of lists. Neither library is imported."""
 
 from collections.abc import Mapping, Sequence
+from itertools import combinations
 from typing import Any
 
 from counterprior.errors import InputError
@@ -39,6 +40,7 @@ def without_empty_rows(columns: dict[str, Sequence[Cell]]) -> Body:
 
 def _named_columns(frame: Any) -> list[tuple[object, Any]]:
     if isinstance(frame, Mapping):
+        _require_one_index(frame)
         return list(frame.items())
     if hasattr(frame, "iloc") and hasattr(frame, "columns"):  # pandas, whose index may hold the labels
         levels = [(name, frame.index.get_level_values(level)) for level, name in enumerate(frame.index.names)]
@@ -54,6 +56,17 @@ def _named_columns(frame: Any) -> list[tuple[object, Any]]:
     raise InputError(
         f"a {type(frame).__name__} is not a table. Pass a file's path, or a pandas or polars frame."
     )
+
+
+def _require_one_index(columns: Mapping[Any, Any]) -> None:
+    """Rows are joined by position, where pandas would join its series by the labels that they share."""
+    series = [(name, values.index) for name, values in columns.items() if hasattr(values, "iloc")]
+    for (one, index), (other, its) in combinations(series, 2):
+        if len(index) == len(its) and not index.equals(its) and index.isin(its).any():
+            raise InputError(
+                f'the series "{one}" and "{other}" have different indexes. To join their rows by label, give '
+                "pandas.DataFrame(columns); to join them by position, give each as .to_numpy()."
+            )
 
 
 def _cells(values: Any, header: str) -> list[Cell]:

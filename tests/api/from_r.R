@@ -41,6 +41,45 @@ for (form in forms) {
   stopifnot(same(given, from_file), same(given, from_file, "convergence"))
 }
 
+# A list of variables, as from extract() or sims.list, counts its elements as R does.
+variables <- list(b = cbind(b), theta = outer(b, 1:3), S = outer(b, matrix(1:4, 2)), lprior = dnorm(b, 0, 3, log = TRUE))
+colnames(variables$theta) <- c("p", "q", "r")
+means <- function(...) with(cp$draws(..., checks = quick)$table("posterior"), setNames(mean, quantity))
+stopifnot(
+  all.equal(means(variables, variables = c("b", "theta[1]", "S[1,2]")), c(b = 1, "theta[1]" = 1, "S[1,2]" = 3) * mean(b)),
+  all.equal(means(outer(b, 1:2)), c("x[1]" = 1, "x[2]" = 2) * mean(b)),
+  refused(cp$draws(lm(change ~ arm, trial)), "of class lm")
+)
+if (requireNamespace("rjags", quietly = TRUE)) {
+  code <- textConnection("model { for (i in 1:3) { m[i] ~ dnorm(i, 100) } \n s ~ dnorm(9, 100) }")
+  seeds <- lapply(1:2, function(i) list(.RNG.name = "base::Mersenne-Twister", .RNG.seed = i))
+  jags <- rjags::jags.model(code, inits = seeds, n.chains = 2, quiet = TRUE)
+  samples <- rjags::jags.samples(jags, c("m", "s"), 500, progress.bar = "none")
+  stopifnot(all.equal(means(samples), setNames(c(apply(samples$m, 1, mean), mean(samples$s)), c(sprintf("m[%d]", 1:3), "s"))))
+}
+
+# A column of Surv() is its time and status, and other matrices are left out.
+if (requireNamespace("survival", quietly = TRUE)) {
+  timed <- data.frame(arm = trial$arm, time = rexp(80), status = rbinom(80, 1, 0.7))
+  packed <- data.frame(arm = timed$arm, os = survival::Surv(timed$time, timed$status))
+  packed$basis <- poly(trial$baseline, 2)
+  follow <- function(data) cp$survival(data, likelihoods = "exponential()", priors = "flat()", checks = quick)
+  stopifnot(same(suppressWarnings(follow(packed)), follow(timed)))
+  stopifnot(grepl("left out: basis", tryCatch(follow(packed), warning = conditionMessage)))
+}
+
+# What metafor's escalc() gives knows its measure.
+effects <- data.frame(yi = c(-0.4, -0.3, 0.1), vi = c(0.1, 0.05, 0.08))
+escalc <- structure(effects, class = c("escalc", "data.frame"))
+attr(escalc$yi, "measure") <- "RR"
+pool <- function(...) cp$meta(..., effects = "common", checks = quick)
+stopifnot(identical(pool(escalc)$summary, pool(effects, measure = "RR")$summary))
+
+# A question's answer is R.
+studies <- data.frame(study = c(1, 1, 2, 2), arm = c("Placebo", "Drug"), k = c(9, 4, 8, 5), n = 30)
+stopifnot(refused(cp$meta(studies), 'give columns = list\\(events = "k"\\)'))
+stopifnot(length(cp$meta(studies, columns = list(events = "k"), effects = "common", checks = quick)$summary) > 0)
+
 # Missing values of every type, in a tibble with dates.
 patients <- tibble::tibble(
   arm = trial$arm, change = trial$change, seen = as.Date("2020-01-01") + c(NA, 1:79),

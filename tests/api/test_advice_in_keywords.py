@@ -51,6 +51,15 @@ def test_labels_come_through_whole(label):
     assert {"reference": label} in answers(asked(counterprior.meta, arms))
 
 
+def test_a_ladder_takes_the_answer_to_its_question():
+    earlier = {"study": list("aabb"), "week": [8, 12] * 2, "events": [2, 5, 3, 9], "n": [20] * 4}
+    question = asked(counterprior.single_arm, 3, 9, community=counterprior.ladder(earlier), **QUICK)
+    community = counterprior.ladder(earlier, **answers(question)[0])
+    kept = counterprior.ladder({header: cells[::2] for header, cells in earlier.items()})
+    one, other = (counterprior.single_arm(3, 9, community=each, **QUICK) for each in (community, kept))
+    assert one.tables["posterior"] == other.tables["posterior"]
+
+
 def test_the_command_keeps_its_flags(command, tmp_path):
     (path := tmp_path / "s.csv").write_text("study,treatment,events,n\na,A,1,9\na,B,2,9\nb,A,3,9\nb,B,2,9\n")
     assert '--reference "A"' in command("meta", path)[2]
@@ -67,6 +76,7 @@ def test_an_analysis_file_is_told_its_keys():
     ("kind", "text", "python", "r"),
     [
         ("meta", '--column "n = Total N"', 'columns={"n": "Total N"}', 'columns = list(n = "Total N")'),
+        ("single_arm", "where={'week': '8'}", "where={'week': '8'}", 'where = list(week = "8")'),
         ("meta", "--no-cumulative.", "cumulative=False.", "cumulative = FALSE."),
         ("meta", "--category a --category b", 'categories=["a", "b"]', 'categories = list("a", "b")'),
         ("trial", "--margin 1e-05 as well", "margin=1e-05 as well", "margin = 1e-05 as well"),

@@ -244,6 +244,37 @@ def test_a_prior_plots_its_density():
         priors.flat().plot()
 
 
+def test_series_that_pandas_would_join_in_another_order_are_refused():
+    studies = pd.DataFrame({"yi": [-0.4, -0.3, 0.1], "vi": [0.1, 0.05, 0.08]}, index=list("abc"))
+    columns = {"yi": studies.yi, "vi": studies.vi.sort_values()}
+    with pytest.raises(InputError, match='"yi" and "vi" have different indexes'):
+        counterprior.meta(columns)
+    for data in pd.DataFrame(columns), dict(studies.items()):
+        fit = counterprior.meta(data, measure="OR", effects="common", priors="flat()", **QUICK).fit()
+        assert fit["effect"].mean == pytest.approx(np.average(studies.yi, weights=1 / studies.vi))
+
+
+def test_categories_of_polars_are_read_as_those_of_pandas():
+    pl = pytest.importorskip("polars")
+    rng, order = np.random.default_rng(1), ["red", "amber", "green"]
+    cells = {"arm": ["Placebo", "Drug"] * 30, "grade": rng.choice(order, 60).tolist()}
+    cells["site"] = rng.choice(["1", "2", "7"], 60).tolist()
+    frames = (
+        pd.DataFrame(cells).astype({"grade": pd.CategoricalDtype(order, ordered=True), "site": "category"}),
+        pl.DataFrame(cells, schema_overrides={"grade": pl.Enum(order), "site": pl.Categorical}),
+    )
+    one, other = (
+        counterprior.regression(frame, "grade ~ arm + site", priors="flat()", **QUICK) for frame in frames
+    )
+    assert 'from "red" up to "green"' in other.summary[0]
+    assert one.tables["posterior"] == other.tables["posterior"]
+
+
+def test_a_prior_from_jags_is_not_merely_renamed():
+    with pytest.raises(InputError, match=r"precision.*dnorm\(0, 0.01\) is normal\(0, 10\)"):
+        priors.resolve("dnorm(0, 0.0001)")
+
+
 def test_help_names_every_keyword():
     names = [name.replace("-", "_") for name in (*registry.KINDS, *registry.FUNCTIONS)]
     functions = [getattr(counterprior, name) for name in names]

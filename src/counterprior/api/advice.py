@@ -1,11 +1,12 @@
 """An error's advice for the command line, as the keywords of Python or R, or as the keys of an analysis file."""
 
+import ast
 import json
 import re
 import shlex
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, get_args, get_origin
+from typing import Any, cast, get_args, get_origin
 
 from counterprior.api.typed import flags_of, read_number, typed_as
 from counterprior.errors import Ambiguous
@@ -74,6 +75,10 @@ def translated(text: str, by_flag: Mapping[str, Argument], notation: Notation) -
         setting = notation.setting.format("columns", notation.write({found[1]: "HEADER"}))
         return f"{setting}, where you give this table"
 
+    if notation is R and re.fullmatch(r"(columns|where|measure)=.*['}]", text):  # for a prior's own call
+        call = cast(ast.Call, ast.parse(f"prior({text})", mode="eval").body)
+        keywords = {each.arg: ast.literal_eval(each.value) for each in call.keywords}
+        return ", ".join(R.setting.format(name, R.write(value)) for name, value in keywords.items())
     text = _SAID_TWICE.sub("", _EVERYWHERE.sub(columns, text))
     text = re.sub(rf"({_FLAG}) once for each", r"\1 as a list", text)
     place = 0

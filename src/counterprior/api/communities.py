@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from counterprior.options import Data
+from counterprior.options import Data, Where
 from counterprior.priors.language import PriorLike, Recipe, written_call
 
 
@@ -20,16 +20,17 @@ def ladder(
     columns: dict[str, str] | None = None,
     sheet: str | None = None,
     measure: str | None = None,
+    where: Where | None = None,
 ) -> Recipe:
     """One `source` of evidence, trusted from not at all to completely: earlier studies, or one result as a prior.
 
     `on` is the parameter that borrows. `discount` is the power prior's share, 0.5 unless given. `bias` is the SD
     of the source's bias on the link scale. `vague` and `vague_weight` are as in `priors.robust`; `mean`, `tau`,
-    `arm`, `columns`, `sheet` and `measure` as in `priors.historical`.
+    `arm`, `columns`, `sheet`, `measure` and `where` as in `priors.historical`.
     """
     named: dict[str, Any] = {"on": on, "discount": discount, "bias": bias, "vague": vague}
     named |= {"vague_weight": vague_weight, "mean": mean, "tau": tau, "arm": arm, "columns": columns}
-    return written_call("ladder", [source], named | {"sheet": sheet, "measure": measure})
+    return written_call("ladder", [source], named | {"sheet": sheet, "measure": measure, "where": where})
 
 
 def experts(

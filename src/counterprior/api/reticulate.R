@@ -15,10 +15,16 @@ for_python <- function(x, place) {
   if (is.language(x)) return(formula_text(x))
   if (holds_draws(x)) return(frame_for_python(draws_frame(x, place), place))
   if (is.data.frame(x)) return(frame_for_python(x, place))
+  if (may_hold_draws(place) && is_list_of(x, is.numeric) && !is.null(names(x))) {
+    return(list_for_python(x, place, variable_for_python))
+  }
+  if (may_hold_draws(place) && is.list(x) && is.object(x) && !inherits(x, "list")) {
+    refuse(place, " is of class ", class(x)[1], ", which counterprior cannot read. Give a data frame, or a fit's draws.")
+  }
   if (length(dim(x)) > 1) {
     if (length(dim(x)) == 2 && !is.null(colnames(x))) return(frame_for_python(as.data.frame(unclass(x)), place))
     if (!is.numeric(x)) refuse(place, " is a matrix of ", typeof(x), ". Give numbers, or a data frame.")
-    return(numbers(x, dim(x)))
+    return(if (may_hold_draws(place)) variable_for_python(x) else numbers(x, dim(x)))
   }
   if (is.list(x)) return(list_for_python(x, place))
   if (!is.atomic(x)) refuse(place, " is a ", class(x)[1], ", which counterprior cannot read.")
@@ -29,13 +35,25 @@ for_python <- function(x, place) {
   if (is.null(labels)) values[[1]] else list_for_python(`names<-`(values, labels), place)
 }
 
-list_for_python <- function(x, place) {
+list_for_python <- function(x, place, convert = for_python) {
   labels <- names(x)
   if (!is.null(labels) && (anyNA(labels) || !all(nzchar(labels)) || anyDuplicated(labels))) {
     refuse(place, " has names that are empty or repeated. Give each element a name of its own.")
   }
   places <- if (is.null(labels)) rep(place, length(x)) else paste0(place, "$", labels)
-  `names<-`(unname(Map(for_python, unclass(x), places)), if (length(x)) labels)
+  `names<-`(unname(Map(convert, unclass(x), places)), if (length(x)) labels)
+}
+
+is_list_of <- function(x, test) is.list(x) && length(x) > 0 && all(vapply(x, test, TRUE))
+
+may_hold_draws <- function(place) {
+  grepl("(^argument 1|^fit|^prior_draws|[$_]files|[$]posterior|log_prior|log_likelihood)$", place)
+}
+
+# A variable's draws, first axis first, as in extract() and sims.list. Its elements keep R's numbers.
+variable_for_python <- function(x, place) {
+  if (length(dim(x)) < 2) return(for_python(x, place))
+  list(.r = "draws", values = numbers(x, if (length(x) == nrow(x)) nrow(x) else dim(x)))
 }
 
 # A one-sided formula quotes its right side: ~ normal(0, 1).
@@ -58,19 +76,38 @@ numbers <- function(x, shape = length(x)) {
 
 frame_for_python <- function(x, place) {
   rows <- attr(x, "row.names")
+  x <- plain_columns(x, place)
   list(
     .r = "frame",
     names = as.list(enc2utf8(names(x))),
-    columns = unname(Map(column_for_python, as.list(x), names(x), place)),
+    columns = unname(lapply(x, column_for_python)),
     rows = if (is.character(rows)) as.list(enc2utf8(rows))
   )
 }
 
-column_for_python <- function(x, name, place) {
-  if (inherits(x, "POSIXlt")) x <- as.POSIXct(x)
-  if (is.list(x) || NCOL(x) > 1) {
-    refuse(place, ': the column "', name, '" holds a list or a matrix. Give it one value in each row, or remove it.')
+# Columns with one value in each row, as an .rds file is read.
+plain_columns <- function(frame, place) {
+  x <- lapply(as.list(frame), function(column) if (inherits(column, "POSIXlt")) as.POSIXct(column) else column)
+  timed <- names(x)[vapply(x, inherits, TRUE, "Surv")]
+  for (name in timed) {
+    parts <- switch(attr(x[[name]], "type"), right = c("time", "status"), counting = c("start", "stop", "status"))
+    if (is.null(parts)) next
+    headers <- if (length(timed) == 1 && !any(parts %in% tolower(setdiff(names(x), name)))) parts else paste0(name, "_", parts)
+    times <- unclass(x[[name]])
+    x <- c(x[names(x) != name], `names<-`(lapply(seq_along(parts), function(each) times[, each]), headers))
   }
+  measure <- if (identical(class(frame)[1], "escalc")) attr(x[["yi"]], "measure") # metafor's
+  if (isTRUE(measure %in% c("OR", "RR", "IRR", "RD", "MD", "SMD")) && !"measure" %in% tolower(names(x))) {
+    x$measure <- rep(measure, nrow(frame))
+  }
+  several <- vapply(x, function(column) is.list(column) || NCOL(column) > 1, TRUE)
+  if (any(several)) {
+    warning(place, ": columns with several values in a row were left out: ", toString(names(x)[several]), ".", call. = FALSE)
+  }
+  x[!several]
+}
+
+column_for_python <- function(x) {
   if (is.factor(x)) {
     x <- factor(x, levels = levels(x)) # a level that is NA becomes a missing value
     levels <- as.list(enc2utf8(levels(x)))
@@ -84,10 +121,23 @@ column_for_python <- function(x, name, place) {
 
 # An array of three dimensions is iteration by chain by variable, as in posterior, rstan and cmdstanr.
 holds_draws <- function(x) {
-  inherits(x, c("draws", "brmsfit", "stanfit", "CmdStanMCMC", "mcmc", "mcmc.list")) || length(dim(x)) == 3
+  inherits(x, c("draws", "brmsfit", "stanfit", "CmdStanMCMC", "mcmc", "mcmc.list")) || length(dim(x)) == 3 ||
+    is_list_of(x, is_jags_array)
 }
 
+# What jags.samples() gives for each variable: its own axes, then iteration and chain.
+is_jags_array <- function(x) inherits(x, "mcarray")
+
 draws_frame <- function(x, place) {
+  if (is_jags_array(x)) x <- list(x)
+  if (is_list_of(x, is_jags_array)) {
+    loadNamespace("rjags")
+    traces <- Filter(function(each) all(c("iteration", "chain") %in% names(dim(each))), x)
+    if (!length(traces)) refuse(place, ' holds no draws. Monitor its variables with type = "trace".')
+    x <- do.call(posterior::bind_draws, unname(lapply(traces, function(each) {
+      posterior::as_draws_array(coda::as.mcmc.list(each))
+    })))
+  }
   if (inherits(x, "CmdStanMCMC")) x <- x$draws()
   if (inherits(x, "stanfit")) x <- rstan::extract(x, permuted = FALSE)
   if (!inherits(x, "brmsfit")) return(as.data.frame(posterior::as_draws_df(x)))

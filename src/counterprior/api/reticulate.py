@@ -84,6 +84,10 @@ def _from_r(value: Any) -> Any:
             return frame.set_axis(names, axis="columns")
         case {".r": "numbers", "bytes": content, "dim": shape}:
             return np.frombuffer(bytes(content)).reshape(shape, order="F")
+        case {".r": "draws", "values": values}:
+            from counterprior.inputs.draws.plain import CountedFromOne
+
+            return _from_r(values).view(CountedFromOne)
         case {".r": "factor", "codes": codes, "levels": levels, "ordered": ordered}:
             from pandas import Categorical
 

@@ -16,6 +16,10 @@ from counterprior.numerics.arrays import Array
 _MOST_LIKELY_CHAINS = 32
 
 
+class CountedFromOne(np.ndarray):
+    """An array from R, whose first element is [1]."""
+
+
 def read_arrays(
     draws: Any,
     terms: Terms,
@@ -28,8 +32,8 @@ def read_arrays(
     """Arrays lead with (chain, draw), or with one axis of draws that holds `chains` chains in turn.
 
     They lead with (chain, draw) when all share two first axes, the first at most 32 long and the shorter.
-    Elements count from 0, as they do in Python. `names`, and keys such as "log_lik[3]", are read as a table's
-    headings are.
+    Elements count from 0, as they do in Python, unless the array is `CountedFromOne`.
+    `names`, and keys such as "log_lik[3]", are read as a table's headings are.
     """
     given = {"posterior": draws, PRIOR.group: log_prior, LIKELIHOOD.group: log_likelihood}
     if isinstance(draws, Mapping) and isinstance(draws.get("posterior"), Mapping):
@@ -37,12 +41,14 @@ def read_arrays(
             group: draws.get(group) if own is None or own is draws else own for group, own in given.items()
         }
     unnamed = dict(zip(given, ("x", PRIOR.usual[0], LIKELIHOOD.usual[0]), strict=True))
-    arrays = {
-        (group, str(name)): _array(values, name)
+    stated = {
+        (group, str(name)): values
         for group, held in given.items()
         if held is not None
         for name, values in (held.items() if isinstance(held, Mapping) else [(unnamed[group], held)])
     }
+    arrays = {key: _array(values, key[1]) for key, values in stated.items()}
+    starts = {key: int(isinstance(values, CountedFromOne)) for key, values in stated.items()}
     if not arrays:
         raise InputError("there are no draws here.")
     if names is not None and len(arrays) == 1:
@@ -53,8 +59,8 @@ def read_arrays(
     if not (shared and (first[0] == chains or (first[0] <= _MOST_LIKELY_CHAINS and first[0] < first[1]))):
         arrays = {key: _by_chain(array, chains or 1, key[1]) for key, array in arrays.items()}
     variables = [
-        Variable(group, name, array, [range(size) for size in array.shape[2:]])
-        for (group, name), array in arrays.items()
+        Variable(*key, array, [range(starts[key], starts[key] + size) for size in array.shape[2:]])
+        for key, array in arrays.items()
     ]
     own = [variable for variable in variables if variable.group == "posterior"]
     chosen = any(terms)

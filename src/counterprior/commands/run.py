@@ -11,6 +11,7 @@ from counterprior.commands.kind import load_evidence
 from counterprior.findings import Findings
 from counterprior.inputs.files import Files
 from counterprior.inputs.selection import in_words
+from counterprior.numerics.arrays import keep_freed_memory
 from counterprior.registry import kind_named
 from counterprior.stages.assumptions import describe_assumptions
 from counterprior.stages.borrowing.stage import borrow
@@ -41,6 +42,7 @@ STAGES = (
 def prepare(document: dict[str, Any], files: Files) -> Sweep:
     """Read the evidence and fit every case."""
     progress.report("Reading")
+    keep_freed_memory()
     files.check_formulas(document)
     return Sweep(load_evidence(validate(Spec, document), files))
 

@@ -10,6 +10,7 @@ from counterprior.distributions.gridded import Gridded, powered
 from counterprior.errors import InputError, NotAvailable
 from counterprior.likelihoods import normal, student_t
 from counterprior.numerics.arrays import Array, floats
+from counterprior.numerics.special import times_log, times_log1p
 
 
 class Normal(Family):
@@ -135,7 +136,7 @@ class Beta(Family):
 
     def log_pdf(self, x: ArrayLike) -> Array:
         inside = np.clip(floats(x), 0, 1)
-        kernel = scipy.special.xlogy(self.a - 1, inside) + scipy.special.xlog1py(self.b - 1, -inside)
+        kernel = times_log(self.a - 1, inside) + times_log1p(self.b - 1, -inside)
         constant = np.where(self.a * self.b > 0, scipy.special.betaln(self.a, self.b), 0)
         return np.where(inside == x, kernel - constant, -np.inf)
 

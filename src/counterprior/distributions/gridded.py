@@ -1,5 +1,6 @@
 """Any density, normalised by adaptive quadrature."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
@@ -11,13 +12,13 @@ from counterprior.distributions.base import LINE, Distribution, Support
 from counterprior.distributions.family import Flat
 from counterprior.errors import NotAvailable
 from counterprior.numerics import panels as piecewise
-from counterprior.numerics.arrays import Array, floats, join_leading
-from counterprior.numerics.panels import Panels, combine, last_at_most, series_value
+from counterprior.numerics.arrays import Array, clip, exp_or_zero, floats, join_leading
+from counterprior.numerics.panels import Panels, combine, in_cells, last_at_most, series_value
 from counterprior.numerics.stretch import Stretch
 
-_TAIL_STEPS = np.array([1.0, 3, 9, 27, 81, 1000])[:, None]
+_TAIL_STEPS = (1, 3, 9, 27, 81, 1000)
 _INTEGRAL_AT_NODES = piecewise.integral_weights(piecewise.NODES)
-_TO_SLOPE = chebyshev.chebder(np.eye(len(piecewise.NODES) + 1))
+_TO_SLOPE = np.pad(chebyshev.chebder(np.eye(len(piecewise.NODES) + 1)), [(0, 1), (0, 0)])
 # A density that is still this high where floating point ends has no finite integral.
 _IMPROPER_HEIGHT = 1e-4
 
@@ -38,7 +39,8 @@ class Gridded(Numerical):
     `landmarks` are arrays of points, each on a leading axis before the batch, that hint where the density's
     factors have their features. The mass may lie between or beyond them, as when prior and data are far
     apart. `log_density` must broadcast against the batch. `log_normaliser` is the log of its integral, and
-    `error` estimates the largest error in a probability.
+    `error` estimates the largest error in a probability. The first panels end at the landmarks, and `tail_steps`
+    beyond the outermost of them on the stretched scale.
     """
 
     def __init__(
@@ -49,13 +51,15 @@ class Gridded(Numerical):
         *,
         batch_shape: tuple[int, ...] = (),
         tolerance: float = 1e-9,
+        tail_steps: Sequence[float] = _TAIL_STEPS,
     ) -> None:
         self._log_density, self._support = log_density, (floats(support[0]), floats(support[1]))
-        marks = join_leading(landmarks, np.broadcast_shapes(batch_shape, *map(np.shape, support)))
+        marks = join_leading([*landmarks, *(np.empty((0, *end.shape)) for end in self._support)], batch_shape)
         self._shape = marks.shape[1:]
-        self._members = np.arange(int(np.prod(self._shape))).reshape(self._shape)
+        self._members = np.arange(math.prod(self._shape)).reshape(self._shape)
         self._stretch = _stretch_around(marks, self._support)
-        self._panels = piecewise.refine(self._log_height, self._edges(marks), _relative_error, tolerance)
+        edges = self._edges(marks, floats(tail_steps)[:, None])
+        self._panels = piecewise.refine(self._log_height, edges, _relative_error, tolerance)
         self._normalise()
 
     def _normalise(self) -> None:
@@ -67,10 +71,16 @@ class Gridded(Numerical):
             # The density with respect to the place in each panel, from -1 to 1.
             self._density = height * (self._panels.half_width / total)
         self._proper = bool((cut_off < _IMPROPER_HEIGHT).all())
-        self.error = float(np.max(_relative_error(self._panels).sum(axis=0) + cut_off))
+        self._cut_off = cut_off
+
+    @property
+    def error(self) -> float:
+        return float((_relative_error(self._panels).sum(axis=0) + self._cut_off).max())
 
     def _flat(self, values: Array) -> Array:
-        return np.broadcast_to(values, (len(values), *self._shape)).reshape(len(values), -1)
+        if values.shape[1:] != self._shape:
+            values = np.broadcast_to(values, (len(values), *self._shape))
+        return values.reshape(len(values), -1)
 
     def _log_height(self, u: Array) -> Array:
         x, log_slope = self._stretch.to_support(u.reshape(len(u), *self._shape))
@@ -78,17 +88,14 @@ class Gridded(Numerical):
             values = self._log_density(x) + log_slope
         return self._flat(np.where(values < np.inf, values, -np.inf))
 
-    def _edges(self, marks: Array) -> Array:
-        first, last = (
-            self._flat(end[None]) for end in np.broadcast_arrays(*self._stretch.reach(), self._members)[:2]
-        )
+    def _edges(self, marks: Array, steps: Array) -> Array:
+        first, last = ((end + np.zeros(self._shape)).reshape(1, -1) for end in self._stretch.reach())
         inner = self._flat(self._stretch.to_line(marks))
         # A landmark on or past a bound says nothing new, so it becomes a copy of one inside.
         usable = (inner > first) & (inner < last)
         substitute = np.where(usable, inner, -np.inf).max(axis=0)
         inner = np.sort(np.where(usable, inner, np.where(np.isfinite(substitute), substitute, 0)), axis=0)
-        edges = np.concatenate([inner[0] - _TAIL_STEPS[::-1], inner, inner[-1] + _TAIL_STEPS])
-        return floats(np.clip(edges, first, last))
+        return clip(np.concatenate([inner[0] - steps[::-1], inner, inner[-1] + steps]), first, last)
 
     @property
     def batch_shape(self) -> tuple[int, ...]:
@@ -119,45 +126,46 @@ class Gridded(Numerical):
         )
 
     def log_pdf(self, x: ArrayLike) -> Array:
-        inside = np.clip(floats(x), *self._support)
+        inside = clip(floats(x), *self._support)
         with np.errstate(all="ignore"):
             values = self._log_density(inside) - self.log_normaliser
         return np.where((inside == x) & ~np.isnan(values), values, -np.inf)
 
     def cdf(self, x: ArrayLike) -> Array:
-        u, members = np.broadcast_arrays(self._stretch.to_line(floats(x)), self._members)
-        panel, place = self._panels.locate(u, members)
-        within = series_value(self._integral_series[:, panel, members], place)
-        return np.where(np.isinf(u), u > 0, np.clip(self._before[panel, members] + within, 0, 1))
+        u = self._stretch.to_line(floats(x))
+        cells, place = self._panels.locate(u, self._members)
+        within = series_value(in_cells(self._integral_series, cells), place)
+        return np.where(np.isinf(u), u > 0, clip(self._before.take(cells) + within, 0, 1))
 
     def quantile(self, probability: ArrayLike) -> Array:
-        probability, members = np.broadcast_arrays(floats(probability), self._members)
+        probability, members = floats(probability), self._members
         table, order = self._cdf_at_nodes, len(piecewise.NODES)
         panel, node = np.divmod(
             last_at_most(table, np.minimum(probability, table[-1, members] - 2e-16), members), order
         )
-        node = np.minimum(node, order - 2)
+        node, cells = np.minimum(node, order - 2), panel * members.size + members
         left, right = piecewise.NODES[node], piecewise.NODES[node + 1]
         low, high = table[panel * order + node, members], table[panel * order + node + 1, members]
-        integral = self._integral_series[:, panel, members]
-        slope, wanted = combine(_TO_SLOPE, integral), probability - self._before[panel, members]
+        series, wanted = in_cells(self._integral_series, cells), probability - self._before.take(cells)
+        # The integral and its slope, side by side.
+        series = np.stack([series, combine(_TO_SLOPE, series)], axis=1)
         with np.errstate(over="ignore"):
-            place = left + (right - left) * np.clip(
-                (probability - low) / np.maximum(high - low, 1e-300), 0, 1
-            )
+            place = left + (right - left) * clip((probability - low) / np.maximum(high - low, 1e-300), 0, 1)
             for _ in range(3):
-                step = (series_value(integral, place) - wanted) / np.maximum(
-                    series_value(slope, place), 1e-300
-                )
-                place = np.clip(place - step, left, right)
-        u = self._panels.lower[panel, members] + (place + 1) * self._panels.half_width[panel, members]
+                integral, slope = series_value(series, place[None])
+                place = clip(place - (integral - wanted) / np.maximum(slope, 1e-300), left, right)
+        u = self._panels.lower.take(cells) + (place + 1) * self._panels.half_width.take(cells)
         x = self._stretch.to_support(u)[0]
         return np.where(probability <= 0, self._support[0], np.where(probability >= 1, self._support[1], x))
 
-    def nodes(self) -> tuple[Array, Array]:
+    @cached_property
+    def _nodes(self) -> tuple[Array, Array]:
         u = _in_order(self._panels.points).reshape(-1, *self._shape)
         weights = _in_order(self._density * piecewise.WEIGHTS[:, None, None]).reshape(u.shape)
         return self._stretch.to_support(u)[0], weights
+
+    def nodes(self) -> tuple[Array, Array]:
+        return self._nodes
 
     def expect(self, function: Callable[[Array], Array]) -> Array:
         # A panel of no width at either end would hide a divergent tail from the check, so look at heights.
@@ -168,6 +176,8 @@ class Gridded(Numerical):
         with np.errstate(all="ignore"):
             height = np.exp(log_height - self.log_normaliser)
             tails = np.where(height > 0, height * function(x), 0)
+            if not tails.any():
+                return total
             size = super().expect(lambda x: np.abs(function(x)))
             divergent = (np.abs(tails) > 1e-3 * np.minimum(size, np.abs(tails) * 1e300)) | np.isinf(tails)
             return floats(total + np.where(divergent, tails * np.inf, 0).sum(axis=0))
@@ -215,23 +225,25 @@ def _stretch_around(marks: Array, support: Support) -> Stretch:
     if np.isfinite(support[0]).all() or np.isfinite(support[1]).all():
         return Stretch(*support)
     ordered = np.sort(np.where(np.isfinite(marks), marks, np.nan), axis=0)
-    gaps = np.diff(ordered, axis=0, append=np.nan)
+    gaps = np.concatenate([ordered[1:], ordered[:1]]) - ordered
     gaps = np.where(gaps > 0, gaps, np.inf)
     centre = np.take_along_axis(ordered, gaps.argmin(axis=0)[None], axis=0)[0]
     scale = np.sort(gaps, axis=0)[(np.isfinite(gaps).sum(axis=0).min()) // 2]
-    return Stretch(*support, np.nan_to_num(centre), np.where(np.isfinite(scale), 4 * scale, 1))
+    return Stretch(
+        *support, np.where(np.isnan(centre), 0, centre), np.where(np.isfinite(scale), 4 * scale, 1)
+    )
 
 
 def _scaled_heights(panels: Panels) -> tuple[Array, Array]:
     top = panels.values.max(axis=(0, 1))
-    return top, np.exp(panels.values - np.where(np.isfinite(top), top, 0))
+    return top, exp_or_zero(panels.values - np.where(np.isfinite(top), top, 0))
 
 
 def _relative_error(panels: Panels) -> Array:
     top, height = _scaled_heights(panels)
     total = (combine(piecewise.WEIGHTS, height) * panels.half_width).sum(axis=0)
     # Refining cannot beat the rounding error of a huge log density.
-    noise = 1e-14 * np.abs(np.nan_to_num(top, neginf=0)) * height.max(axis=0)
+    noise = 1e-14 * np.abs(np.where(np.isfinite(top), top, 0)) * height.max(axis=0)
     error = np.maximum(piecewise.truncation_error(height) - noise, 0)
     return floats(error * panels.half_width / np.maximum(total, 1e-300))
 

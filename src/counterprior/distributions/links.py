@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from counterprior.distributions.base import Distribution
 from counterprior.distributions.transformed import Transformed
 from counterprior.numerics.arrays import Array, floats
+from counterprior.numerics.special import expit, log_expit_slope
 
 
 @dataclass(frozen=True)
@@ -49,9 +50,9 @@ LOG = Link("log", np.log, np.exp, lambda x: -np.log(x), floats)
 LOGIT = Link(
     "logit",
     lambda p: scipy.special.logit(p),
-    lambda x: scipy.special.expit(x),
+    expit,
     lambda x: -np.log(x) - np.log1p(-x),
-    lambda y: -np.logaddexp(0, y) - np.logaddexp(0, -y),
+    log_expit_slope,
 )
 CLOGLOG = Link(
     "cloglog",

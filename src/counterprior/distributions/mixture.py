@@ -1,7 +1,7 @@
 """Finite mixtures."""
 
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import cached_property, reduce
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -94,9 +94,13 @@ class Mixture(Numerical):
         ends = [part.quantile(probability) for part in self.parts]
         lower, upper = reduce(np.minimum, ends), reduce(np.maximum, ends)
         inside = (probability > 0) & (probability < 1)
-        root = find_root(
-            lambda x: self.cdf(x) - probability, np.where(inside, lower, 0), np.where(inside, upper, 0)
-        )
+
+        def excess(x: Array) -> Array:
+            # Within rounding error, a further search would only bisect noise.
+            found = self.cdf(x) - probability
+            return np.where(np.abs(found) <= 4e-16 * probability, 0, found)
+
+        root = find_root(excess, np.where(inside, lower, 0), np.where(inside, upper, 0))
         return np.where(inside, root, np.where(probability <= 0, lower, upper))
 
     def sample(self, n: int, rng: np.random.Generator) -> Array:
@@ -130,3 +134,53 @@ class Mixture(Numerical):
     def __format__(self, spec: str) -> str:
         weights = ", ".join(format_parameter(weight, spec) for weight in self.weights)
         return f"mixture([{weights}], [{', '.join(format(part, spec) for part in self.parts)}])"
+
+
+class GriddedMixture(Mixture):
+    """A mixture that is known as a `whole`, and is `split` into its parts only if they are asked for."""
+
+    def __init__(self, whole: Distribution, split: Callable[[], Mixture], names: Sequence[str]) -> None:
+        self._whole, self._split, self.names = whole, split, tuple(names)
+
+    @cached_property
+    def _apart(self) -> Mixture:
+        return self._split()
+
+    @property
+    def weights(self) -> tuple[Array, ...]:  # type: ignore[override]
+        return self._apart.weights
+
+    @property
+    def parts(self) -> tuple[Distribution, ...]:  # type: ignore[override]
+        return self._apart.parts
+
+    @property
+    def batch_shape(self) -> tuple[int, ...]:
+        return self._whole.batch_shape
+
+    @property
+    def support(self) -> Support:
+        return self._whole.support
+
+    @property
+    def mean(self) -> Array:
+        return self._whole.mean
+
+    @property
+    def sd(self) -> Array:
+        return self._whole.sd
+
+    def expect(self, function: Callable[[Array], Array]) -> Array:
+        return self._whole.expect(function)
+
+    def log_pdf(self, x: ArrayLike) -> Array:
+        return self._whole.log_pdf(x)
+
+    def cdf(self, x: ArrayLike) -> Array:
+        return self._whole.cdf(x)
+
+    def sf(self, x: ArrayLike) -> Array:
+        return self._whole.sf(x)
+
+    def quantile(self, probability: ArrayLike) -> Array:
+        return self._whole.quantile(probability)

@@ -1,18 +1,21 @@
 """Bayes' rule for one parameter: in closed form for conjugate priors and their mixtures, else by quadrature."""
 
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Protocol, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from counterprior.distributions import Distribution, Gridded, Mixture
+from counterprior.distributions import Distribution, Gridded, Mixture, Normal
 from counterprior.distributions.base import Support
+from counterprior.distributions.mixture import GriddedMixture
 from counterprior.errors import InputError
 from counterprior.inference.accuracy import Accuracy
 from counterprior.numerics.arrays import Array, floats, log_sum_exp
 
 _RELIABLE_ERROR = 1e-4
+_NEAR = 7.5  # SDs of a part of a mixture
 
 
 class Updatable(Protocol):
@@ -48,8 +51,29 @@ def update(prior: Distribution, likelihood: Updatable, power: ArrayLike = 1) -> 
     power = floats(power)
     if power.ndim == 0 and power == 0:
         return Update(prior, floats(0) if prior.proper else None)
-    if isinstance(prior, Mixture):
-        return _update_mixture(prior, likelihood, power)
+    if not isinstance(prior, Mixture):
+        return _update_whole(prior, likelihood, power)
+    if not _updates_as_one(prior, likelihood, power):
+        return _update_parts(prior, likelihood, power)
+    whole = _update_whole(prior, likelihood, power)
+    split = partial(_posterior_parts, prior, likelihood, power)
+    return replace(whole, posterior=GriddedMixture(whole.posterior, split, prior.names))
+
+
+def _updates_as_one(prior: Mixture, likelihood: Updatable, power: Array) -> bool:
+    """Whether one quadrature serves all parts: each would need its own, and none lies far from the data."""
+    if prior.batch_shape or power.ndim or (marks := likelihood.landmarks()).ndim > 1:
+        return False
+    return all(
+        isinstance(part, Normal)
+        and part.location - _NEAR * part.scale < marks.max()
+        and part.location + _NEAR * part.scale > marks.min()
+        and likelihood.conjugate(part, power) is None
+        for part in prior.parts
+    )
+
+
+def _update_whole(prior: Distribution, likelihood: Updatable, power: Array) -> Update:
     with np.errstate(divide="ignore", invalid="ignore"):
         closed = likelihood.conjugate(prior, power)
     if closed:
@@ -82,7 +106,11 @@ def accuracy_of(*updates: Update, least_error: float | None = None) -> Accuracy:
     return Accuracy("quadrature", max(errors)).doubted(doubt)
 
 
-def _update_mixture(prior: Mixture, likelihood: Updatable, power: Array) -> Update:
+def _posterior_parts(prior: Mixture, likelihood: Updatable, power: Array) -> Mixture:
+    return cast(Mixture, _update_parts(prior, likelihood, power).posterior)
+
+
+def _update_parts(prior: Mixture, likelihood: Updatable, power: Array) -> Update:
     parts = [update(part, likelihood, power) for part in prior.parts]
     marginals = [part.log_marginal for part in parts if part.log_marginal is not None]
     with np.errstate(divide="ignore"):

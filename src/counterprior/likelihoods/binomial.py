@@ -4,6 +4,7 @@ import numpy as np
 import scipy
 
 from counterprior.numerics.arrays import Array, Values, floats
+from counterprior.numerics.special import times_log, times_log1p
 
 NUISANCE: dict[str, tuple[float, float]] = {}
 
@@ -14,7 +15,7 @@ def log_constant(events: Values, n: Values) -> Array:
 
 
 def log_kernel(events: Values, risk: Values, n: Values = 1) -> Array:
-    return floats(scipy.special.xlogy(events, risk) + scipy.special.xlog1py(n - events, -risk))
+    return floats(times_log(events, risk) + times_log1p(n - events, -risk))
 
 
 def log_density(events: Values, risk: Values, n: Values = 1) -> Array:

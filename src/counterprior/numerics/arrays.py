@@ -15,10 +15,22 @@ def floats(values: ArrayLike) -> Array:
     return np.asarray(values, dtype=np.float64)
 
 
+def clip(values: Values, lowest: Values, highest: Values) -> Array:
+    """As `np.clip`, whose checks cost more than the work on a small array."""
+    if getattr(values, "size", 1) > 2000:
+        return np.asarray(np.clip(values, lowest, highest))
+    return np.asarray(np.minimum(np.maximum(values, lowest), highest))
+
+
 def leading(values: ArrayLike, batch_ndim: int) -> Array:
     """`values` with trailing axes of length one, so that it runs along a new axis in front of a batch."""
     array = floats(values)
     return array.reshape(array.shape + (1,) * batch_ndim)
+
+
+def exp_or_zero(values: Array) -> Array:
+    """exp(values), taken as zero below 1e-304. The processor is many times slower where a result underflows."""
+    return np.asarray(np.exp(clip(values, -700, np.inf)) * (values > -700))
 
 
 def log_sum_exp(values: Array, axis: int = 0) -> Array:
@@ -31,10 +43,19 @@ def log_sum_exp(values: Array, axis: int = 0) -> Array:
 
 def join_leading(arrays: Sequence[ArrayLike], batch_shape: tuple[int, ...] = ()) -> Array:
     """Concatenate along the first axis, broadcasting the axes after it together and with `batch_shape`."""
-    moved = [np.moveaxis(floats(array), 0, -1) for array in arrays]
-    shape = np.broadcast_shapes(batch_shape, *(array.shape[:-1] for array in moved))
-    joined = np.concatenate([np.broadcast_to(array, (*shape, array.shape[-1])) for array in moved], axis=-1)
-    return np.moveaxis(joined, -1, 0)
+    given = [floats(array) for array in arrays]
+    shape = np.broadcast_shapes(batch_shape, *{array.shape[1:] for array in given})
+    joined, start = np.empty((sum(map(len, given)), *shape)), 0
+    for array in given:
+        padding = (1,) * (joined.ndim - array.ndim)
+        joined[start : start + len(array)] = array.reshape(len(array), *padding, *array.shape[1:])
+        start += len(array)
+    return joined
+
+
+def keep_freed_memory() -> None:
+    """Freeing one large array makes glibc keep freed blocks, in place of faulting their pages in anew."""
+    np.empty(3_840_000)
 
 
 def numbered(labels: Sequence[str]) -> tuple[list[str], Array]:

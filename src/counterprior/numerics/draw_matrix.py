@@ -7,12 +7,13 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
 from counterprior import progress
-from counterprior.numerics.arrays import Array
+from counterprior.numerics.arrays import Array, keep_freed_memory
 
 _BLOCK_VALUES = 256_000
 _TILE_DRAWS = 500
@@ -63,6 +64,8 @@ class DrawMatrix:
 
     def moments(self, rows: Array) -> Array:
         """Mean and standard deviation. NaN where a draw is not finite; the sd of a constant is exactly 0."""
+        if len(self) == 1:
+            return _moments(self._only_row)[:, rows]
         self._ensure_sorted(rows)
         return self._moments[:, rows]
 
@@ -84,6 +87,8 @@ class DrawMatrix:
 
     def ranked(self, rows: Array, ranks: Array) -> Array:
         """The draws of given `ranks` (from 0), one column for each of `rows`, with no pass over the rest."""
+        if len(self) == 1:
+            return np.where(np.isnan(self._only_row[0, -1]), np.nan, self._only_row[rows, ranks[:, None]])
         self._ensure_sorted(rows)
         draws = self._order[rows, ranks[:, None]]
         out = np.empty(draws.shape)
@@ -111,14 +116,20 @@ class DrawMatrix:
         places = self._places(rows)
         if len(places) == 1:
             return run(places[0])
-        # Freeing one large array makes glibc keep freed blocks, in place of faulting their pages in anew.
-        np.empty(_BLOCK_VALUES * 15)
+        keep_freed_memory()
         pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS))
         try:
             pending = [pool.submit(run, place) for place in places]
             return np.concatenate([job.result() for job in progress.track(pending, task)], axis=-1)
         finally:
             pool.shutdown(cancel_futures=True)
+
+    @cached_property
+    def _only_row(self) -> Array:
+        """A lone variable, sorted. Its summaries do not need the order, which takes three times as long."""
+        ascending = self.values(np.arange(1))
+        ascending.sort()
+        return ascending
 
     def _runs(self, rows: Array) -> Iterator[tuple[slice, Array, int]]:
         """Stretches of `rows` that lie side by side: where in `rows`, in which part, and from which row."""
@@ -149,15 +160,19 @@ class DrawMatrix:
         return Block(place, values, order, positions, ascending), unusable
 
     def _remember(self, rows: Array, order: Array, ascending: Array) -> None:
-        with np.errstate(over="ignore", invalid="ignore"):
-            middles = ascending[:, self.count // 2]
-            centred = ascending - middles[:, None]
-            shifts = centred.mean(axis=1)
-            squares = np.vecdot(centred, centred) - self.count * shifts**2
-            sds = np.sqrt(squares / max(self.count - 1, 1))
-            self._moments[:, rows] = np.where(np.isfinite(sds), [middles + shifts, sds], np.nan)
+        self._moments[:, rows] = _moments(ascending)
         self._has_nan[rows] = np.isnan(ascending[:, -1])
         self._order[rows], self._sorted[rows] = order, True
+
+
+def _moments(ascending: Array) -> Array:
+    count = ascending.shape[1]
+    with np.errstate(over="ignore", invalid="ignore"):
+        middles = ascending[:, count // 2]
+        centred = ascending - middles[:, None]
+        shifts = centred.mean(axis=1)
+        sds = np.sqrt((np.vecdot(centred, centred) - count * shifts**2) / max(count - 1, 1))
+        return np.where(np.isfinite(sds), [middles + shifts, sds], np.nan)
 
 
 def _flattened(order: Array) -> Array:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.polynomial import chebyshev
 
-from counterprior.numerics.arrays import Array, leading
+from counterprior.numerics.arrays import Array, clip, leading
 
 _DEGREE = 16
 # The nodes reach the panel's ends, so that a peak cannot hide between panels, but stop just short, so
@@ -44,30 +44,37 @@ class Panels:
         return nodes_between(self.lower, self.upper)
 
     def select(self, chosen: Array) -> "Panels":
-        members = np.arange(chosen.shape[1])
-        return Panels(
-            self.lower[chosen, members], self.upper[chosen, members], self.values[:, chosen, members]
-        )
+        cells = chosen * chosen.shape[1] + np.arange(chosen.shape[1])
+        return Panels(self.lower.take(cells), self.upper.take(cells), in_cells(self.values, cells))
 
     def locate(self, points: Array, members: Array) -> tuple[Array, Array]:
-        """The panel that holds each point, and the point's place in it from -1 to 1."""
-        panel = last_at_most(self.lower, points, members)
-        half_width = np.maximum(self.half_width[panel, members], 1e-300)
-        with np.errstate(over="ignore"):
-            return panel, np.clip((points - self.lower[panel, members]) / half_width - 1, -1, 1)
+        """The cell that holds each point, and the point's place in it from -1 to 1.
+
+        A cell is a position in a flattened array shaped (panel, member).
+        """
+        cells = last_at_most(self.lower, points, members) * self.lower.shape[1] + members
+        half_width = np.maximum(self.half_width.take(cells), 1e-300)
+        return cells, clip(points - self.lower.take(cells), 0, 2 * half_width) / half_width - 1
+
+
+def in_cells(values: Array, cells: Array) -> Array:
+    """Of values shaped (node or term, panel, member), those in the given cells."""
+    return values.reshape(len(values), -1).take(cells, axis=1)
 
 
 def refine(
     function: Callable[[Array], Array], edges: Array, error: Callable[[Panels], Array], tolerance: float
 ) -> Panels:
-    """Split the panels between `edges`, shaped (edge, member), until each one's `error` is tolerable.
+    """Split the panels between ascending `edges`, shaped (edge, member), until each one's `error` is tolerable.
 
     `function` maps points shaped (point, member) to values. The panels come back in order.
     """
     panels = Panels.evaluate(function, edges[:-1], edges[1:])
-    for _ in range(_MOST_ROUNDS):
+    for done in range(_MOST_ROUNDS):
         errors = error(panels)
         count = int((errors > tolerance).sum(axis=0).max())
+        if count == done == 0:
+            return panels
         if count == 0 or len(errors) > _MOST_PANELS:
             break
         order = np.argsort(-errors, axis=0)
@@ -95,26 +102,49 @@ def truncation_error(values: Array) -> Array:
 
 def series_value(coefficients: Array, place: Array) -> Array:
     """Each point's own series. For a few points, one call to cos beats the recurrence's many calls."""
-    if place.size > _FEW_POINTS:
-        return np.asarray(chebyshev.chebval(place, coefficients, tensor=False))
-    terms = np.cos(np.multiply.outer(np.arange(len(coefficients)), np.arccos(place)))
-    return np.asarray((coefficients * terms).sum(axis=0))
+    if place.size <= _FEW_POINTS:
+        terms = np.cos(np.multiply.outer(np.arange(len(coefficients)), np.arccos(place)))
+        return np.asarray((coefficients * terms).sum(axis=0))
+    # Clenshaw's recurrence, in place.
+    twice, later, current = 2 * place, 0.0, coefficients[-1]
+    for coefficient in coefficients[-2:0:-1]:
+        following = twice * current
+        following += coefficient
+        following -= later
+        later, current = current, following
+    return np.asarray(coefficients[0] + place * current - later)
+
+
+def polynomials(place: Array) -> Array:
+    """The terms of a panel's series at each place, on a new last axis."""
+    return np.asarray(np.cos(np.multiply.outer(np.arccos(place), np.arange(len(NODES)))))
 
 
 def last_at_most(ascending: Array, targets: Array, members: Array) -> Array:
     """For each target, the last row of its member's column that does not exceed it, or else row 0."""
     if ascending.shape[1] == 1:
-        return np.maximum(np.searchsorted(ascending[:, 0], targets, side="right") - 1, 0)
-    found = np.zeros(targets.shape, dtype=np.intp)
+        return np.asarray(ascending[1:, 0].searchsorted(targets, side="right"))
+    found = np.zeros(np.broadcast(targets, members).shape, dtype=np.intp)
     for power in reversed(range(len(ascending).bit_length())):
         trial = np.minimum(found + 2**power, len(ascending) - 1)
         found = np.where(ascending[trial, members] <= targets, trial, found)
     return found
 
 
-def interpolant(
-    function: Callable[[Array], Array], edges: Array, tolerance: float
-) -> Callable[[Array], Array]:
+@dataclass(frozen=True)
+class Interpolant:
+    """A batch of functions as series on `panels`, and constant beyond them."""
+
+    panels: Panels
+    series: Array
+    members: Array
+
+    def __call__(self, points: Array) -> Array:
+        cells, place = self.panels.locate(points, self.members)
+        return series_value(in_cells(self.series, cells), place)
+
+
+def interpolant(function: Callable[[Array], Array], edges: Array, tolerance: float) -> Interpolant:
     """A cheap stand-in for a costly function of one variable, constant beyond `edges`, shaped (edge, *batch).
 
     The tolerance is absolute near the function's maximum and relative far below it, as suits a logarithm.
@@ -130,14 +160,7 @@ def interpolant(
         return np.asarray(truncation_error(panels.values) / (1 + depth**2))
 
     panels = refine(flattened, edges.reshape(len(edges), -1), error, tolerance)
-    series = combine(TO_SERIES, panels.values)
-
-    def evaluate(points: Array) -> Array:
-        points, chosen = np.broadcast_arrays(points, members)
-        panel, place = panels.locate(points, chosen)
-        return series_value(series[:, panel, chosen], place)
-
-    return evaluate
+    return Interpolant(panels, combine(TO_SERIES, panels.values), members)
 
 
 def nodes_between(lower: Array, upper: Array) -> Array:

@@ -1,11 +1,12 @@
 """Maps from the whole line to a support, under which singular ends and power-law tails decay exponentially."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-import scipy
 
-from counterprior.numerics.arrays import Array, floats
+from counterprior.numerics.arrays import Array, clip, floats
+from counterprior.numerics.special import expit, log_expit_slope
 
 
 @dataclass(frozen=True)
@@ -17,7 +18,7 @@ class Stretch:
     centre: Array | float = 0.0
     scale: Array | float = 1.0
 
-    @property
+    @cached_property
     def _bounded(self) -> tuple[bool, bool]:
         return bool(np.isfinite(self.lower).all()), bool(np.isfinite(self.upper).all())
 
@@ -26,8 +27,8 @@ class Stretch:
         match self._bounded:
             case True, True:
                 width = self.upper - self.lower
-                log_slope = np.log(width) + 2 * scipy.special.log_expit(u) - u
-                return self.lower + width * scipy.special.expit(u), log_slope
+                log_slope = np.log(width) + log_expit_slope(u)
+                return self.lower + width * expit(u), log_slope
             case True, False:
                 return self.lower + np.exp(u), u
             case False, True:
@@ -35,7 +36,7 @@ class Stretch:
         return self.centre + self.scale * np.sinh(u), np.log(self.scale * np.cosh(u))
 
     def to_line(self, x: Array) -> Array:
-        x = np.clip(x, self.lower, self.upper)
+        x = clip(x, self.lower, self.upper)
         with np.errstate(divide="ignore"):
             match self._bounded:
                 case True, True:
@@ -48,7 +49,9 @@ class Stretch:
 
     def reach(self) -> tuple[Array, Array]:
         """The range of `u` in which floating point can tell a point from the bound beside it."""
-        inside_lower = self.lower + np.maximum(4e-16 * np.abs(np.nan_to_num(self.lower)), 1e-280)
-        inside_upper = self.upper - np.maximum(4e-16 * np.abs(np.nan_to_num(self.upper)), 1e-280)
-        first, last = self.to_line(inside_lower), self.to_line(inside_upper)
+        if not any(self._bounded) and np.isinf(self.lower).all() and np.isinf(self.upper).all():
+            return floats(-150), floats(150)
+        lower, upper = (np.where(np.isfinite(end), np.abs(end), 0) for end in (self.lower, self.upper))
+        first = self.to_line(self.lower + np.maximum(4e-16 * lower, 1e-280))
+        last = self.to_line(self.upper - np.maximum(4e-16 * upper, 1e-280))
         return np.where(np.isfinite(first), first, -150), np.where(np.isfinite(last), last, 150)

@@ -1,22 +1,24 @@
 """Joint distributions of a trial's two arms and its effect."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtr
 
 from counterprior.distributions import Distribution, WeightedDraws, exponentiated
 from counterprior.distributions.difference import difference
 from counterprior.distributions.links import IDENTITY
-from counterprior.models.base import Draws, Fit, IndependentFit, draws_at, require_unbatched
-from counterprior.models.trial.effect_likelihood import Arms, EffectLikelihood
+from counterprior.models.base import DERIVED_DRAWS, Draws, Fit, IndependentFit, require_unbatched
+from counterprior.models.trial.effect_likelihood import SCORES, Arms, EffectLikelihood
 from counterprior.models.trial.overall import Overall
-from counterprior.numerics.arrays import Array, floats
-from counterprior.numerics.sobol import sobol
+from counterprior.numerics.arrays import Array, clip, floats
+from counterprior.numerics.sobol import sobol_normal
 
-_SCORES = np.linspace(-5, 5, 81)
+_FINER = 10
+_FINE_SCORES = np.linspace(SCORES[0], SCORES[-1], _FINER * (len(SCORES) - 1) + 1)
 
 
 class ArmsFit(Fit):
@@ -24,6 +26,16 @@ class ArmsFit(Fit):
 
     def __init__(self, arms: Arms) -> None:
         self.arms = arms
+        # The integral of prior × likelihood, and the prior's share that keeps both arms possible.
+        self.log_integral: Array | None = None
+        self.possible_share: Callable[[], Array] = partial(floats, 1)
+
+    @cached_property
+    def log_marginal(self) -> Array | None:  # type: ignore[override]
+        """Worked out on demand, since few refits are asked for it."""
+        if self.log_integral is None:
+            return None
+        return floats(self.log_integral - np.log(np.maximum(self.possible_share(), 1e-300)))
 
     @property
     def names(self) -> Sequence[str]:
@@ -48,7 +60,9 @@ class ArmsFit(Fit):
         return exponentiated(self._effect()) if name == "ratio" else WeightedDraws(self.shared_draws[name])
 
     def draws(self, n: int, rng: np.random.Generator) -> Draws:
-        treatment, control, effect = self._arm_draws(n, rng)
+        return self._named(*self._arm_draws(n, rng))
+
+    def _named(self, treatment: Array, control: Array, effect: Array) -> Draws:
         with np.errstate(over="ignore"):
             drawn = {"effect": effect, "ratio": np.exp(effect), "difference": treatment - control}
         return {name: (drawn | {"treatment": treatment, "control": control})[name] for name in self.names}
@@ -122,28 +136,49 @@ class EffectPosterior(ArmsFit):
 
     @cached_property
     def _quantile_table(self) -> tuple[Array, Array]:
-        """Quantiles of the effect, and of the control parameter on the link scale at each of those."""
-        effects = self.effect.quantile(ndtr(_SCORES))
-        tabulated = np.clip(effects, *self.likelihood.tabulated_range)
-        return effects, self.likelihood.linked_control(tabulated, ndtr(_SCORES))
+        """Quantiles of the effect at fine scores, and of the control on the link scale at a few of those."""
+        require_unbatched(self.effect)
+        effects = self.effect.quantile(ndtr(_FINE_SCORES))
+        return effects, self.likelihood.linked_control(effects[::_FINER])
+
+    @cached_property
+    def shared_draws(self) -> Draws:
+        return self._named(*self._arms_at(_shared_places()))
 
     def _arm_draws(self, n: int, rng: np.random.Generator) -> tuple[Array, Array, Array]:
-        require_unbatched(self.effect)
+        return self._arms_at(_places(n, rng))
+
+    def _arms_at(self, places: "_Places") -> tuple[Array, Array, Array]:
         effects, controls = self._quantile_table
-        points = sobol(n, 2, rng).T
-        effect = draws_at(self.effect, points[0])
-        steps = np.arange(len(_SCORES))
-        linked = _bilinear(
-            controls, np.interp(ndtri(points[1]), _SCORES, steps), np.interp(effect, effects, steps)
-        )
+        effect = effects.take(places.fine) + places.along_fine * np.diff(effects).take(places.fine)
+        # Between two of the table's effects, the control's quantiles move in step with the effect.
+        coarse, column = effects[::_FINER], places.fine // _FINER
+        slopes = np.diff(controls, axis=1) / np.maximum(np.diff(coarse), 1e-300)
+        beyond, starts = effect - coarse.take(column), controls[:, :-1]
+        linked = starts.take(places.cell) + beyond * slopes.take(places.cell)
+        rise = np.diff(starts, axis=0).take(places.cell) + beyond * np.diff(slopes, axis=0).take(places.cell)
+        linked += places.along_row * rise
         with np.errstate(over="ignore"):
-            treatment, control = self.arms.link.inverse(np.stack([linked + effect, linked]))
-        return np.clip(treatment, *self.arms.treatment.support), control, effect
+            treatment, control = self.arms.link.inverse(linked + effect), self.arms.link.inverse(linked)
+        return clip(treatment, *self.arms.treatment.support), control, effect
 
 
-def _bilinear(table: Array, row: Array, column: Array) -> Array:
-    top, left = (np.minimum(place.astype(int), len(table) - 2) for place in (row, column))
-    upper, lower = (
-        table[i, left] + (column - left) * (table[i, left + 1] - table[i, left]) for i in (top, top + 1)
-    )
-    return floats(upper + (row - top) * (lower - upper))
+class _Places(NamedTuple):
+    """Where quasi-random points fall among the effect's fine scores and in the table of the control's quantiles."""
+
+    fine: Array
+    along_fine: Array
+    cell: Array
+    along_row: Array
+
+
+def _places(n: int, rng: np.random.Generator) -> _Places:
+    scores = clip(sobol_normal(n, 2, rng).T, SCORES[0], SCORES[-1] - 1e-9)
+    steps = (scores - SCORES[0]) / (SCORES[1] - SCORES[0]) * [[_FINER], [1]]
+    fine, row = steps.astype(np.intp)
+    return _Places(fine, steps[0] - fine, row * (len(SCORES) - 1) + fine // _FINER, steps[1] - row)
+
+
+@cache
+def _shared_places() -> _Places:
+    return _places(DERIVED_DRAWS, np.random.default_rng(0))

@@ -1,11 +1,11 @@
 """The likelihood of a trial's effect, with the arms' level integrated out."""
 
 from abc import abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.special import ndtr
 
 from counterprior.distributions import Distribution, Gridded
 from counterprior.distributions.base import Support
@@ -13,9 +13,10 @@ from counterprior.distributions.links import IDENTITY, Link
 from counterprior.errors import NotAvailable
 from counterprior.models.observed import Observed, OneParameterLikelihood
 from counterprior.numerics.arrays import Array, floats, join_leading, leading
-from counterprior.numerics.panels import interpolant
+from counterprior.numerics.panels import TO_SERIES, Interpolant, combine, interpolant, polynomials
 
 TOLERANCE = 1e-7
+SCORES = np.linspace(-5, 5, 81)
 # Past a log ratio of this size the log-likelihood is a straight line.
 _LOG_REACH = 20.0
 _MOST_CONTROL_PRIORS = 128
@@ -44,16 +45,35 @@ class EffectLikelihood(OneParameterLikelihood):
         self.support = link(lowest) - link(reach[1]), link(highest) - link(reach[0])
         self._control_marks = join_leading([control_marks], shape)
         self._treatment_marks = join_leading([arms.treatment.landmarks()], shape)
+        self._quantile_series: dict[int, Array] = {}
 
     @abstractmethod
     def control_given(self, effect: Array) -> Gridded:
         """The control arm's posterior, whose normaliser is L(effect); `effect` has one axis before the batch."""
 
     @abstractmethod
-    def linked_control(self, effect: Array, probabilities: Array) -> Array:
+    def _linked_quantiles(self, effect: Array, probabilities: Array) -> Array:
         """Quantiles of the control arm's parameter on the link scale, at each effect."""
 
+    def linked_control(self, effect: Array) -> Array:
+        """Those quantiles at the normal `SCORES`, shaped (score, effect).
+
+        They do not depend on the effect's prior, so they are worked out once for each panel of the table.
+        """
+        panels = self._table.panels
+        cells, place = panels.locate(effect, self._table.members)
+        if new := sorted(set(cells.tolist()) - set(self._quantile_series)):
+            points = panels.points[:, new, 0]
+            values = self._linked_quantiles(points.ravel(), ndtr(SCORES)).T.reshape(*points.shape, -1)
+            self._quantile_series |= zip(new, combine(TO_SERIES, values).swapaxes(0, 1), strict=True)
+        series = np.stack([self._quantile_series[cell] for cell in cells.tolist()])
+        return floats(np.einsum("ets,et->se", series, polynomials(place)))
+
     def landmarks(self) -> Array:
+        return self._landmarks
+
+    @cached_property
+    def _landmarks(self) -> Array:
         treatment, control = self.arms.link(self._treatment_marks), self.arms.link(self._control_marks)
         control = np.where(np.isfinite(control), control, np.median(control, axis=0))
         centre = np.median(treatment, axis=0) - np.median(control, axis=0)
@@ -72,7 +92,7 @@ class EffectLikelihood(OneParameterLikelihood):
         return np.maximum(self.support[0] + margin, -reach), np.minimum(self.support[1] - margin, reach)
 
     @cached_property
-    def _table(self) -> Callable[[Array], Array]:
+    def _table(self) -> Interpolant:
         def exact(effect: Array) -> Array:
             return floats(np.maximum(self.control_given(effect).log_normaliser, -1e12))
 
@@ -119,7 +139,8 @@ class ControlLikelihood(EffectLikelihood):
             )
 
         marks = [self._control_marks[:, None], arms.link.shift(self._treatment_marks[:, None], -effect)]
-        return Gridded(log_density, marks, arms.control_range(effect, self.control), tolerance=TOLERANCE)
+        reach = arms.control_range(effect, self.control)
+        return Gridded(log_density, marks, reach, tolerance=TOLERANCE)
 
-    def linked_control(self, effect: Array, probabilities: Array) -> Array:
+    def _linked_quantiles(self, effect: Array, probabilities: Array) -> Array:
         return self.arms.link(self.control_given(effect).quantiles(probabilities))

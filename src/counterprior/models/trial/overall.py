@@ -7,21 +7,23 @@ informs the effect, so its prior hardly touches the effect; for rates it does no
 import numpy as np
 from scipy.special import ndtr
 
-from counterprior.distributions import Distribution, Gridded
+from counterprior.distributions import Distribution, Gridded, Mixture
 from counterprior.distributions.base import Support
-from counterprior.distributions.links import IDENTITY, LOGIT
+from counterprior.distributions.links import IDENTITY, LOG, LOGIT
 from counterprior.errors import InputError
 from counterprior.likelihoods import binomial
 from counterprior.models.base import CountPredictive, Statistic
 from counterprior.models.observed import Binomial, NormalEstimate, Poisson
 from counterprior.models.predictive import statistic
 from counterprior.models.trial.effect_likelihood import TOLERANCE, Arms, EffectLikelihood
-from counterprior.numerics.arrays import Array, floats, join_leading, log_sum_exp
-from counterprior.numerics.contrasts import contrast_of_counts
+from counterprior.numerics.arrays import Array, clip, exp_or_zero, floats, join_leading
+from counterprior.numerics.contrasts import arm_estimate, contrast_of_counts
 from counterprior.numerics.roots import find_root
 
 # With more ways to split the events than this, the estimate is as good as normal.
 _MOST_SPLITS = 400
+# The control's posterior lies among the two arms' landmarks, so few panels need be spent beyond them.
+_TAIL_STEPS = (3, 27, 1000)
 
 
 class Overall:
@@ -55,11 +57,26 @@ class Overall:
     def control_at(self, overall: Array, effect: Array) -> Array:
         """The control's value on the link scale. The overall risk lies between the arms', which brackets it."""
         linked = self.link(overall)
+        if self.link is IDENTITY:
+            return floats(linked - self.shares[0] * effect)
+        if self.link is LOG:
+            return floats(linked - np.logaddexp(np.log(self.shares[0]) + effect, np.log(self.shares[1])))
+        if self.link is LOGIT and (np.abs(effect) < 300).all():
+            return self._control_log_odds(overall, np.exp(effect))
         lower, upper = linked - np.maximum(effect, 0), linked - np.minimum(effect, 0)
         return find_root(lambda control: self.value(control, effect) - overall, lower, upper, tolerance=1e-9)
 
+    def _control_log_odds(self, overall: Array, ratio: Array) -> Array:
+        """With p the overall risk, the control's odds x solve ratio (1 − p) x² + b x = p."""
+        b = (self.shares[0] - overall) * ratio + self.shares[1] - overall
+        root = np.abs(b) + np.sqrt(b * b + 4 * ratio * overall * (1 - overall))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return floats(np.log(np.where(b > 0, 2 * overall / root, root / (2 * ratio * (1 - overall)))))
+
     def possible_share(self, effect: Distribution, overall: Distribution) -> Array:
         """The prior probability of the pairs that keep both arms possible."""
+        if isinstance(effect, Mixture):
+            return effect.average(lambda part: self.possible_share(part, overall))
         points, weights = (np.moveaxis(each, 0, -1) for each in effect.nodes())
         shape = np.broadcast_shapes(effect.batch_shape, overall.batch_shape)
         points, weights = (
@@ -89,10 +106,9 @@ class Overall:
         the odds ratio is converted to one at the observed overall risk.
         """
         others = self.events.sum() - counts
-        contrasts = [
-            contrast_of_counts(self.measure, pair, self.sizes, 0.5)[0]
-            for pair in zip(counts, others, strict=True)
-        ]
+        cells = np.stack([counts, others]) + 0.5
+        sizes = self.sizes[:, None] + (0 if isinstance(self.observed, Poisson) else 1)
+        contrasts = np.subtract(*arm_estimate(self.measure, cells, sizes)[0])
         steps = np.interp(np.arange(3 * len(counts)) / 3, np.arange(len(counts)), contrasts)
         edges = np.unique(np.append(steps, effect.quantiles(ndtr(np.linspace(-5, 5, 200)))))
         points = np.concatenate([edges[:1], (edges[1:] + edges[:-1]) / 2, edges[-1:]])
@@ -104,8 +120,13 @@ class Overall:
             points = np.clip(points, *((-1, 1) if self.link is IDENTITY else (-30, 30)))
             control = self.control_at(floats((self.events.sum() + 0.5) / (self.sizes.sum() + 1)), points)
             odds = np.subtract(*LOGIT(np.clip(self.risks(control, points), 1e-15, 1 - 1e-15)))
-        given = ways[:, None] + counts[:, None] * odds
-        return floats(np.exp(given - log_sum_exp(given)) @ np.diff(effect.cdf(edges), prepend=0, append=1))
+        masses, found = np.diff(effect.cdf(edges), prepend=0, append=1), np.zeros(len(counts))
+        # A block at a time stays within the cache.
+        for block in np.array_split(np.flatnonzero(masses), 1 + len(counts) // 30):
+            given = ways[:, None] + counts[:, None] * odds[block]
+            given = exp_or_zero(given - given.max(axis=0))
+            found += given @ (masses[block] / given.sum(axis=0))
+        return found
 
 
 class OverallLikelihood(EffectLikelihood):
@@ -121,20 +142,30 @@ class OverallLikelihood(EffectLikelihood):
         overall, link = self.overall, self.arms.link
 
         def log_density(control: Array) -> Array:
-            risks = np.clip(overall.risks(control, effect), *overall.observed.support)
+            treated, untreated = (
+                clip(risk, *overall.observed.support) for risk in overall.risks(control, effect)
+            )
             slopes = link.log_inverse_slope(control + effect), link.log_inverse_slope(control)
+            top, shares = np.maximum(*slopes), overall.shares
             return floats(
-                self.prior.log_pdf(np.clip(overall.value(control, effect), *overall.observed.support))
-                + np.logaddexp(np.log(overall.shares[0]) + slopes[0], np.log(overall.shares[1]) + slopes[1])
-                + self.powers[0] * self.arms.treatment.log_likelihood(risks[0])
-                + self.powers[1] * self.arms.control.log_likelihood(risks[1])
+                self.prior.log_pdf(
+                    clip(shares[0] * treated + shares[1] * untreated, *overall.observed.support)
+                )
+                + top
+                + np.log(shares[0] * np.exp(slopes[0] - top) + shares[1] * np.exp(slopes[1] - top))
+                + self.powers[0] * self.arms.treatment.log_likelihood(treated)
+                + self.powers[1] * self.arms.control.log_likelihood(untreated)
             )
 
+        # Every other landmark of the two arms, in order, cuts panels that are narrow enough.
         marks = join_leading(
             [link(self._control_marks[:, None]), link(self._treatment_marks[:, None]) - effect]
         )
-        finite = np.where(np.isfinite(marks), marks, marks[len(self._control_marks) // 2])
-        return Gridded(log_density, [finite], overall.control_range(effect), tolerance=TOLERANCE)
+        finite = np.sort(np.where(np.isfinite(marks), marks, marks[len(self._control_marks) // 2]), axis=0)
+        reach = overall.control_range(effect)
+        return Gridded(
+            log_density, [finite[::2], finite[-1:]], reach, tolerance=TOLERANCE, tail_steps=_TAIL_STEPS
+        )
 
-    def linked_control(self, effect: Array, probabilities: Array) -> Array:
+    def _linked_quantiles(self, effect: Array, probabilities: Array) -> Array:
         return self.control_given(effect).quantiles(probabilities)

@@ -16,7 +16,7 @@ from counterprior.models.observed import Binomial, Observed, Poisson
 from counterprior.models.predictive import statistic
 from counterprior.models.replicates import OneByOne
 from counterprior.models.single_arm import OUTCOME_TITLES
-from counterprior.models.trial.arm_fits import EffectPosterior, EffectPrior, IndependentArms
+from counterprior.models.trial.arm_fits import ArmsFit, EffectPosterior, EffectPrior, IndependentArms
 from counterprior.models.trial.effect_likelihood import TOLERANCE, Arms, ControlLikelihood, EffectLikelihood
 from counterprior.models.trial.overall import Overall, OverallLikelihood
 from counterprior.numerics.arrays import Array, floats
@@ -80,7 +80,7 @@ class TwoArmTrial:
         return self._likelihoods[key]
 
     def fit(self, priors: Priors, *, prior_power: Power = 1, likelihood_power: Power = 1) -> Fit:
-        fit: Fit
+        fit: ArmsFit
         level = self._prior(priors, _level(priors), prior_power)
         if "treatment" in priors:
             treatment = self._prior(priors, "treatment", prior_power)
@@ -88,15 +88,15 @@ class TwoArmTrial:
             second = update(level, self.arms.control, power_for(likelihood_power, "control"))
             for arm, done in zip(_ARMS, (first, second), strict=True):
                 self._require_representable(arm, done.posterior)
-            fit, possible = IndependentArms(self.arms, first.posterior, second.posterior), floats(1)
+            fit = IndependentArms(self.arms, first.posterior, second.posterior)
         else:
             effect = self._prior(priors, "effect", prior_power)
             second, likelihood = self._effect_likelihood(priors, prior_power, likelihood_power)
             first = update(effect, likelihood)
             fit = EffectPosterior(first.posterior, likelihood)
-            possible = self._possible_share(effect, level, _level(priors))
+            fit.possible_share = partial(self._possible_share, effect, level, _level(priors))
         if first.log_marginal is not None and second.log_marginal is not None:
-            fit.log_marginal = first.log_marginal + second.log_marginal - np.log(np.maximum(possible, 1e-300))
+            fit.log_integral = first.log_marginal + second.log_marginal
         fit.accuracy, fit.observations = accuracy_of(first, second, least_error=TOLERANCE), "both arms"
         return fit
 

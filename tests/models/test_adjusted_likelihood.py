@@ -136,3 +136,20 @@ def test_published_covariates_have_their_sds_shapes_and_correlation():
     assert x.std(axis=0) == pytest.approx([2, 2, 0.2])
     assert stats.skew(x) == pytest.approx([0, 0.5, stats.beta(1.275, 2.975).stats("s")], abs=0.06)
     assert np.corrcoef(x.T)[0, 1] == pytest.approx(0.6, abs=0.02)
+
+
+@pytest.mark.parametrize("size", [3, 5])
+@pytest.mark.parametrize("kind", ["skewed", "two values", "rare", "constant"])
+def test_gauss_rules_keep_the_moments_of_the_patients_predictors(kind, size):
+    rng = np.random.default_rng(0)
+    x = {
+        "skewed": rng.gamma(2, size=(300, 4)) * [1, 10, 0.1, 1],
+        "two values": rng.random((300, 1)) < 0.3,
+        "rare": np.column_stack([rng.random(300) < 0.01, rng.normal(size=300) * 1e-3]),
+        "constant": np.zeros((300, 2)),
+    }[kind] - 0.2
+    slopes = rng.normal(size=(x.shape[1], 50)) * np.arange(50) / 100
+    (nodes,), (weights,) = gauss_rules([(Observed.of(x, np.ones(300)), slopes)], size)
+    for power in range(2 * size):
+        expected = np.mean((x @ slopes) ** power, axis=0)
+        np.testing.assert_allclose((weights * nodes**power).sum(axis=0), expected, rtol=1e-6, atol=1e-10)

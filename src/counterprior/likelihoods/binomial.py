@@ -24,7 +24,10 @@ def log_density(events: Values, risk: Values, n: Values = 1) -> Array:
 
 def logit_kernel(events: Values, eta: Array, n: Values = 1) -> Array:
     """`log_kernel` from the log odds."""
-    softplus = np.maximum(eta, 0) + np.log(1 + np.exp(-np.minimum(np.abs(eta), 40)))
+    if np.max(eta, initial=0) < 700:
+        softplus = np.log(1 + np.exp(eta))
+    else:
+        softplus = np.maximum(eta, 0) + np.log(1 + np.exp(-np.minimum(np.abs(eta), 40)))
     return floats(events * eta - n * softplus)
 
 
@@ -34,4 +37,6 @@ def cloglog_log_risk(eta: Array) -> Array:
 
 
 def sample(rng: np.random.Generator, risk: Values, n: Values = 1) -> Array:
+    if np.all(n == 1):
+        return floats(rng.random(np.broadcast(risk, n).shape) < risk)
     return floats(rng.binomial(np.asarray(n, dtype=int), np.clip(risk, 0, 1)))

@@ -11,6 +11,7 @@ import numpy as np
 import scipy
 
 from counterprior.numerics.arrays import Array, floats
+from counterprior.numerics.incomplete_gamma import log_gamma_tail
 
 _POSITIVE, _LINE = (0.0, np.inf), (-np.inf, np.inf)
 _LOG_ROOT_TWO_PI = np.log(2 * np.pi) / 2
@@ -79,19 +80,8 @@ def _log_normal_density(time: Array, eta: Array, shape: Array) -> Array:
     )
 
 
-def _upper_tail(shape: Array, x: Array, lower: Array | bool = False) -> Array:
-    """The log of a gamma's upper tail, or of its lower one where that is asked for."""
-    shape, x, lower = np.broadcast_arrays(shape, x, lower)
-    # SciPy finds the lower tail several times faster, and its complement is exact enough until it is tiny.
-    below = scipy.special.gammainc(shape, x)
-    tail = np.where(lower, below, 1 - below)
-    far = ~lower & (tail < 1e-6)
-    tail[far] = scipy.special.gammaincc(shape[far], x[far])
-    return floats(np.log(tail))
-
-
 def _gamma_survival(time: Array, eta: Array, shape: Array) -> Array:
-    return _upper_tail(shape, time * np.exp(eta))
+    return log_gamma_tail(shape, np.log(time) + eta)
 
 
 def _gamma_density(time: Array, eta: Array, shape: Array) -> Array:
@@ -105,7 +95,7 @@ def _off_zero(q: Array) -> Array:
 
 def _generalised_survival(time: Array, eta: Array, shape: Array, q: Array) -> Array:
     q = _off_zero(q)
-    return _upper_tail(q**-2, np.exp(q / shape * (np.log(time) + eta)) / q**2, lower=q < 0)
+    return log_gamma_tail(q**-2, q / shape * (np.log(time) + eta) - np.log(q**2), lower=q < 0)
 
 
 def _generalised_density(time: Array, eta: Array, shape: Array, q: Array) -> Array:

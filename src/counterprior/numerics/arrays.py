@@ -35,10 +35,10 @@ def exp_or_zero(values: Array) -> Array:
 
 def log_sum_exp(values: Array, axis: int = 0) -> Array:
     """log Σ exp(values). SciPy's own costs 100 µs a call, which refits cannot afford."""
-    top = np.max(values, axis=axis, keepdims=True)
+    top = values.max(axis=axis, keepdims=True)
     top = np.where(np.isfinite(top), top, 0.0)
     with np.errstate(divide="ignore"):
-        return floats(np.log(np.sum(np.exp(values - top), axis=axis)) + np.squeeze(top, axis))
+        return floats(np.log(np.exp(values - top).sum(axis=axis)) + np.squeeze(top, axis))
 
 
 def join_leading(arrays: Sequence[ArrayLike], batch_shape: tuple[int, ...] = ()) -> Array:

@@ -60,7 +60,7 @@ def diagnose_rows(matrix: DrawMatrix, rows: Array, lengths: Sequence[int], tails
             return _diagnose(block, len(used), tails)
         return np.stack(astuple(diagnose(block.values[:, draws])))
 
-    return Convergence(*matrix.map(work, rows, "Checking convergence"))
+    return Convergence(*matrix.map(work, rows, "Checking convergence", keep=True))
 
 
 def tail_efficiency(series: Array) -> float:
@@ -138,7 +138,7 @@ def _correlation_time(covariances: Array, between: Array, length: int) -> tuple[
 
 
 def _diagnose(block: Block, chains: int, tails: bool) -> Array:
-    variables, count = block.values.shape
+    variables, count = block.ascending.shape
     series = np.empty((3 if tails else 1, variables, count), dtype=np.float32)
     series[0].reshape(-1)[block.positions.reshape(-1)] = _normal_scores(block.ascending).reshape(-1)
     if tails:
@@ -157,11 +157,13 @@ def _folded_rhat(block: Block, chains: int) -> Array:
 
     Only the half chain of each rank matters, so its number rides in the lowest bits of the distance.
     """
-    variables = len(block.values)
+    variables = len(block.ascending)
     extent = block.ascending[:, -1:] - block.ascending[:, :1]
-    distances = block.values - sorted_quantile(block.ascending, 0.5)[:, None]
-    distances *= 1 / np.maximum(extent, 1e-300)
-    halves = _split(distances.astype(np.float32), chains)
+    distances = np.empty(block.ascending.shape, dtype=np.float32)
+    centred = block.values - sorted_quantile(block.ascending, 0.5)[:, None]
+    halves = _split(
+        np.multiply(centred, 1 / np.maximum(extent, 1e-300), out=distances, casting="same_kind"), chains
+    )
     _, groups, length = halves.shape
     mask = (1 << (groups - 1).bit_length()) - 1
     keys = halves.view(np.int32)
@@ -172,7 +174,8 @@ def _folded_rhat(block: Block, chains: int) -> Array:
     scores = _normal_scores(keys | mask)
     keys &= mask
     keys += np.arange(0, variables * groups, groups, dtype=np.int32)[:, None]
-    sums = np.bincount(keys.reshape(-1), scores.reshape(-1)).reshape(variables, groups)
+    sums = np.zeros((variables, groups), dtype=scores.dtype)
+    np.add.at(sums.reshape(-1), keys.reshape(-1), scores.reshape(-1))
     return _rhat(sums, np.vecdot(scores, scores), length)
 
 

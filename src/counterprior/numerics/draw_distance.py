@@ -79,8 +79,9 @@ class Reweighting:
         spaces = np.empty(ascending.shape)
         np.subtract(ascending.reshape(-1)[1:], ascending.reshape(-1)[:-1], out=spaces.reshape(-1)[:-1])
         spaces[:, -1] = 0
-        spaces *= 1 / np.where(extent > _TINY, extent, np.nan)[:, None]
-        widths[...] = spaces
+        np.multiply(
+            spaces, 1 / np.where(extent > _TINY, extent, np.nan)[:, None], out=widths, casting="same_kind"
+        )
         areas = _products(widths, self._tails.astype(self._float))
         bins = np.empty(ascending.shape, dtype=np.intp)
         firsts = np.arange(len(bins))[:, None] * self._bin_starts.size
@@ -90,8 +91,8 @@ class Reweighting:
         for index, twin in enumerate(self._twins):
             self._steps[index].take(block.order.reshape(-1), mode="wrap", out=steps)
             # Each row adds up to zero, so one running sum serves them all, and frees the interpreter.
-            gaps.reshape(-1)[...] = np.cumsum(steps, dtype=steps.dtype, out=steps)
-            gaps *= self._units[index]
+            np.cumsum(steps, dtype=steps.dtype, out=steps)
+            np.multiply(steps, self._units[index], out=gaps.reshape(-1), dtype=self._float)
             np.multiply(widths, gaps, out=term)
             moved = np.add.reduceat(term, self._bin_starts, axis=1) if twin == index else term
             masses = 2 * areas + np.dot(moved, np.ones_like(moved[0]))[:, None] * [self._size, -self._size]

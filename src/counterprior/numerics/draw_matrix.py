@@ -16,6 +16,7 @@ from counterprior import progress
 from counterprior.numerics.arrays import Array, keep_freed_memory
 
 _BLOCK_VALUES = 256_000
+_KEPT_VALUES = 2**22
 _TILE_DRAWS = 500
 _MOST_THREADS = 4  # beyond this they queue for the interpreter
 
@@ -25,10 +26,14 @@ class Block:
     """A few variables, one to a row."""
 
     place: slice  # among the variables asked for
-    values: Array
     order: Array
     positions: Array  # the order, as positions within the flattened values
     ascending: Array
+    read: Callable[[], Array]
+
+    @property
+    def values(self) -> Array:
+        return self.read()
 
 
 class DrawMatrix:
@@ -43,6 +48,7 @@ class DrawMatrix:
         self._sorted = np.zeros(len(self), dtype=bool)
         self._has_nan = np.zeros(len(self), dtype=bool)
         self._moments = np.empty((2, len(self)))
+        self._ascending: dict[bytes, Array] = {}
 
     def __len__(self) -> int:
         return int(self._starts[-1])
@@ -103,14 +109,17 @@ class DrawMatrix:
             some = rows[place]
             yield place, self.values(some), self._order[some].astype(np.intp), self._has_nan[some]
 
-    def map(self, work: Callable[[Block], Array], rows: Array, task: str) -> Array:
+    def map(self, work: Callable[[Block], Array], rows: Array, task: str, keep: bool = False) -> Array:
         """`work` on every block of `rows`, on all cores, joined along the last axis of its results.
 
-        Variables with a NaN draw or an infinite one get NaN. `work` is handed zeros in their place.
+        Variables with a NaN draw or an infinite one get NaN. `work` is handed zeros in their place. With `keep`,
+        the sorted blocks wait for the next `map` of the same rows, unless they are too many.
         """
 
         def run(place: slice) -> Array:
             block, unusable = self._block(rows[place], place)
+            if keep and len(rows) * self.count <= _KEPT_VALUES and not unusable.any():
+                self._ascending[rows[place].tobytes()] = block.ascending
             return np.where(unusable, np.nan, work(block))
 
         places = self._places(rows)
@@ -144,20 +153,27 @@ class DrawMatrix:
 
     def _ensure_sorted(self, rows: Array) -> None:
         if (waiting := rows[~self._sorted[rows]]).size:
-            self.map(lambda block: block.values[:, 0], waiting, "Sorting the draws")
+            self.map(lambda block: block.ascending[:, 0], waiting, "Sorting the draws")
 
     def _block(self, rows: Array, place: slice) -> tuple[Block, Array]:
-        values = self.values(rows)
+        values = None
         if self._sorted[rows].all():
             order = self._order[rows].astype(np.intp)
             positions = _flattened(order)
-            ascending = values.take(positions, mode="wrap")
+            if (ascending := self._ascending.pop(rows.tobytes(), None)) is None:
+                ascending = (values := self.values(rows)).take(positions, mode="wrap")
         else:
-            order, positions, ascending = _sort(values)
+            order, positions, ascending = _sort(values := self.values(rows))
             self._remember(rows, order, ascending)
         unusable = np.isnan(self._moments[1, rows])
-        values[unusable] = ascending[unusable] = 0
-        return Block(place, values, order, positions, ascending), unusable
+
+        def cleaned(array: Array) -> Array:
+            return np.where(unusable[:, None], 0, array) if unusable.any() else array
+
+        def read() -> Array:
+            return cleaned(self.values(rows) if values is None else values)
+
+        return Block(place, order, positions, cleaned(ascending), read), unusable
 
     def _remember(self, rows: Array, order: Array, ascending: Array) -> None:
         self._moments[:, rows] = _moments(ascending)

@@ -12,7 +12,7 @@ from counterprior.checks.predictive import PredictiveCheck, Statistic, predictiv
 from counterprior.errors import NotAvailable
 from counterprior.findings import Findings
 from counterprior.findings.tables.core import PRIOR_PREDICTIVE
-from counterprior.models.base import Draws, Outcomes, Priors, Simulates
+from counterprior.models.base import Draws, LazyDraws, Outcomes, Priors, Simulates
 from counterprior.numerics.arrays import Array
 
 _MOST_SINGLE_OBSERVATIONS = 4
@@ -65,7 +65,9 @@ def _check(
     case: Case, model: Simulates, outcomes: Outcomes, rng: np.random.Generator
 ) -> dict[str, PredictiveCheck]:
     draws, used = case.prior_fit.draws(_DRAWS, rng), 0
-    if any(np.isnan(draws[name]).all() for name in draws):
+    # A quantity may be costly, so none is worked out unless it is needed.
+    proper = all(prior.proper for prior in case.priors.values())
+    if not proper and any(np.isnan(draws[name]).all() for name in draws):
         raise NotAvailable("An improper prior has no draws.")
     outcomes_of = (
         partial(model.simulate_under, case.priors) if isinstance(model, LeansOnData) else model.simulate
@@ -74,7 +76,7 @@ def _check(
     def simulate(count: int) -> Array:
         nonlocal used
         chosen, used = np.arange(used, used + count) % _DRAWS, used + count
-        return outcomes_of({name: values[chosen] for name, values in draws.items()}, rng)
+        return outcomes_of(LazyDraws(list(draws), draws, lambda name: draws[name][chosen]), rng)
 
     statistics = _SUMMARIES
     if outcomes.values.size <= _MOST_SINGLE_OBSERVATIONS:

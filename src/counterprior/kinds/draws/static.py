@@ -37,7 +37,7 @@ def explained_shares(block: Block, y: Array) -> Array:
     """
     count, centred = y.size, y - y.mean()
     cuts = np.linspace(0, count - 1, max(round(count ** (1 / 3) * 1.5), 2), endpoint=False).astype(int)
-    shares = np.full(len(block.values), np.nan)
+    shares = np.full(len(block.ascending), np.nan)
     for row, (ascending, order) in enumerate(zip(block.ascending, block.order, strict=True)):
         ends = [np.searchsorted(ascending, ascending[cuts], side) for side in ("left", "right")]
         tied = ends[1] - ends[0] > count / cuts.size

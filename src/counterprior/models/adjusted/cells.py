@@ -4,10 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, logit, ndtr, ndtri
+from scipy.special import logit, ndtr, ndtri
 
 from counterprior.models.adjusted.covariates import Spread, gauss_rules
 from counterprior.numerics.arrays import Array, floats
+from counterprior.numerics.special import expit
 
 _TINY = 1e-300
 
@@ -50,6 +51,7 @@ class Cells:
         places = {spread: place for place, spread in enumerate(self._spreads)}
         self._spread = np.array([places[cell.spread] for cell in self.cells])
         self._lowest = np.array([cell.low is None for cell in self.cells])
+        self._signs = np.where(self._lowest, -1.0, 1.0)[:, None, None, None]
         self._middle = np.array([None not in (cell.low, cell.high) for cell in self.cells])
         self._edge = np.array([(cell.high if cell.low is None else cell.low) or 0 for cell in self.cells])
         self._upper = np.array([cell.high or 0 for cell in self.cells])[self._middle]
@@ -69,8 +71,9 @@ class Cells:
         def log_likelihood(levels: Array) -> Array:
             chances = self._chances(levels[self._arm][:, None] + shifts, gaps)
             logs = np.einsum("cknd,ckd->cnd", chances, weights) if size > 1 else chances[:, 0]
-            exposures = -logs[self._lowest]
-            logs = np.log(logs + _TINY)
+            exposures = -logs[self._lowest] if self.link is LOG else 0
+            logs += _TINY
+            np.log(logs, out=logs)
             if size > 1:
                 own = ~self._published
                 logs[own] = np.einsum("cknd,ckd->cnd", np.log(chances[own] + _TINY), weights[own])
@@ -84,7 +87,9 @@ class Cells:
         """`above` is the predictor less the cell's lower threshold, or its only one. Small tails are kept exact."""
         if self.link is LOG:
             return self.link.inverse(above)
-        above[self._lowest] *= -1
+        above *= self._signs
+        if not self._upper.size:
+            return self.link.inverse(above)
         middle = np.minimum(above[self._middle], gaps - above[self._middle])
         above[self._middle] = middle
         chances = self.link.inverse(above)

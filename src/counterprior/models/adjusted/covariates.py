@@ -1,14 +1,21 @@
 """How covariates spread within an arm: as its patients have them, or as a publication describes them."""
 
+import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum
+from functools import cached_property
 
 import numpy as np
 from scipy.special import betaincinv, gammaincinv, ndtr, ndtri
 
 from counterprior.numerics.arrays import Array, floats
+from counterprior.numerics.monomials import factors_of, monomials
 from counterprior.numerics.sobol import sobol_normal
+
+_DEGREE = 5  # of the moments that three nodes keep
+_FEW_COVARIATES = 8
 
 
 class Margin(Enum):
@@ -77,6 +84,19 @@ class Observed:
     def at(self, count: int) -> "Observed":
         return self
 
+    @cached_property
+    def moment_terms(self) -> Array:
+        """What turns the monomials of some slopes into the mean and central moments of the patients' predictors."""
+        factors = factors_of(self.departures.shape[1], _DEGREE)
+        ways = [
+            math.factorial(len(each)) / math.prod(map(math.factorial, Counter(each).values()))
+            for each in factors
+        ]
+        centre = self.weights @ self.departures
+        means = monomials((self.departures - centre).T, _DEGREE) @ self.weights
+        means[1 : 1 + len(centre)] = centre
+        return floats(np.equal.outer(range(1, _DEGREE + 1), list(map(len, factors))) * means * ways)
+
 
 @dataclass(frozen=True, eq=False)
 class Described:
@@ -107,6 +127,8 @@ def gauss_rules(pairs: Sequence[tuple[Observed, Array]], size: int) -> tuple[Arr
 
     The nodes and the weights are shaped (pair, node, draw).
     """
+    if size == 3 and len(pairs[0][1]) <= _FEW_COVARIATES:
+        return _three_node_rules(pairs)
     jacobi = np.zeros((len(pairs), pairs[0][1].shape[1], size, size))
     for own, (spread, slopes) in zip(jacobi, pairs, strict=True):
         # Lanczos's recurrence, for all the draws at once.
@@ -124,3 +146,34 @@ def gauss_rules(pairs: Sequence[tuple[Observed, Array]], size: int) -> tuple[Arr
                 before, now = now, following
     nodes, vectors = np.linalg.eigh(np.nan_to_num(jacobi))
     return nodes.mT, vectors[:, :, 0].mT ** 2
+
+
+def _three_node_rules(pairs: Sequence[tuple[Observed, Array]]) -> tuple[Array, Array]:
+    """In closed form, from moments that need no pass over the patients. Arms with the same slopes share the work."""
+    sharing: dict[bytes, list[int]] = {}
+    for place, (_, slopes) in enumerate(pairs):
+        sharing.setdefault(slopes.tobytes(), []).append(place)
+    moments = np.empty((len(pairs), _DEGREE, pairs[0][1].shape[1]))
+    for places in sharing.values():
+        terms = np.concatenate([pairs[place][0].moment_terms for place in places])
+        moments[places] = (terms @ monomials(pairs[places[0]][1], _DEGREE)).reshape(len(places), _DEGREE, -1)
+    means, variance, third, fourth, fifth = moments.swapaxes(0, 1)
+    sd = np.sqrt(np.where(variance > 1e-60, variance, 0))
+    unit = 1 / np.where(sd > 0, sd, np.inf)
+    cube = unit * unit * unit
+    skew, fourth, fifth = third * cube, fourth * cube * unit, fifth * cube * unit * unit
+    # The nodes, in SDs, are the roots of (x − last)(x² − skew x − 1) − excess x. Two values leave no excess.
+    excess = fourth - skew**2 - 1
+    several = excess > 1e-8
+    last = np.where(several, fifth - skew * (2 * fourth - skew**2), 0) / np.maximum(excess, 1e-8)
+    centre, linear = (last + skew) / 3, last * skew - 1 - excess * several
+    radius = np.sqrt(centre**2 - linear / 3)
+    angle = (
+        np.arccos(np.clip((centre * (2 * centre**2 - linear) - last) / (2 * radius**2 * radius), -1, 1)) / 3
+    )
+    along = np.cos(angle)
+    across = np.sqrt(3 - 3 * along**2)
+    nodes = centre + radius * np.stack([2 * along, across - along, -across - along])
+    one, other = nodes[[1, 2, 0]], nodes[[2, 0, 1]]
+    weights = np.maximum((1 + one * other) / ((nodes - one) * (nodes - other)), 0)
+    return (means + sd * nodes).swapaxes(0, 1), weights.swapaxes(0, 1)

@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from weakref import WeakValueDictionary
 
 import numpy as np
 
+from counterprior.distributions import Flat
 from counterprior.errors import InputError, NotAvailable
 from counterprior.inference import nuts
 from counterprior.inference.accuracy import Accuracy
 from counterprior.inference.importance import Proposal, Target, Weighted, importance_sample, reweight
-from counterprior.inference.laplace import approximate, piloted
+from counterprior.inference.laplace import Approximation, approximate, piloted
 from counterprior.inference.weights import FEWEST_TRUSTED
 from counterprior.models.base import Draws, Fit, Power, Priors, power_for
 from counterprior.models.general.fit import GeneralFit, PriorFit, Sorted
@@ -23,7 +24,7 @@ from counterprior.models.general.parameters import (
     JointPrior,
     Parameter,
 )
-from counterprior.models.general.values import Quantity, Values, in_chunks
+from counterprior.models.general.values import Quantity, Values, in_chunks, smoothly
 from counterprior.numerics.arrays import Array, floats, log_sum_exp
 from counterprior.numerics.pareto import effective_draws
 
@@ -31,6 +32,8 @@ _PRIOR_DRAWS = 4096
 _KEPT_SAMPLES = 8
 # How far the log of a new prior over the old may rise, away from the draws, before a peak could hide there.
 _SAFE_RISE = 4.5
+# The share of the effective draws that a flat prior must leave. Otherwise its tails need draws of their own.
+_KEPT_UNDER_FLAT = 0.9
 _BROKE_DOWN = (
     "The fit broke down numerically. Look for extreme values, and for an offset that is not on the scale of the "
     "link, or try narrower priors."
@@ -84,7 +87,7 @@ class GeneralModel:
     `log_likelihood` takes draws by name, each shaped (draw,), and gives one number for each draw, with its
     constants. NaN counts as impossible. With `likelihood_terms` it gives (draw, term), and `likelihood_power` may
     name a term; a power of 0 leaves it out. It gets a few draws at a time, by `width`: about how many numbers it
-    works with for each draw, such as the patients.
+    works with for each draw, such as the patients. One that is wide and `smooth` is emulated where that is accurate.
 
     Each of `quantities` is such a function too, and may read other quantities. It is called when it is first needed,
     with all the draws: use `in_chunks` in one that is wide. A name that starts with "_" is not listed, and may
@@ -113,6 +116,7 @@ class GeneralModel:
         quantities: Mapping[str, Quantity] | None = None,
         *,
         width: int = 1,
+        smooth: bool = False,
         likelihood_terms: Sequence[str] = (),
         prior_quantities: Mapping[str, Quantity] | None = None,
         observations: str | None = None,
@@ -130,6 +134,7 @@ class GeneralModel:
             {**self.quantities, **prior_quantities} if prior_quantities else self.quantities
         )
         self._log_likelihood, self._width, self._doubt = log_likelihood, width, doubt
+        self._evaluate = partial(smoothly, log_density=True) if smooth else in_chunks
         self.observations = observations
         self._samples: list[tuple[_Assumed, Weighted[_Points]]] = []
         self._fits: WeakValueDictionary[Hashable, Weighted[_Points]] = WeakValueDictionary()
@@ -207,23 +212,43 @@ class GeneralModel:
         if weighted is None:
             weighted = self._sample(assumed, target)
             if weighted.accuracy.reliable:
-                self._samples = [(assumed, weighted), *self._samples[: _KEPT_SAMPLES - 1]]
+                self._keep(assumed, weighted)
         self._fits[assumed.priors_key] = weighted
         return weighted
 
     def _reweighted(self, assumed: _Assumed, target: Target[_Points]) -> Weighted[_Points] | None:
-        for old, known in self._samples:
+        def searched(sample: tuple[_Assumed, Weighted[_Points]]) -> bool:
+            return assumed.prior.improper <= sample[0].prior.improper
+
+        for old, known in sorted(self._samples, key=searched, reverse=True):
             found = _reweight(known, target) if _covers(old, known, assumed) else None
             if found and found.accuracy.reliable and found.shortfall <= 2:
+                if searched((old, known)):
+                    return found
+                # The draws cannot show whether an improper prior leaves the posterior level far from them.
+                swamped = found.effective_size > _KEPT_UNDER_FLAT * known.effective_size
+                if not (swamped and self._peaks_among(found, assumed)):
+                    break
+                self._keep(assumed, found)
                 return found
         return None
 
-    def _sample(self, assumed: _Assumed, target: Target[_Points]) -> Weighted[_Points]:
+    def _keep(self, assumed: _Assumed, weighted: Weighted[_Points]) -> None:
+        """Keep draws that a search has shown to cover this posterior, for other priors to reweight."""
+        self._samples = [(assumed, weighted), *self._samples[: _KEPT_SAMPLES - 1]]
+
+    def _peaks_among(self, found: Weighted[_Points], assumed: _Assumed) -> bool:
+        """Whether a search of its own finds the posterior where these draws have it. It refuses an improper one."""
         coordinates = Coordinates(assumed.prior)
+        centre = coordinates.values(self._approximated(assumed, coordinates).centre[None])[0]
+        values = found.sample.draws.values
+        return all(0.02 < found.weights @ (values[name] < at) < 0.98 for name, at in centre.items())
 
-        def log_density(line: Array) -> Array:
-            return assumed.log_density(self._points(line, coordinates, assumed))
+    def _log_density(self, assumed: _Assumed, coordinates: Coordinates, line: Array) -> Array:
+        return assumed.log_density(self._points(line, coordinates, assumed))
 
+    def _approximated(self, assumed: _Assumed, coordinates: Coordinates) -> Approximation:
+        log_density = partial(self._log_density, assumed, coordinates)
         starts = coordinates.starts()
         heights = log_density(starts)
         if not np.isfinite(heights.max()):
@@ -237,13 +262,18 @@ class GeneralModel:
         )
         if not assumed.prior.proper:
             require_proper(found, log_density, coordinates, assumed.prior)
-        found = piloted(found, log_density)
+        return found
+
+    def _sample(self, assumed: _Assumed, target: Target[_Points]) -> Weighted[_Points]:
+        coordinates = Coordinates(assumed.prior)
+        log_density, size = partial(self._log_density, assumed, coordinates), len(self.parameters)
+        found = piloted(self._approximated(assumed, coordinates), log_density)
 
         def transform(points: Array, _: Array) -> tuple[_Points, Array]:
             line, log_jacobian = found(points)
             return self._points(line, coordinates, assumed), log_jacobian
 
-        weighted = importance_sample(Proposal(transform, len(start), entries=self._width), target)
+        weighted = importance_sample(Proposal(transform, size, entries=self._width), target)
         if weighted.accuracy.reliable or not nuts.installed():
             return weighted
         unfolded = unfolding(found, coordinates)
@@ -252,7 +282,7 @@ class GeneralModel:
             line, log_jacobian = unfolded(points)
             return floats(log_density(line) + log_jacobian)
 
-        if (sampled := nuts.sample(folded_density, len(start))) is None:
+        if (sampled := nuts.sample(folded_density, size)) is None:
             return weighted
         points, accuracy = sampled
         draws = self._points(unfolded(points)[0], coordinates, assumed)
@@ -262,7 +292,7 @@ class GeneralModel:
     def _points(self, line: Array, coordinates: Coordinates, assumed: _Assumed) -> _Points:
         parameters, log_jacobian = coordinates.values(line)
         values = Values(parameters, self.quantities)
-        terms = floats(in_chunks(self._checked_likelihood, values, self._width))
+        terms = floats(self._evaluate(self._checked_likelihood, values, self._width))
         terms = np.where(np.equal(assumed.likelihood_powers, 0), 0, terms)
         return _Points(values, log_jacobian, terms, line, coordinates)
 
@@ -302,9 +332,12 @@ def _covers(old: _Assumed, known: Weighted[_Points], new: _Assumed) -> bool:
         if before and not after:
             return False
         if before and after:
-            if after.support[0] < before.support[0] or after.support[1] > before.support[1]:
+            (low, high), (lower, upper) = (
+                each.prior.bounds.get(name, prior.support) for each, prior in ((old, before), (new, after))
+            )
+            if lower < low or upper > high:
                 return False
-            if not after.proper:
+            if not (after.proper or type(after) is Flat):
                 return False
             if not isinstance(after, SINGLE_PEAKED):
                 far, near = after.quantile(LEVELS), values[name][:256]

@@ -96,7 +96,8 @@ class JointPrior:
                 prior = self.stated[each.name] = _on_support(prior, each.lower, each.upper)
             lower, upper = map(float, prior.support)
             self.bounds[each.name] = max(lower, each.lower), min(upper, each.upper)
-        self.proper = all(prior.proper for prior in self.stated.values())
+        self.improper = {name for name, prior in self.stated.items() if not prior.proper}
+        self.proper = not self.improper
         self.awkward = {
             name for name, each in self.stated.items() if each.proper and not isinstance(each, SINGLE_PEAKED)
         }

@@ -13,8 +13,8 @@ from counterprior.errors import InputError
 from counterprior.likelihoods import binomial, gamma, negative_binomial, normal, poisson, student_t
 from counterprior.models.base import Draws
 from counterprior.models.general import Parameter, Quantity, columns
-from counterprior.numerics.arrays import Array, floats
-from counterprior.numerics.special import log_rising_factorial
+from counterprior.numerics.arrays import Array, clip, floats
+from counterprior.numerics.special import expit, log_rising_factorial
 
 GAP_PRIOR = distributions.LogNormal(0, 2)
 
@@ -48,7 +48,7 @@ class _Latent:
 _LATENT = {
     "logit": _Latent(
         lambda x: -np.maximum(x, 0) - np.log1p(np.exp(-np.abs(x))),
-        lambda x: 1 / (1 + np.exp(np.minimum(-x, 700))),
+        expit,
         lambda p: np.log(p / (1 - p)),
         np.pi**2 / 3,
     ),
@@ -60,7 +60,7 @@ _LATENT = {
 
 
 def _exp(x: Array) -> Array:
-    return floats(np.exp(np.minimum(x, 300)))
+    return floats(np.exp(clip(x, -np.inf, 300)))
 
 
 class Family(ABC):

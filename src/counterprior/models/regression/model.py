@@ -10,7 +10,7 @@ import numpy as np
 from counterprior.errors import InputError
 from counterprior.models.base import Draws, Outcomes, Power, Priors, family_of
 from counterprior.models.general import GeneralFit, GeneralModel, Parameter, Quantity, columns, in_chunks
-from counterprior.models.general.values import Rows, Values
+from counterprior.models.general.values import Rows, Values, smoothly
 from counterprior.models.regression.data import Patients
 from counterprior.models.regression.families import Binomial, Family, Ordinal
 from counterprior.models.regression.groups import NODES, blocks_of, effects_from
@@ -61,6 +61,7 @@ class RegressionModel(GeneralModel):
             lambda draws: self._total_log_likelihood(draws, self._effort),
             {**self._quantities(), **(quantities or {})},
             width=len(self._counts),
+            smooth=True,
             prior_quantities={"_after_data": lambda draws: np.zeros(len(draws[self.parameters[0].name]))},
             observations=digest,
             doubt=lambda draws, weights: (
@@ -173,7 +174,9 @@ class RegressionModel(GeneralModel):
             return floats(arm(place, draws) - arm(0, draws))
 
         def arms(draws: Draws) -> Array:
-            return in_chunks(partial(self._arm_means, np.random.default_rng(0)), draws, len(self._counts))
+            # Groups' effects are drawn at random, so that the means are then no smooth function.
+            evaluate = in_chunks if self._blocks else smoothly
+            return evaluate(partial(self._arm_means, np.random.default_rng(0)), draws, len(self._counts))
 
         found: dict[str, Quantity] = {}
         for name in self.patients.names:

@@ -18,7 +18,7 @@ from counterprior.models.survival.data import Background, Patients, Registry
 from counterprior.models.survival.piecewise import Piecewise
 from counterprior.models.survival.projection import Hazard, Outlook, Projection, arm_and_time
 from counterprior.models.survival.replicates import new_patients
-from counterprior.models.survival.standard import Standard
+from counterprior.models.survival.standard import Standard, gathered
 from counterprior.numerics.arrays import Array, floats
 
 _KEPT_MODELS = 48
@@ -54,6 +54,7 @@ class Study:
         self.patients, self.outlook, self.registry, self.background = patients, outlook, registry, background
         self.model = lru_cache(_KEPT_MODELS)(lambda form: SurvivalModel(self, form))
         self.hazard = lru_cache(_KEPT_MODELS)(self._hazard)
+        self._gathered = lru_cache(_KEPT_MODELS)(lambda ratio: gathered(patients, self._floor(ratio)))
 
     def scaled_background(self, ratio: float) -> Background | None:
         return (
@@ -62,13 +63,18 @@ class Study:
             else None
         )
 
+    def _floor(self, ratio: float) -> Array:
+        """The background hazard at each patient's time."""
+        background = self.scaled_background(ratio)
+        return background.at(self.patients.time) if background else np.zeros(len(self.patients.time))
+
     def _hazard(self, form: Form) -> Hazard:
-        patients, background = self.patients, self.scaled_background(form.background_ratio)
-        floor = background.at(patients.time) if background else np.zeros(len(patients.time))
+        patients, ratio = self.patients, form.background_ratio
         if form.family == "piecewise":
-            smoothed = form.smoothing is None
+            floor, smoothed = self._floor(ratio), form.smoothing is None
             return Piecewise(floats(form.knots), patients, floor, separate=form.separate, smoothed=smoothed)
-        return Standard(form.family, patients, floor, separate=form.separate, by_level=form.by_level)
+        rows = self._gathered(ratio)
+        return Standard(form.family, patients, rows, separate=form.separate, by_level=form.by_level)
 
 
 @dataclass(frozen=True)
@@ -119,6 +125,7 @@ class SurvivalModel:
             self._terms,
             self.projection,
             width=self.hazard.width + (2 * len(self.registry.n) if self.registry else 0),
+            smooth=True,
             likelihood_terms=self.likelihood_terms,
             observations=f"times to event{' and a registry' if self.registry else ''}" if plain else None,
         )

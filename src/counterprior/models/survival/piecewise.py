@@ -51,9 +51,13 @@ class Piecewise:
             keys = np.column_stack([places, np.searchsorted(knots, patients.time), floor])[
                 own & patients.event
             ]
+            # Without a background the log hazard is a sum, and the covariates' part is added up apart.
+            keys[:, 0] *= floor.any()
             keys, counts = np.unique(keys, axis=0, return_counts=True)
             self._exposure.append(exposure)
             self._events.append((keys[:, 0].astype(int), keys[:, 1].astype(int), keys[:, 2], floats(counts)))
+        self._floored = bool(floor.any())
+        self._x_of_events = patients.x[patients.event].sum(axis=0)
         self.width = len(rows) + 2 * len(self._starts) + sum(len(each[0]) for each in self._events)
 
     @property
@@ -70,11 +74,14 @@ class Piecewise:
         return floats(-np.exp(spread)[..., None] * total)
 
     def log_likelihood(self, draws: Draws) -> Array:
-        patients, total = self.patients, floats(0)
-        risks = np.exp(columns(draws, patients.coefficients) @ patients.patterns[0].T)
+        slopes = columns(draws, self.patients.coefficients)
+        risks = np.exp(slopes @ self.patients.patterns[0].T)
+        total = floats(0) if self._floored else slopes @ self._x_of_events
         for arm, (pattern, piece, floor, counts) in enumerate(self._events):
             hazards = draws[f"_hazards[{arm}]"]
-            at_events = np.log(hazards[:, piece] * risks[:, pattern] + floor)
+            at_events = np.log(
+                hazards[:, piece] * risks[:, pattern] + floor if self._floored else hazards[:, piece]
+            )
             total = total + at_events @ counts - np.vecdot(hazards, risks @ self._exposure[arm])
         return total
 

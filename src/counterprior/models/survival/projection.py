@@ -130,6 +130,10 @@ class Projection(Mapping[str, Quantity]):
             return np.broadcast_to([[0.0], [1.0]], (len(draws["intercept"]), 2, 1))
         rows, places = self.patients.patterns
         shares = np.bincount(places) / len(places)
+        if rows.shape[1] == 1:
+            # A coefficient only scales its covariate's own rule.
+            rows, (shares,) = condensed(rows.T, shares, _PATTERNS)
+            rows = rows.T
 
         def of(some: Draws) -> Array:
             return np.stack(

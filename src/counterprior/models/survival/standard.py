@@ -25,25 +25,29 @@ class _Rows:
     floor: Array
 
 
+Gathered = list[list[_Rows]]
+
+
+def gathered(patients: Patients, floor: Array) -> Gathered:
+    """For each arm, its events and its censored times. They serve every family."""
+    return [
+        [_gather(patients, (patients.arm == arm) & (patients.event == had), floor * had) for had in (1, 0)]
+        for arm in range(len(patients.arms))
+    ]
+
+
 class Standard:
     """With `separate`, each arm has its own shapes, and `effect` compares the arms at the typical time."""
 
     knots: Array = np.empty(0)
 
     def __init__(
-        self, name: str, patients: Patients, floor: Array, *, separate: bool, by_level: bool
+        self, name: str, patients: Patients, rows: Gathered, *, separate: bool, by_level: bool
     ) -> None:
         self.family, self.patients, self.separate = FAMILIES[name], patients, separate
         self.workings: dict[str, Quantity] = {"intercept": self._intercept} if by_level else {}
         self.proportional = self.family.proportional
-        self._floored = bool(floor.any())
-        self._rows = [
-            [
-                _gather(patients, (patients.arm == arm) & (patients.event == had), floor * had)
-                for had in (1, 0)
-            ]
-            for arm in range(len(patients.arms))
-        ]
+        self._rows, self._floored = rows, any(events.floor.any() for events, _ in rows)
         self.width = sum(len(rows.time) for arm in self._rows for rows in arm)
         self._log_linear = name == "weibull" and not (separate or self._floored)
         if self._log_linear:
@@ -52,8 +56,11 @@ class Standard:
     @property
     def parameters(self) -> list[Parameter]:
         arms, unit = range(len(self.patients.arms) if self.separate else 1), 0.1 / self.patients.typical
+        # The other parameters follow q along a curved ridge, so it is walked as a scale is.
         return [
-            Parameter(self._name(shape, arm), lower, upper, float(lower == 0), 0.3 if shape == "q" else unit)
+            Parameter(self._name(shape, arm), lower, upper, 0, 0.3, is_scale=True)
+            if shape == "q"
+            else Parameter(self._name(shape, arm), lower, upper, float(lower == 0), unit)
             for shape, (lower, upper) in self.family.shapes.items()
             for arm in arms
         ]

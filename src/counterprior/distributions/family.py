@@ -16,19 +16,21 @@ class Family(Distribution):
 
     @property
     def batch_shape(self) -> tuple[int, ...]:
-        return np.broadcast_shapes(*(parameter.shape for parameter in self.parameters))
+        shapes = {parameter.shape for parameter in self.parameters}
+        return shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)
 
     def _batched(self, values: ArrayLike) -> Array:
         return floats(values) + np.zeros(self.batch_shape)
 
     def _require(self, what: str, values: Array, valid: Array, demand: str) -> Array:
-        if not valid.all():
+        if not (valid.all() if valid.ndim else valid):
             found = np.broadcast_to(values, valid.shape)[~valid].flat[0]
             raise InputError(f"the {what} of {self.name}() must be {demand}, but is {found:g}.")
         return values
 
     def _finite(self, what: str, values: ArrayLike) -> Array:
-        return self._require(what, floats(values), np.isfinite(floats(values)), "a finite number")
+        values = floats(values)
+        return self._require(what, values, np.isfinite(values), "a finite number")
 
     def _positive(self, what: str, values: ArrayLike) -> Array:
         return self._require(what, floats(values), floats(values) > 0, "above zero")

@@ -17,7 +17,7 @@ TO_SERIES = np.linalg.inv(chebyshev.chebvander(NODES, _DEGREE))
 TO_INTEGRAL = chebyshev.chebint(TO_SERIES, lbnd=-1)
 WEIGHTS = TO_INTEGRAL.sum(axis=0)
 _PIECES = np.linspace(0, 1, 4)[:, None, None]
-_FEW_POINTS = 100
+_FEW_POINTS, _AT_ONCE = 100, 4000
 _MOST_ROUNDS = 40
 _MOST_PANELS = 600
 
@@ -141,7 +141,12 @@ class Interpolant:
 
     def __call__(self, points: Array) -> Array:
         cells, place = self.panels.locate(points, self.members)
-        return series_value(in_cells(self.series, cells), place)
+        if place.size <= _AT_ONCE:
+            return series_value(in_cells(self.series, cells), place)
+        # Each point's coefficients are copied, which is slow once they outgrow the cache.
+        pieces = (np.array_split(each.ravel(), 1 + place.size // _AT_ONCE) for each in (cells, place))
+        found = [series_value(in_cells(self.series, some), at) for some, at in zip(*pieces, strict=True)]
+        return np.concatenate(found).reshape(place.shape)
 
 
 def interpolant(function: Callable[[Array], Array], edges: Array, tolerance: float) -> Interpolant:

@@ -144,6 +144,7 @@ class AdjustedModel:
                 terms,
                 ChainMap(slopes, Quantities(likelihood, self.catalogue, self.target, level)),  # type: ignore[arg-type]
                 width=WIDTH,
+                chunk_width=min(max(len(self.data.cells), WIDTH // 8), WIDTH),
                 likelihood_terms=_TERMS,
                 observations="contrasts of the outcomes" if baseline.flat else "outcomes",
             )

@@ -13,6 +13,7 @@ from counterprior.inference import nuts
 from counterprior.inference.accuracy import Accuracy
 from counterprior.inference.importance import Proposal, Target, Weighted, importance_sample, reweight
 from counterprior.inference.laplace import Approximation, approximate, piloted
+from counterprior.inference.mode import LogDensity
 from counterprior.inference.weights import FEWEST_TRUSTED
 from counterprior.models.base import Draws, Fit, Power, Priors, power_for
 from counterprior.models.general.fit import GeneralFit, PriorFit, Sorted
@@ -88,6 +89,7 @@ class GeneralModel:
     constants. NaN counts as impossible. With `likelihood_terms` it gives (draw, term), and `likelihood_power` may
     name a term; a power of 0 leaves it out. It gets a few draws at a time, by `width`: about how many numbers it
     works with for each draw, such as the patients. One that is wide and `smooth` is emulated where that is accurate.
+    One that makes many small calls may ask for more draws at a time, by a `chunk_width` below its `width`.
 
     Each of `quantities` is such a function too, and may read other quantities. It is called when it is first needed,
     with all the draws: use `in_chunks` in one that is wide. A name that starts with "_" is not listed, and may
@@ -117,6 +119,7 @@ class GeneralModel:
         *,
         width: int = 1,
         smooth: bool = False,
+        chunk_width: int | None = None,
         likelihood_terms: Sequence[str] = (),
         prior_quantities: Mapping[str, Quantity] | None = None,
         observations: str | None = None,
@@ -135,7 +138,7 @@ class GeneralModel:
         )
         self._log_likelihood, self._width, self._doubt = log_likelihood, width, doubt
         self._evaluate = partial(smoothly, log_density=True) if smooth else in_chunks
-        self.observations = observations
+        self._chunk_width, self.observations = chunk_width or width, observations
         self._samples: list[tuple[_Assumed, Weighted[_Points]]] = []
         self._fits: WeakValueDictionary[Hashable, Weighted[_Points]] = WeakValueDictionary()
 
@@ -244,11 +247,11 @@ class GeneralModel:
         values = found.sample.draws.values
         return all(0.02 < found.weights @ (values[name] < at) < 0.98 for name, at in centre.items())
 
-    def _log_density(self, assumed: _Assumed, coordinates: Coordinates, line: Array) -> Array:
-        return assumed.log_density(self._points(line, coordinates, assumed))
+    def _density(self, assumed: _Assumed, coordinates: Coordinates) -> LogDensity:
+        return lambda line: assumed.log_density(self._points(line, coordinates, assumed))
 
     def _approximated(self, assumed: _Assumed, coordinates: Coordinates) -> Approximation:
-        log_density = partial(self._log_density, assumed, coordinates)
+        log_density = self._density(assumed, coordinates)
         starts = coordinates.starts()
         heights = log_density(starts)
         if not np.isfinite(heights.max()):
@@ -266,7 +269,7 @@ class GeneralModel:
 
     def _sample(self, assumed: _Assumed, target: Target[_Points]) -> Weighted[_Points]:
         coordinates = Coordinates(assumed.prior)
-        log_density, size = partial(self._log_density, assumed, coordinates), len(self.parameters)
+        log_density, size = self._density(assumed, coordinates), len(self.parameters)
         found = piloted(self._approximated(assumed, coordinates), log_density)
 
         def transform(points: Array, _: Array) -> tuple[_Points, Array]:
@@ -292,7 +295,7 @@ class GeneralModel:
     def _points(self, line: Array, coordinates: Coordinates, assumed: _Assumed) -> _Points:
         parameters, log_jacobian = coordinates.values(line)
         values = Values(parameters, self.quantities)
-        terms = floats(self._evaluate(self._checked_likelihood, values, self._width))
+        terms = floats(self._evaluate(self._checked_likelihood, values, self._chunk_width))
         terms = np.where(np.equal(assumed.likelihood_powers, 0), 0, terms)
         return _Points(values, log_jacobian, terms, line, coordinates)
 

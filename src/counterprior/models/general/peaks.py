@@ -61,9 +61,6 @@ class SearchedModel(GeneralModel):
             for place, share in enumerate(softmax([each.log_mass for each in peaks]))
         ]
 
-    def _density(self, assumed: _Assumed, coordinates: Coordinates) -> LogDensity:
-        return lambda line: assumed.log_density(self._points(line, coordinates, assumed))
-
     def _has_several(self, assumed: _Assumed) -> bool:
         coordinates = Coordinates(assumed.prior)
         drawn = assumed.prior.draws(_CANDIDATES, np.random.default_rng(0))

@@ -25,7 +25,7 @@ class ArmsFit(Fit):
     """`effect`, its `ratio` where it is a log, the arms, and their `difference`."""
 
     def __init__(self, arms: Arms) -> None:
-        self.arms = arms
+        self.arms, self._derived = arms, dict[str, Distribution]()
         # The integral of prior × likelihood, and the prior's share that keeps both arms possible.
         self.log_integral: Array | None = None
         self.possible_share: Callable[[], Array] = partial(floats, 1)
@@ -57,7 +57,12 @@ class ArmsFit(Fit):
     def marginal(self, name: str) -> Distribution:
         if name == "effect" or (name == "difference" and self.arms.link is IDENTITY):
             return self._effect()
-        return exponentiated(self._effect()) if name == "ratio" else WeightedDraws(self.shared_draws[name])
+        if name not in self._derived:
+            ratio = name == "ratio"
+            self._derived[name] = (
+                exponentiated(self._effect()) if ratio else WeightedDraws(self.shared_draws[name])
+            )
+        return self._derived[name]
 
     def draws(self, n: int, rng: np.random.Generator) -> Draws:
         return self._named(*self._arm_draws(n, rng))
@@ -139,7 +144,7 @@ class EffectPosterior(ArmsFit):
         """Quantiles of the effect at fine scores, and of the control on the link scale at a few of those."""
         require_unbatched(self.effect)
         effects = self.effect.quantile(ndtr(_FINE_SCORES))
-        return effects, self.likelihood.linked_control(effects[::_FINER])
+        return effects, self.likelihood.tabulated_control(effects[::_FINER])
 
     @cached_property
     def shared_draws(self) -> Draws:

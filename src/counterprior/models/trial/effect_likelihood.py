@@ -52,10 +52,13 @@ class EffectLikelihood(OneParameterLikelihood):
         """The control arm's posterior, whose normaliser is L(effect); `effect` has one axis before the batch."""
 
     @abstractmethod
-    def _linked_quantiles(self, effect: Array, probabilities: Array) -> Array:
+    def linked_control(self, effect: Array, probabilities: Array) -> Array:
         """Quantiles of the control arm's parameter on the link scale, at each effect."""
 
-    def linked_control(self, effect: Array) -> Array:
+    def _exact(self, effect: Array) -> Array:
+        return self.control_given(effect).log_normaliser
+
+    def tabulated_control(self, effect: Array) -> Array:
         """Those quantiles at the normal `SCORES`, shaped (score, effect).
 
         They do not depend on the effect's prior, so they are worked out once for each panel of the table.
@@ -64,7 +67,7 @@ class EffectLikelihood(OneParameterLikelihood):
         cells, place = panels.locate(effect, self._table.members)
         if new := sorted(set(cells.tolist()) - set(self._quantile_series)):
             points = panels.points[:, new, 0]
-            values = self._linked_quantiles(points.ravel(), ndtr(SCORES)).T.reshape(*points.shape, -1)
+            values = self.linked_control(points.ravel(), ndtr(SCORES)).T.reshape(*points.shape, -1)
             self._quantile_series |= zip(new, combine(TO_SERIES, values).swapaxes(0, 1), strict=True)
         series = np.stack([self._quantile_series[cell] for cell in cells.tolist()])
         return floats(np.einsum("ets,et->se", series, polynomials(place)))
@@ -94,7 +97,7 @@ class EffectLikelihood(OneParameterLikelihood):
     @cached_property
     def _table(self) -> Interpolant:
         def exact(effect: Array) -> Array:
-            return floats(np.maximum(self.control_given(effect).log_normaliser, -1e12))
+            return floats(np.maximum(self._exact(effect), -1e12))
 
         # The range of the control parameter has a kink at no effect.
         edges = join_leading([self.landmarks(), [0.0], np.stack(self.tabulated_range)])
@@ -142,5 +145,5 @@ class ControlLikelihood(EffectLikelihood):
         reach = arms.control_range(effect, self.control)
         return Gridded(log_density, marks, reach, tolerance=TOLERANCE)
 
-    def _linked_quantiles(self, effect: Array, probabilities: Array) -> Array:
+    def linked_control(self, effect: Array, probabilities: Array) -> Array:
         return self.arms.link(self.control_given(effect).quantiles(probabilities))

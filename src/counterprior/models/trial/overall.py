@@ -4,6 +4,9 @@ The overall risk is the arms' average, weighted by their sizes. The total count 
 informs the effect, so its prior hardly touches the effect; for rates it does not touch it at all.
 """
 
+from dataclasses import dataclass
+from functools import cached_property
+
 import numpy as np
 from scipy.special import ndtr
 
@@ -22,6 +25,7 @@ from counterprior.numerics.roots import find_root
 
 # With more ways to split the events than this, the estimate is as good as normal.
 _MOST_SPLITS = 400
+_SLIGHT = 0.02  # of a power's distance from 1
 # The control's posterior lies among the two arms' landmarks, so few panels need be spent beyond them.
 _TAIL_STEPS = (3, 27, 1000)
 
@@ -129,13 +133,61 @@ class Overall:
         return found
 
 
-class OverallLikelihood(EffectLikelihood):
-    """L(effect), with the overall risk integrated out under its prior. It is integrated on the link scale."""
+@dataclass(frozen=True)
+class _Integrals:
+    """The control's posterior at each of some effects, under the plain likelihood."""
 
-    def __init__(self, overall: Overall, prior: Distribution, powers: tuple[Array, Array]) -> None:
+    overall: Overall
+    effect: Array
+    given: Gridded
+
+    @cached_property
+    def _log_likelihoods(self) -> list[Array]:
+        """Of each arm, at the nodes."""
+        overall = self.overall
+        arms, risks = (
+            (overall.arms.treatment, overall.arms.control),
+            overall.risks(self.given.nodes()[0], self.effect),
+        )
+        found = (arm.log_likelihood(clip(risk, *arm.support)) for arm, risk in zip(arms, risks, strict=True))
+        return [clip(each, -1e100, np.inf) for each in found]
+
+    def log_under(self, powers: tuple[Array, Array]) -> Array:
+        """The log of each integral, were the arms' likelihoods raised to these powers."""
+        weights, (treatment, control) = self.given.nodes()[1], self._log_likelihoods
+        tilts = (powers[0] - 1) * treatment + (powers[1] - 1) * control
+        usual = np.take_along_axis(tilts, weights.argmax(axis=0)[None], axis=0)[0]
+        factors = np.einsum("ne,ne->e", weights, np.exp(clip(tilts - usual, -300, 300)))
+        plain = self.given.log_normaliser
+        return np.where(np.isfinite(plain), plain + usual + np.log(factors), plain)
+
+
+class OverallLikelihood(EffectLikelihood):
+    """L(effect), with the overall risk integrated out under its prior. It is integrated on the link scale.
+
+    Given the `plain` likelihood, one with powers near 1 reweights the nodes of its integrals.
+    """
+
+    def __init__(
+        self,
+        overall: Overall,
+        prior: Distribution,
+        powers: tuple[Array, Array],
+        plain: "OverallLikelihood | None",
+    ) -> None:
         self.overall, self.prior, self.powers = overall, prior, powers
+        slight = all(power.ndim == 0 and abs(power - 1) <= _SLIGHT for power in powers)
+        self._plain, self._integrals = plain if slight else None, dict[bytes, _Integrals]()
         arms, shape = overall.arms, np.broadcast_shapes(prior.batch_shape, *(power.shape for power in powers))
         super().__init__(arms, arms.control.landmarks(), arms.control.support, shape)
+
+    def _exact(self, effect: Array) -> Array:
+        if self._plain and (known := self._plain._integrals.get(effect.tobytes())):
+            return known.log_under(self.powers)
+        given = self.control_given(effect)
+        if not self.shape and all(power == 1 for power in self.powers):
+            self._integrals[effect.tobytes()] = _Integrals(self.overall, effect, given)
+        return given.log_normaliser
 
     def control_given(self, effect: Array) -> Gridded:
         """The control's posterior on the link scale, at each effect."""
@@ -167,5 +219,5 @@ class OverallLikelihood(EffectLikelihood):
             log_density, [finite[::2], finite[-1:]], reach, tolerance=TOLERANCE, tail_steps=_TAIL_STEPS
         )
 
-    def _linked_quantiles(self, effect: Array, probabilities: Array) -> Array:
+    def linked_control(self, effect: Array, probabilities: Array) -> Array:
         return self.control_given(effect).quantiles(probabilities)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import islice
 
 import numpy as np
 
@@ -42,6 +43,7 @@ class TwoArmTrial:
         self.arms, self.measure = Arms(treatment, control, MEASURE_LINKS[measure]), measure
         self.summaries, self.link = {"treatment": treatment, "control": control}, self.arms.link
         self._likelihoods: dict[object, tuple[Update, EffectLikelihood]] = {}
+        self._plain: dict[Distribution, OverallLikelihood] = {}
 
     @cached_property
     def _overall(self) -> Overall:
@@ -73,7 +75,10 @@ class TwoArmTrial:
                 del self._likelihoods[next(iter(self._likelihoods))]
             if name == "overall":
                 unchanged = update(level, self._overall.observed, 0)
-                self._likelihoods[key] = unchanged, OverallLikelihood(self._overall, level, powers)
+                found = OverallLikelihood(self._overall, level, powers, self._plain.get(level))
+                if all(each.ndim == 0 and each == 1 for each in powers):
+                    self._plain = {level: found, **dict(islice(self._plain.items(), 3))}
+                self._likelihoods[key] = unchanged, found
             else:
                 own = update(level, self.arms.control, powers[1])
                 self._likelihoods[key] = own, ControlLikelihood(self.arms, own.posterior, powers[0])

@@ -56,7 +56,7 @@ class EffectLikelihood(OneParameterLikelihood):
         """Quantiles of the control arm's parameter on the link scale, at each effect."""
 
     def _exact(self, effect: Array) -> Array:
-        return self.control_given(effect).log_normaliser
+        return floats(self.control_given(effect).log_normaliser)
 
     def tabulated_control(self, effect: Array) -> Array:
         """Those quantiles at the normal `SCORES`, shaped (score, effect).

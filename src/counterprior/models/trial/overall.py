@@ -159,7 +159,7 @@ class _Integrals:
         usual = np.take_along_axis(tilts, weights.argmax(axis=0)[None], axis=0)[0]
         factors = np.einsum("ne,ne->e", weights, np.exp(clip(tilts - usual, -300, 300)))
         plain = self.given.log_normaliser
-        return np.where(np.isfinite(plain), plain + usual + np.log(factors), plain)
+        return floats(np.where(np.isfinite(plain), plain + usual + np.log(factors), plain))
 
 
 class OverallLikelihood(EffectLikelihood):
@@ -187,7 +187,7 @@ class OverallLikelihood(EffectLikelihood):
         given = self.control_given(effect)
         if not self.shape and all(power == 1 for power in self.powers):
             self._integrals[effect.tobytes()] = _Integrals(self.overall, effect, given)
-        return given.log_normaliser
+        return floats(given.log_normaliser)
 
     def control_given(self, effect: Array) -> Gridded:
         """The control's posterior on the link scale, at each effect."""

@@ -199,6 +199,13 @@ def _confirm_units(headers: Sequence[Cell], units: Sequence[Cell], line: int) ->
 
 def _drop_footer(grid: Grid, kept: list[int], notes: list[str]) -> None:
     dropped: list[int] = []
+    # Lines of text after a blank row are notes, though each may look like a label beside the others.
+    gap = next((at for at in range(len(kept) - 1, 0, -1) if kept[at] > kept[at - 1] + 1), len(kept))
+    lines = [[text for cell in grid.rows[index] if (text := text_of(cell))] for index in kept[gap:][:HEAD]]
+    if 1 < len(lines) < HEAD and all(
+        len(line) == 1 and len(line[0].split()) > _LABEL_WORDS for line in lines
+    ):
+        dropped, kept[gap:] = kept[gap:], []
     while len(kept) > 1 and len(dropped) < HEAD and _is_footer(grid, kept):
         dropped.insert(0, kept.pop())
     for index in dropped:

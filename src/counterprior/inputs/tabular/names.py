@@ -179,6 +179,11 @@ def named_arm_column(header: str) -> tuple[str, str] | None:
     return None
 
 
+def is_interval(header: str) -> bool:
+    """Whether a header is that of both limits in one column: "95% CI"."""
+    return bool(re.fullmatch(r"(?:\d+%?)?(?:cr?i|cl|confidence(?:interval|limits))(?:\d+%?)?", key(header)))
+
+
 def is_known(header: str) -> bool:
     """Whether a cell reads like the header of a column that we use."""
     return len(header) < 80 and (_rank(header) is not None or arm_column(header) is not None)
@@ -242,7 +247,7 @@ def _chosen(headers: Sequence[str], chosen: Mapping[str, str]) -> dict[str, str]
         if name not in NAMES and header in NAMES and key(name) in by_key:  # written the other way round
             name, header = header, name
         if name not in (*NAMES, *_OF_STUDIES) and not (
-            arm_column(name) or named_arm_column(name) or quantile_column(name)
+            arm_column(name) or named_arm_column(name) or quantile_column(name) or is_interval(name)
         ):
             raise InputError(f'`columns` has "{name}", which is not one of ours. {suggestion(name, NAMES)}')
         if key(header) not in by_key:

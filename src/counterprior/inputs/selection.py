@@ -19,6 +19,7 @@ class Selection:
     rows: list[int]
     values: dict[str, list[str]]
     headers: list[str] = field(default_factory=list)  # of the columns that it takes to choose them again
+    columns: Mapping[str, Sequence[Cell]] = field(default_factory=dict, repr=False)  # with every row
 
     def __str__(self) -> str:
         return in_words(self.values)
@@ -78,7 +79,7 @@ def select_rows(
     used = [header for header in values if header in columns]
     if outline:
         return Selection(outline.with_headings(rows), values, [*used, *outline.headers])
-    return Selection(rows, values, used)
+    return Selection(rows, values, used, columns)
 
 
 def filled_down(cells: Sequence[Cell]) -> list[Cell]:
@@ -106,6 +107,10 @@ def _header(name: str, columns: Mapping[str, Sequence[Cell]], headers: Mapping[s
 def _matches(value: str, present: Sequence[str], numbered: bool) -> list[str]:
     """The spellings of one value. A `numbered` one, "1.2 Stroke", answers to its number and to its name."""
     if found := [each for each in present if label_key(each) == label_key(value)]:
+        return found
+    if found := [
+        each for each in present if value and each.strip("'\"") == value
+    ]:  # an option loses its quotes
         return found
     if numbered:
         return [each for each in present if label_key(value) in map(label_key, each.split(" ", 1))]

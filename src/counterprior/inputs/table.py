@@ -17,13 +17,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from counterprior.errors import Ambiguous, InputError, located, suggestion
+from counterprior.inputs.measures import find_measure
 from counterprior.inputs.selection import Selection, filled_down, select_rows
 from counterprior.inputs.tabular import cells, data_files
 from counterprior.inputs.tabular.cells import Cell, text_of
 from counterprior.inputs.tabular.delimited import read_delimited
 from counterprior.inputs.tabular.frames import read_frame
 from counterprior.inputs.tabular.grid import find_body
-from counterprior.inputs.tabular.names import LABELS, NAMES, arm_column, key, name_columns
+from counterprior.inputs.tabular.names import LABELS, NAMES, arm_column, key, name_columns, named_arm_column
 from counterprior.inputs.tabular.usage import Usage
 from counterprior.inputs.text import decode, read_bytes
 from counterprior.limits import TABLE_BYTES
@@ -270,8 +271,9 @@ def column_option(headers: Mapping[str, str]) -> str:
 
 def how_to_name(name: str) -> str:
     """A table may be named in three places, and each has its own way to point at a column."""
+    in_toml = f'"{name}"' if " " in name else name
     return (
-        f'--column "{name} = HEADER"; in an analysis file, columns = {{{name} = "HEADER"}}; or in a prior such '
+        f'--column "{name} = HEADER"; in an analysis file, columns = {{{in_toml} = "HEADER"}}; or in a prior such '
         f"as historical(), columns={{'{name}': 'HEADER'}}"
     )
 
@@ -296,6 +298,7 @@ def read_table(
     table = _unnamed(tracked.content if tracked else source, sheet, wanted)
     if tracked:
         table = replace(table, usage=tracked.tables[sheet].usage if sheet in tracked.tables else Usage())
+    table, chosen = _by_our_names(table, chosen)
     whole = table = _named(table, chosen)
     if where:
         whole, table = _narrowed(whole, where)
@@ -309,6 +312,23 @@ def read_table(
     if tracked:
         tracked.tables[sheet] = replace(whole, headers=headers, rivals=table.rivals)
     return table
+
+
+def _by_our_names(table: Table, chosen: Mapping[str, str]) -> tuple[Table, Mapping[str, str]]:
+    """Take any header that we know for the column's name, and with "HR" or "logOR" the measure too."""
+    ours: dict[str, str] = {}
+    for name, header in chosen.items():
+        backwards = header in NAMES and key(name) in map(key, table.columns)
+        if name not in NAMES and not backwards and not named_arm_column(name):
+            known = list(name_columns([name], {}, lambda _: True)[0])
+            # Another level, as in "Lower 90% CI", is read from the table's own header alone.
+            if known and not re.search(r"\d", name.replace("95", "")) and known[0] not in {*chosen, *ours}:
+                measure = find_measure(re.sub(r"(?i)^(?:log|ln)\W*", "", name))
+                if measure and known[0] in ("y", "estimate"):
+                    table = replace(table, measure=measure)
+                name = known[0]
+        ours[name] = header
+    return table, ours
 
 
 def _named(table: Table, chosen: Mapping[str, str]) -> Table:

@@ -3,16 +3,22 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from counterprior.inputs.layouts.described import stated_measures, with_stated_direction
+from counterprior.inputs.layouts.described import require_all_included, stated_measures, with_stated_direction
 from counterprior.inputs.layouts.intervals import confirm_logarithms
+from counterprior.inputs.layouts.left_out import confirm_left_out
 from counterprior.inputs.layouts.long import read_long
 from counterprior.inputs.layouts.medians import with_means_from_medians
 from counterprior.inputs.layouts.pairs import read_pairs
 from counterprior.inputs.layouts.reshaping import with_arms_in_order, with_usual_headers
 from counterprior.inputs.layouts.revman import study_rows
 from counterprior.inputs.layouts.rows import Studies, with_study_column
-from counterprior.inputs.layouts.several import require_one_result
-from counterprior.inputs.layouts.side_by_side import require_an_outcome, require_one_kind_of_event
+from counterprior.inputs.layouts.several import require_no_headings, require_one_result
+from counterprior.inputs.layouts.side_by_side import (
+    require_an_outcome,
+    require_one_kind_of_event,
+    require_whole_outcome,
+)
+from counterprior.inputs.layouts.spreads import with_stated_spreads
 from counterprior.inputs.layouts.validity import checked
 from counterprior.inputs.layouts.wide import (
     arm_aliases,
@@ -48,14 +54,18 @@ def read_studies(
     A,treatment,4,123
     """
     read = read_table(source, columns, sheet, where)
+    confirm_left_out(read)
     table, groups = study_rows(read)
+    require_no_headings(table)
+    require_all_included(table)
+    require_whole_outcome(table)
     require_one_kind_of_event(table)
     table, converted = with_means_from_medians(with_usual_headers(with_counted_percentages(table)))
     table = split_fractions(with_arms_in_order(table))
     require_an_outcome(read, table)
     require_one_result(table)
     table = with_stated_direction(table, by_arm=bool(arm_headers(table)))
-    studies = checked(_lengthened(table, measure, groups), read)
+    studies = checked(with_stated_spreads(_lengthened(table, measure, groups), read), read)
     if not (measure or studies.measure) and len(stated := stated_measures(table)[1]) == 1:
         studies = replace(studies, measure=stated[0])
     if not studies.headers.keys() & {"events", "mean"}:

@@ -4,8 +4,9 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from counterprior.errors import Ambiguous
 from counterprior.inputs.layouts.described import keep
-from counterprior.inputs.table import Table
+from counterprior.inputs.table import Table, column_option
 from counterprior.inputs.tabular.cells import Cell
 from counterprior.inputs.tabular.names import arm_column, key, named_arm_column
 
@@ -24,6 +25,11 @@ def own_column(header: str) -> tuple[str, str] | None:
     return arm_column(header) or (named and (named[0], whose(named[1])))
 
 
+def holds_events(header: str) -> bool:
+    """Whether a header is that of one arm's events."""
+    return (own_column(header) or [""])[0] == "events"
+
+
 def columns_by_arm(table: Table) -> dict[str, dict[str, str]]:
     """The header for each of our names, in each arm. Under "" are the columns that are no one arm's."""
     arms = {"": dict(table.headers)}
@@ -31,6 +37,13 @@ def columns_by_arm(table: Table) -> dict[str, dict[str, str]]:
         if found := own_column(header):
             arms.setdefault(found[1], {}).setdefault(found[0], header)
     return arms
+
+
+def two_of_one_arm(table: Table, name: str, arm: str, *headers: str) -> Ambiguous:
+    return Ambiguous(
+        f'{table.source}: "{headers[0]}" and "{headers[1]}" are both {name} of one arm. Which do you want?',
+        {f'"{header}"': column_option({f"{name} {arm}": header}) for header in headers},
+    )
 
 
 def swapped(table: Table, old: Sequence[str], new: Mapping[str, Sequence[Cell]]) -> Table:

@@ -4,6 +4,7 @@ To look at a column here does not put it in a report. One that changes the analy
 """
 
 import re
+from collections.abc import Collection
 from dataclasses import replace
 
 from counterprior.errors import Ambiguous, InputError
@@ -11,13 +12,19 @@ from counterprior.inputs.controls import plain_control
 from counterprior.inputs.measures import find_measure
 from counterprior.inputs.selection import where_option, which_rows
 from counterprior.inputs.table import Table
-from counterprior.inputs.tabular.cells import is_missing, is_number, label_key, text_of
+from counterprior.inputs.tabular.cells import is_missing, is_number, label_key, text_of, truth_values
 from counterprior.inputs.tabular.names import VERSUS, key
 
 _MEASURE = r"(?:effect|summary|outcome|estimate)?(?:size)?(?:measure|metric|type|statistic)(?:ofeffect|type)?|sm|effect"
 _LEVEL = r"(?:ci|conf|confidence|interval|confidenceinterval)(?:level|width|coverage)?%?|level%?"
 _UNIT = r"(?:outcome|measurement)?(?:units?|scale|instrument)(?:ofmeasure(?:ment)?|used)?"
 _OUTCOME = r"(?:primary)?(?:outcome|endpoint)s?(?:name|measure)?"
+_WHICH_WAY = r"(?:high|low|more|less|larger|smaller)\w*(?:better|worse|good|bad)"
+_DIRECTION = (
+    rf"\w*{_WHICH_WAY}|(?:scale|score)(?:direction|polarity)|directionof(?:the)?(?:scale|score|benefit)"
+    r"|reversed?(?:scored?|coded?|scoring|scale|sign)?|flip(?:sign)?"
+)
+_INCLUDED = r"(in|ex)clu(?:ded?|sion)(?:(?:in|from|for)?(?:the)?(?:n?ma|meta|(?:meta)?analysis|pooling))?"
 COMPARISON = r".*(?:compar|contrast|direction|arms|groups|treatments).*"
 DESCRIBES_RESULT = (
     rf"{_OUTCOME}|(?:outcome|endpoint|event|analysis)(?:type|id|no|number|code|set)?|param(?:cd|eter)?|a?visitn?"
@@ -71,11 +78,13 @@ def stated_levels(table: Table, headed: float | None) -> list[float]:
 
 
 def require_one_outcome(table: Table, measure: str | None, covariates: list[str]) -> None:
-    """Ask before pooling different outcomes, or differences in different units, unless `where` lists them."""
-    if measure == "SMD":
-        return
+    """Ask before pooling different outcomes, units or directions of scale, unless `where` lists them."""
     listed = table.selection.values if table.selection else {}
     arms = "sd" in table.headers and "y" not in table.headers
+    if "mean" in table.headers and "y" not in table.headers:
+        _require_one_direction(table, listed)
+    if measure == "SMD":
+        return
     for header, texts in texts_under(table, _UNIT if measure in ("MD", None) else "").items():
         units = {
             key(text.replace("μ", "u").replace("µ", "u")).removesuffix("s"): text for text in texts if text
@@ -89,6 +98,59 @@ def require_one_outcome(table: Table, measure: str | None, covariates: list[str]
         stems = list(map(_stems, named))
         if named and not set.intersection(*stems) and key(header) not in map(key, [*covariates, *listed]):
             raise _mixed(table, header, named, {})
+
+
+def _require_one_direction(table: Table, listed: Collection[str]) -> None:
+    """Ask where higher means are better in some rows and worse in others, so that benefits would cancel."""
+    for header, texts in texts_under(table, ".*").items():
+        if _directions(header, texts) > 1 and header not in listed:
+            raise which_rows(
+                f'{table.source}: by "{header}", the scales do not all run the same way. Have the means been '
+                "turned to agree?",
+                header,
+                texts,
+                **{
+                    "means as reported": f'those of one kind with the opposite sign, and no "{header}"',
+                    "means that agree already": where_option(header, *dict.fromkeys(texts)),
+                },
+            )
+
+
+def _directions(header: str, texts: list[str]) -> int:
+    """How many directions of scale a column gives: none, if it is about something else."""
+    said = {key(text) for text in set(texts) if text}
+    if all(re.fullmatch(_WHICH_WAY, text) for text in said):  # "lower is better" is "higher is worse"
+        return len(
+            {bool(re.match("low|less|small", text)) == text.endswith(("worse", "bad")) for text in said}
+        )
+    if not re.fullmatch(_DIRECTION, key(header)):
+        return 0
+    if truth_values(texts):  # those that are not marked are a no
+        return len(set(truth_values([text or "no" for text in texts]) or ()))
+    return len({label_key(text) for text in texts if text})
+
+
+def require_all_included(table: Table) -> None:
+    """Ask about rows that a column such as "Include" marks as no part of the analysis."""
+    listed = table.selection.values if table.selection else {}
+    for header, texts in texts_under(table, _INCLUDED).items():
+        every = list(dict.fromkeys(texts))
+        marks = {text: _is_included(text, key(header).startswith("in")) for text in every}
+        out = [text for text in every if marks[text] is False]
+        if header in listed or not out or (not set(every) <= {"0", "1", ""} and any(map(is_number, every))):
+            continue
+        if rest := [text for text in every if text not in out]:
+            raise Ambiguous(
+                f'{table.where(texts.index(out[0]))}: "{header}" says "{out[0]}". Is this row to be left out?',
+                {"the other rows": where_option(header, *rest), "every row": where_option(header, *every)},
+            )
+
+
+def _is_included(text: str, yes_includes: bool) -> bool | None:
+    if worded := re.match(r"(?i)(in|ex)clude", text):
+        return worded[1].lower() == "in"
+    found = truth_values([{"1": "yes", "0": "no"}.get(text, text)]) if text else None
+    return bool(found[0]) == yes_includes if found else None
 
 
 def _stems(outcome: str) -> set[str]:

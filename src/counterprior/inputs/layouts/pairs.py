@@ -40,9 +40,13 @@ def read_pairs(table: Table, arms: ArmHeaders, measure: str | None) -> Studies:
     else:
         effects, found = effects_beside_arms(table, *values, measure)
     if effects and key(first["treatment"]) == "t1" and not table.has("TE"):
-        raise InputError(
-            f"{table.source}: tools differ on whether an effect is t1 against t2 or t2 against t1. "
-            'Head the two columns "treatment" and "comparator".'
+        both = first["treatment"], second["treatment"]
+        raise Ambiguous(
+            f"{table.source}: tools differ on whether an effect is t1 against t2 or t2 against t1.",
+            {
+                f"{one} against {other}": column_option({"treatment": one, "comparator": other})
+                for one, other in (both, both[::-1])
+            },
         )
     # One column of both sides, so that spellings are matched across them.
     sides = [*table.columns[first["treatment"]], *table.columns[second["treatment"]]]

@@ -5,15 +5,28 @@ from dataclasses import replace
 
 from counterprior.errors import InputError
 from counterprior.inputs.controls import plain_control
-from counterprior.inputs.layouts.columns import LIMITS, NUMBER, own_column, renamed, swapped, whose, without
+from counterprior.inputs.layouts.columns import (
+    LIMITS,
+    NUMBER,
+    columns_by_arm,
+    holds_events,
+    own_column,
+    renamed,
+    swapped,
+    two_of_one_arm,
+    whose,
+    without,
+)
 from counterprior.inputs.table import Table
 from counterprior.inputs.tabular.cells import is_missing, text_of
-from counterprior.inputs.tabular.names import NAMES, arm_column, key, named_arm_column
+from counterprior.inputs.tabular.names import NAMES, arm_column, is_interval, key, named_arm_column
 from counterprior.inputs.tabular.quantile_names import quantile_column
 
 MEAN_WITH_SPREAD = re.compile(r"(?i)mean\W+(sd|se)m?\b\)?")
 _MEAN_AND_SD = re.compile(rf"{NUMBER} ?(?:\(|±|\+/-) ?{NUMBER}\)?")
 _PAIR = re.compile(r"([(\[][-−]?\d+),([-−]?[\d.]+[)\]])")
+_COUNT_WITH_SHARE = re.compile(r"(\d[\d,]*) ?\((\d+(?:[.,]\d+)?) ?%?\)")
+_SMALL_N = re.compile(r"(?<![A-Za-z])n(?![A-Za-z])")
 _TERSE = (
     {"a": "ai", "b": "bi", "c": "ci", "d": "di"},
     {"me": "m1i", "se": "sd1i", "mc": "m2i", "sc": "sd2i"},
@@ -38,7 +51,7 @@ def with_usual_headers(table: Table) -> Table:
             header for header in table.columns if (arm_column(header) or "11")[1] not in ("1", "2")
         ]
         table = swapped(table, further_arms, {})
-    return _with_split_cells(_with_medians_apart(_with_limits_parted(table)))
+    return _with_split_cells(_with_medians_apart(_with_limits_parted(_with_plain_counts(table))))
 
 
 def with_arms_in_order(table: Table) -> Table:
@@ -65,6 +78,9 @@ def _as_stated(table: Table) -> Table:
             names[header] = re.sub(r"(?i)\bmean\b", both[0], name)  # the cells hold the SDs too
     claimed = {role for name in names.values() for role in _roles(name)}
     others = table.columns.keys() - {table.headers.get(name) for name in table.stated}
+    if any(map(is_interval, names.values())):
+        limits = {table.headers.get("lower"), table.headers.get("upper")}
+        table = without(table, [each for each in others if is_interval(each) or each in limits])
     return renamed(without(table, [each for each in others if _roles(each) & claimed]), names)
 
 
@@ -74,6 +90,33 @@ def _roles(header: str) -> set[tuple[str, str]]:
     if quantile := quantile_column(header):
         return {(quantile[0].split()[0], whose(quantile[1]))}
     return {own} if (own := own_column(header)) else set()
+
+
+def _with_plain_counts(table: Table) -> Table:
+    """Find the events as papers print them: "10 (8.3%)" under "Events (%)", and under "n" beside "N"."""
+    held = {name for own in columns_by_arm(table).values() for name in own}
+    has_outcome = held & {"events", "mean", "y", "estimate"} or any(map(quantile_column, table.columns))
+    for header, cells in table.columns.items():
+        bare = re.sub(r"[ ,]*\(%\)", "", header)
+        size, name = _SMALL_N.sub("N", bare), _SMALL_N.sub("events", bare)
+        if not has_outcome and size != bare and size in table.columns:
+            sized = {"n": size} if size == "N" else {}
+        elif header == table.headers.get("events") or key(bare) == "events" or holds_events(bare):
+            name, sized = bare, {}
+        else:
+            continue
+        found = [_COUNT_WITH_SHARE.fullmatch(text_of(cell)) for cell in cells]
+        if name != bare and not any(found) and "%" not in header:
+            table = renamed(table, {header: name})
+        elif any(found) and (name == header or name not in table.columns):
+            counts = [each[1] if each else cell for each, cell in zip(found, cells, strict=True)]
+            shares = [each[2] if each else "" for each in found]  # which the counts must then give
+            table = swapped(table, [header], {name: counts, f"{bare} (%)": shares})
+        else:
+            continue
+        if not own_column(name):
+            table = replace(table, headers={**table.headers, **sized, "events": name})
+    return table
 
 
 def _with_limits_parted(table: Table) -> Table:
@@ -113,7 +156,7 @@ def _with_split_cells(table: Table) -> Table:
         if spread := MEAN_WITH_SPREAD.search(header):
             pattern, rest = _MEAN_AND_SD, header.replace(spread[0], " ").strip()
             parts = {name: f"{name} {rest}".strip() for name in ("mean", spread[1].lower())}
-        elif re.fullmatch(r"(?:\d+%?)?(?:cr?i|cl|confidence(?:interval|limits))(?:\d+%?)?", key(header)):
+        elif is_interval(header):
             pattern, parts = LIMITS, {name: f"{name} {header}" for name in ("lower", "upper")}
         else:
             continue
@@ -122,7 +165,11 @@ def _with_split_cells(table: Table) -> Table:
             continue
         for row, cell in enumerate(cells):
             if not found[row] and not is_missing(cell):
-                raise InputError(f"{table.where(row, header)}: expected two numbers, as in the other rows.")
+                problem = f"{table.where(row, header)}: expected two numbers, as in the other rows."
+                if spread and LIMITS.search(text_of(cell)):
+                    both = f"{header} or median (IQR)"
+                    problem += f' If this is a median with its quartiles, head the column "{both}".'
+                raise InputError(problem)
         columns = {
             part: [each[group].replace("–", "-") if each else "" for each in found]
             for group, part in enumerate(parts.values(), start=1)
@@ -154,9 +201,7 @@ def _with_named_arms(table: Table) -> Table:
     for number, arm in enumerate(names, start=1):
         for name, headers in arms[arm].items():
             if len(headers) > 1:
-                raise InputError(
-                    f'{table.source}: "{headers[0]}" and "{headers[1]}" are both {name} of one arm. Keep one.'
-                )
+                raise two_of_one_arm(table, name, arm, *headers)
         table = renamed(table, {headers[0]: f"{name} {number}" for name, headers in arms[arm].items()})
         table = swapped(table, [], {f"treat{number}": [arm] * len(table)})
     return table

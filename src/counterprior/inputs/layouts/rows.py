@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, fields, replace
 
 from counterprior.errors import InputError
 from counterprior.inputs.controls import plain_control
+from counterprior.inputs.selection import which_rows
 from counterprior.inputs.table import Table
 from counterprior.inputs.tabular.cells import Cell
 from counterprior.inputs.tabular.delimited import COMMENT
@@ -97,6 +98,15 @@ def study_names(table: Table) -> list[str]:
     first: dict[str, int] = {}
     for row, name in enumerate(names):
         if first.setdefault(name, row) != row:
+            drugs = table.labels("treatment", allow_missing=True) if "treatment" in table.headers else None
+            if drugs and drugs[row] != drugs[first[name]]:
+                raise which_rows(
+                    f'{table.where(row)}: the study "{name}" is also in row {table.lines[first[name]]}, with '
+                    "another treatment. Which rows do you want?",
+                    table.header("treatment"),
+                    drugs,
+                    **{"a network of them": 'a column "comparator"'},
+                )
             raise InputError(
                 f'{table.where(row)}: the study "{name}" is also in row {table.lines[first[name]]}. Keep one '
                 "result for each study, or name the rows apart if they share no patients."

@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 
+from counterprior.errors import Ambiguous
 from counterprior.inputs.layouts.described import COMPARISON, DESCRIBES_RESULT, texts_under
 from counterprior.inputs.layouts.rows import with_study_column
 from counterprior.inputs.layouts.wide import arm_headers
@@ -13,6 +14,25 @@ from counterprior.inputs.tabular.cells import is_missing, is_number, label_key, 
 from counterprior.inputs.tabular.names import arm_column, key
 
 _TELL_STUDIES_APART = ("year", "studyn", "studyid")
+
+
+def require_no_headings(table: Table) -> None:
+    """Ask about rows that only name the outcome or subgroup below them. Without them, all would be pooled."""
+    study = table.headers.get("study", "")
+    others = [cells for header, cells in table.columns.items() if header != study]
+    if not study or len(others) < 2 or any(text_of(cells[0]) for cells in others):
+        return
+    bare = [row for row in range(len(table)) if not any(text_of(cells[row]) for cells in others)]
+    # A study's name may also stand alone, above rows that name none.
+    names = [text_of(cell) for cell in table.columns[study]]
+    if len(bare) > 1 and all(row + 1 not in bare and any(names[row + 1 : row + 2]) for row in bare):
+        raise Ambiguous(
+            f'{table.where(bare[1])}: "{names[bare[1]]}" has no numbers, like "{names[0]}". Are these headings?',
+            {
+                "headings": 'them in every row of a column "outcome" or "subgroup", and no rows of their own',
+                "studies with no results": "the table without them",
+            },
+        )
 
 
 def require_one_result(table: Table) -> None:

@@ -10,12 +10,12 @@ from dataclasses import replace
 import numpy as np
 
 from counterprior.errors import Ambiguous, InputError
-from counterprior.inputs.layouts.columns import columns_by_arm, own_column, whose
+from counterprior.inputs.layouts.columns import columns_by_arm, holds_events, own_column, whose
 from counterprior.inputs.layouts.described import DESCRIBES_RESULT
 from counterprior.inputs.layouts.effects import implied_measure, pasted_columns
 from counterprior.inputs.layouts.reshaping import MEAN_WITH_SPREAD
 from counterprior.inputs.table import Table, column_option
-from counterprior.inputs.tabular.names import EVENT_WORDS, LABELS, key, name_columns
+from counterprior.inputs.tabular.names import EVENT_WORDS, LABELS, is_interval, key, name_columns
 from counterprior.inputs.tabular.quantile_names import quantile_column
 from counterprior.inputs.tabular.usage import Usage
 
@@ -26,9 +26,12 @@ _CLINICAL = (
     rf"{EVENT_WORDS}|deaths|mortality|resp(?:onders|onses?)?|stroke|mi|infarct(?:s|ions?)?|bleed(?:ing)?|remi(?:ssion)?"
     r"|relapse|recurrence|s?aes?|mace|vte|dvt"
 )
-_NO_OUTCOME = rf"(?:pub\w*)?year|(?:study)?id|na|dose|age|duration|{DESCRIBES_RESULT}"
+_NO_OUTCOME = (
+    rf"(?:pub\w*)?year|(?:study)?id|na|(?:dose|duration|timepoint)\w*|age(?:y\w*)?|{DESCRIBES_RESULT}"
+)
 _RESULTS = {"events", "mean", "median", "y", "estimate"}
 _SPREADS = {"sd", "se", "variance", "lower", "q1", "iqr", "min", "range"}
+_PARTS = {*_RESULTS, "sd", "se", "variance", "lower", "upper", "n", "exposure"}
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+|%")
 _MOST_LISTED = 12
 
@@ -36,7 +39,7 @@ _MOST_LISTED = 12
 def require_one_kind_of_event(table: Table) -> None:
     """Ask, where the events are only known as "deaths" or the like, and another such column stands beside them."""
     table = replace(table, usage=Usage())  # to try a column is not to use it
-    picked = any(name == "events" or (own_column(name) or [""])[0] == "events" for name in table.stated)
+    picked = any(name == "events" or holds_events(name) for name in table.stated)
     if picked or table.headers.keys() & {"y", "estimate"}:
         return
     choices = {stem: each for stem, each in _counted(table).items() if re.fullmatch(_CLINICAL, key(stem))}
@@ -45,6 +48,46 @@ def require_one_kind_of_event(table: Table) -> None:
     used = {own["events"] for own in arms if "events" in own}
     if len(choices) > 1 and used and used <= headers:
         raise _which(table, choices)
+
+
+def require_whole_outcome(table: Table) -> None:
+    """Ask, where some columns of an outcome were pointed out and the others would be another outcome's."""
+    stated = {name: table.headers[name] for name in table.stated if name in table.headers}
+    pointed = {_role(name) for name in stated}
+    free = [header for header in table.columns if header not in stated.values()]
+    unnamed = name_columns(free, {}, lambda _: True)[0]
+    usual = {(name, ""): each for name, each in unnamed.items() if name in stated or name in table.headers}
+    usual |= {own: header for header in reversed(free) if (own := own_column(header))}
+    by_words = {_words(header): header for header in free}
+    for name, header in stated.items():
+        held, own_arm = role = _role(name)
+        if held not in _PARTS:
+            continue
+        # What sets the chosen header apart from the one that it stands in for: "MI" in place of "Deaths".
+        old, new = _words(usual.get(role, name)), _words(header)
+        displaced = {word for word in old - new if role in usual and re.fullmatch(_CLINICAL, word)}
+        mixed, matching = {}, {}
+        for (part, arm), other in usual.items():
+            if part not in _PARTS or (part, arm) in pointed or bool(arm) != bool(own_arm):
+                continue
+            twin = by_words.get((_words(other) - (old - new)) | (new - old), other)
+            if twin != other or (part == held and displaced & _words(other)):
+                option = f"{part} {arm}".strip()
+                mixed[option], matching[option] = other, twin if twin != other else "HEADER"
+        if mixed:
+            raise Ambiguous(
+                f'{table.source}: "{header}" would be analysed with "{next(iter(mixed.values()))}". '
+                "Are they of one outcome?",
+                {"the columns that match it": column_option(matching), "these columns": column_option(mixed)},
+            )
+
+
+def _role(name: str) -> tuple[str, str]:
+    return own_column(name) or (name, "")
+
+
+def _words(header: str) -> frozenset[str]:
+    return frozenset(word.casefold() for word in _WORD.findall(header))
 
 
 def require_an_outcome(read: Table, reshaped: Table) -> None:
@@ -97,7 +140,7 @@ def _counted(table: Table) -> dict[str, Choice]:
     sizes = {arm: own for arm, own in columns_by_arm(table).items() if own.keys() & {"n", "exposure"}}
     sizes = {arm: own for arm, own in sizes.items() if bool(arm) == (len(sizes.keys() - {""}) > 1)}
     taken = {header for own in sizes.values() for name, header in own.items() if name in ("n", "exposure")}
-    taken |= {table.headers.get(name, "") for name in (*LABELS, "n")}
+    taken |= {table.headers.get(name, "") for name in (*LABELS, "n")} | {table.rivals.get("n", "")}
     found: dict[str, dict[str, tuple[str, str]]] = {}
     for header in (each for each in table.columns if each not in taken):
         for stem, rest in _cuts(header):
@@ -148,5 +191,7 @@ def _part(words: str, arms: set[str]) -> tuple[str, set[str]] | None:
         return words, set(quantile[0].split())
     if (own := own_column(words)) and own[1] in arms:
         return words, {own[0]}
+    if is_interval(words):
+        return words, {"lower", "upper"}
     names: Mapping[str, str] = name_columns([words], {}, lambda _: False)[0] if words else {}
     return next(((name, {name}) for name in names if name not in LABELS), None)

@@ -14,6 +14,7 @@ from counterprior.inputs.layouts.agreement import (
     has_own_data,
     shows_first_against_second,
 )
+from counterprior.inputs.layouts.columns import two_of_one_arm
 from counterprior.inputs.layouts.effects import read_effects
 from counterprior.inputs.layouts.long import settle_contrasts, with_contrasts
 from counterprior.inputs.layouts.rows import Arm, Studies, long_table, outcome, study_names
@@ -39,9 +40,7 @@ def arm_headers(table: Table) -> ArmHeaders:
         if name != "treatment" and all(map(is_missing, cells)):
             continue
         if (rival := arms.setdefault(arm, {}).setdefault(name, header)) != header:
-            raise InputError(
-                f'{table.source}: "{rival}" and "{header}" are both {name} of one arm. Keep one.'
-            )
+            raise two_of_one_arm(table, "nonevents" if name == "others" else name, arm, rival, header)
     if not any(len(headers) > 1 or "treatment" in headers for headers in arms.values()) or len(arms) < 2:
         return {}
     return dict(sorted(arms.items(), key=lambda item: item[0].zfill(3)))
@@ -184,6 +183,13 @@ def read_wide(table: Table, arms: ArmHeaders, measure: str | None) -> Studies:
     return studies
 
 
+def _two_group_advice(table: Table) -> str:
+    return (
+        f'{table.advice("events treatment")} Name "events control" too, and each arm\'s "n" or "nonevents"; '
+        'or each arm\'s "mean", "sd" and "n"; or "estimate", "lower" and "upper".'
+    )
+
+
 def read_two_groups(
     table: Table, arms: ArmHeaders, measure: str | None, groups: tuple[str, str] | None = None
 ) -> Studies:
@@ -222,7 +228,7 @@ def read_two_groups(
         if not any(map(table.has, ("events", "mean", "sd", "y", "estimate"))):
             raise InputError(
                 f'{table.source}: there is no outcome, such as "events" with "n", or "y" with "se". '
-                f"{table.advice('events')}"
+                + (table.advice("events") if table.has("treatment") else _two_group_advice(table))
             )
         for name in ("study", "treatment") if table.has("events") or table.has("sd") else ("y", "se"):
             table.header(name)

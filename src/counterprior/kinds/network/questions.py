@@ -14,6 +14,7 @@ from counterprior.inputs.files import Files
 from counterprior.inputs.layouts.described import require_one_outcome
 from counterprior.inputs.layouts.rows import OUTCOMES
 from counterprior.inputs.layouts.side_by_side import require_events_or_means
+from counterprior.inputs.layouts.spreads import unlike_spreads
 from counterprior.kinds.network.adjusted import adjusted_evidence
 from counterprior.kinds.network.evidence import NetworkEvidence, NetworkSweep
 from counterprior.kinds.network.keys import NetworkKeys
@@ -77,6 +78,8 @@ def _confirm_arms(evidence: NetworkEvidence) -> None:
     require_one_outcome(
         table, evidence.measure, [name for name in evidence.keys.covariates if table.has(name)]
     )
+    if evidence.measure == "MD":
+        evidence.warnings += unlike_spreads(table)
     if not (evidence.keys.measure or table.measure or evidence.spec.likelihoods):
         require_events_or_means(table)
     if table.merged and not evidence.pairwise:

@@ -167,7 +167,13 @@ ASKED = {
         COUNTS,
     ),
     "two sizes of one arm": (beside(COUNTS, "Control N", "130", "70"), "", '"n2i"', COUNTS),
-    "t1 and t2": (
+    "t1 against t2": (
+        "study,t1,t2,logHR,se\nA,Drug,Placebo,0.8,0.2\nB,Drug,Placebo,1.1,0.3\n",
+        "",
+        "t1 against t2",
+        "study,logHR,se\nA,0.8,0.2\nB,1.1,0.3\n",
+    ),
+    "t2 against t1": (
         "study,t1,t2,logHR,se\nA,Placebo,Drug,0.8,0.2\nB,Placebo,Drug,1.1,0.3\n",
         "",
         "t2 against t1",
@@ -201,6 +207,9 @@ def test_the_advice_gives_the_clean_table(read, text, typed, reading, clean):
             "",
             "row 4.*do not give the 3",
         ),
+        (SURVIVAL, '--column "HR = OS HR" --column "95% CI = OS 95% CI" --measure OR', "Change one"),
+        (RATIOS.replace("HR", "OS"), '--column "HR = OS" --measure OR', "named as HR"),
+        ("study,events drug,events control,size A,size B\nA,9,15,120,118\n", "", "n treatment = HEADER"),
         ("study,treatment,dose_mg,n\nA,Drug,5,120\nA,Placebo,0,118\n", "", "each arm needs"),
     ],
 )

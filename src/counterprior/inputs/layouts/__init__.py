@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from counterprior.errors import InputError
 from counterprior.inputs.layouts.described import require_all_included, stated_measures, with_stated_direction
 from counterprior.inputs.layouts.intervals import confirm_logarithms
 from counterprior.inputs.layouts.left_out import confirm_left_out
@@ -66,6 +67,11 @@ def read_studies(
     require_one_result(table)
     table = with_stated_direction(table, by_arm=bool(arm_headers(table)))
     studies = checked(with_stated_spreads(_lengthened(table, measure, groups), read), read)
+    if measure and read.measure not in (None, "ratio", read_measure(measure)) and "y" in studies.headers:
+        raise InputError(
+            f"{read.source}: the effects were named as {read.measure}, but the measure is set to {measure}. "
+            "Change one of them."
+        )
     if not (measure or studies.measure) and len(stated := stated_measures(table)[1]) == 1:
         studies = replace(studies, measure=stated[0])
     if not studies.headers.keys() & {"events", "mean"}:

@@ -39,7 +39,12 @@ def read_pairs(table: Table, arms: ArmHeaders, measure: str | None) -> Studies:
         found = effects.measure if effects else None
     else:
         effects, found = effects_beside_arms(table, *values, measure)
-    if effects and key(first["treatment"]) == "t1" and not table.has("TE"):
+    if (
+        effects
+        and key(first["treatment"]) == "t1"
+        and not table.has("TE")
+        and "treatment" not in table.stated
+    ):
         both = first["treatment"], second["treatment"]
         raise Ambiguous(
             f"{table.source}: tools differ on whether an effect is t1 against t2 or t2 against t1.",

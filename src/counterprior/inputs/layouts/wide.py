@@ -225,6 +225,10 @@ def read_two_groups(
         effects = read_effects(table, measure)
         found = effects.measure if effects else None
     if not arms and effects is None:
+        if {("events", "treatment"), ("events", "control")} <= set(map(arm_column, table.columns)):
+            raise InputError(
+                f'{table.source}: the events need each arm\'s "n" or "nonevents". {table.advice("n treatment")}'
+            )
         if not any(map(table.has, ("events", "mean", "sd", "y", "estimate"))):
             raise InputError(
                 f'{table.source}: there is no outcome, such as "events" with "n", or "y" with "se". '

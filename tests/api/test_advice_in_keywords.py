@@ -106,6 +106,7 @@ def test_text_in_the_form_of_the_help_is_taken():
     result = counterprior.trial(measure="MD", estimate=1, se=0.1, **given, **QUICK)
     assert result.fit("Mine")["effect"].mean == pytest.approx(0.5)
     assert result.fit("flat()")["effect"].mean == pytest.approx(1)
+    assert counterprior.prior("Mine: beta(2, 8)").tables == counterprior.prior({"Mine": "beta(2, 8)"}).tables
 
 
 def test_arguments_in_the_order_of_lm_are_explained():

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from typing import Annotated, Any
 
-from counterprior.api.objects import as_stated
+from counterprior.api.objects import as_stated, from_text
 from counterprior.api.result import Place, Result
 from counterprior.api.source import opened
 from counterprior.checks.power_scaling import Distance
@@ -58,6 +58,7 @@ def calibrate(
 
     The options up to `seed` replace the file's keys. The digits are the same wherever the work goes.
     """
+    truth = from_text(_TRUTH, "truth", truth)
     where = Workers.checked(workers, scheduler, executor)
     options = {"truth": truth, "replicates": replicates, "false_alarm": false_alarm, "distance": distance}
     given = {key: value for key, value in (options | {"seed": seed}).items() if value is not None}

@@ -1,22 +1,19 @@
 """The function of a kind of evidence, made from its keys and those of every analysis."""
 
 import inspect
-import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any
 
 from counterprior.analysis.spec import Spec
-from counterprior.api.objects import as_stated, data_name
+from counterprior.api.objects import as_stated, data_name, from_text
 from counterprior.api.result import Result
 from counterprior.commands.kind import Kind
 from counterprior.commands.run import analyse
-from counterprior.errors import InputError, located, suggestion
+from counterprior.errors import InputError, suggestion
 from counterprior.inputs.files import Files
 from counterprior.options import Argument, Data, arguments_of, is_frame, publish
 from counterprior.registry import kind_named
-
-_DEFINITION = re.compile(r"[^(]*[:=]")
 
 
 @cache
@@ -63,19 +60,6 @@ def _bound(function: Any, values: Sequence[Any], keywords: Mapping[str, Any]) ->
     )
 
 
-def _as_typed(argument: Argument, value: Any) -> Any:
-    """Text in the form that the help shows, such as "events = deaths", means what it does on the command line."""
-    parse, texts = argument.option.parse, [value] if isinstance(value, str) else value
-    if not (parse and isinstance(texts, list | tuple) and all(isinstance(each, str) for each in texts)):
-        return value
-    defines = any(_DEFINITION.match(each) for each in texts)
-    if not defines and (argument.option.convert or texts is value):
-        return value
-    with located(argument.name):
-        parsed = parse(list(texts))
-    return parsed if isinstance(value, str) or isinstance(parsed, dict) else value
-
-
 def _document(given: Mapping[tuple[str, ...], tuple[Argument, Any]], files: Files) -> dict[str, Any]:
     """The tables of the analysis file that some arguments stand for. A key overrides its table's."""
     document: dict[str, Any] = {"evidence": {}, "question": {}}
@@ -83,7 +67,7 @@ def _document(given: Mapping[tuple[str, ...], tuple[Argument, Any]], files: File
         (argument, value), table = given[path], document
         if value is None:
             continue
-        value = _as_typed(argument, value)
+        value = from_text(argument.option, argument.name, value)
         if argument.option.accepts is Data:
             value = data_name(value, files, f"{argument.name}.csv")
         for step in path[:-1]:

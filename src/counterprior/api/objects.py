@@ -1,5 +1,6 @@
 """What Python's arguments hold and an analysis file cannot: data frames, recipes and SciPy's distributions."""
 
+import re
 from collections.abc import Mapping
 from os import PathLike, fspath
 from pathlib import PurePath
@@ -8,11 +9,13 @@ from typing import Any
 from counterprior.distributions.base import NO_FORMULA
 from counterprior.errors import located
 from counterprior.inputs.files import Files
-from counterprior.options import Data, arguments_of, is_frame
+from counterprior.options import Data, Option, arguments_of, is_frame
 from counterprior.priors.from_scipy import from_scipy, is_scipy
 from counterprior.priors.language import Recipe
 from counterprior.registry import kind_named
 
+# A name or a key stands before any formula.
+_DEFINITION = re.compile(r"[^(]*[:=]")
 # Draws are read where they lie.
 _DRAWS = ("files", "prior_files", "objects")
 # The keys of other tables than [evidence] that name a file, for which a mapping of columns may stand.
@@ -24,7 +27,8 @@ def as_stated(document: Mapping[str, Any], files: Files) -> dict[str, Any]:
     tables = dict(document)
     places = list(_TABLES)
     evidence = tables.get("evidence")
-    kind = kind_named(evidence.get("kind")) if isinstance(evidence, dict) else None
+    # A calibration's [evidence] may name no kind.
+    kind = kind_named(evidence["kind"]) if isinstance(evidence, dict) and "kind" in evidence else None
     if kind:
         arguments = arguments_of(kind.keys, "evidence")
         places += [(each.path[0], each.path[1]) for each in arguments if each.option.accepts is Data]
@@ -51,6 +55,19 @@ def data_name(data: Any, files: Files, name: str = "data.csv") -> str:
         name = PurePath(name).with_stem(f"{PurePath(name).stem}-{len(files.stand_ins) + 1}").name
     files.stand_ins[name] = data
     return name
+
+
+def from_text(option: Option, keyword: str, value: Any) -> Any:
+    """Text in the form that the help shows, such as "events = deaths", means what it does on the command line."""
+    parse, texts = option.parse, [value] if isinstance(value, str) else value
+    if not (parse and isinstance(texts, list | tuple) and all(isinstance(each, str) for each in texts)):
+        return value
+    defines = any(_DEFINITION.match(each) for each in texts)
+    if not defines and (option.convert or texts is value):
+        return value
+    with located(keyword):
+        parsed = parse(list(texts))
+    return parsed if isinstance(value, str) or isinstance(parsed, dict) else value
 
 
 def _stated(value: Any, key: str, files: Files) -> Any:

@@ -1,13 +1,14 @@
 """Build a prior, and see what it claims."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from counterprior.analysis.shorthand import named_members
-from counterprior.api.objects import as_stated, data_name
+from counterprior.api.objects import as_stated, data_name, from_text
 from counterprior.api.result import Result
 from counterprior.api.run import run_document
 from counterprior.api.source import opened
@@ -26,6 +27,7 @@ _SOURCE = Option(
     positional=True,
     parse=lambda texts: texts[0] if len(texts) == 1 and not texts[0].rstrip().endswith(")") else named(texts),
 )
+_PRIORS = replace(_SOURCE, parse=named, convert=named_members)
 Subject = Literal["ratio", "difference", "probability", "log-odds", "rate", "cost", "heterogeneity", "value"]
 _of_tables = partial(Option, group="Tables of judgements or inputs")
 _of_regression = partial(Option, group="Regression")
@@ -109,7 +111,7 @@ def prior(
         with opened(path) as stated:
             return run_document(*stated, kind="prior")
     else:
-        document["priors"] = named_members(source)
+        document["priors"] = named_members(from_text(_PRIORS, "source", source))
     result = run_document(as_stated(document, files), files, kind="prior")
     _refuse_idle(document | regression | of_tables, result, path)
     return result

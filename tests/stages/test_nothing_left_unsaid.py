@@ -101,3 +101,15 @@ def test_yes_or_no_outcomes_have_no_smallest_or_largest():
     patients = pd.DataFrame({"arm": ["Placebo", "Drug"] * 30, "died": rng.integers(0, 2, 60)})
     result = counterprior.regression(patients, formula="died ~ arm", better="lower")
     assert {row["statistic"] for row in result.tables["prior_predictive"]} == {"Average"}
+
+
+@pytest.mark.parametrize(("better", "event"), [("higher", "good outcome"), ("lower", "event")])
+def test_a_loss_of_cures_does_not_sound_like_a_benefit(better, event):
+    result = counterprior.trial("240/300 vs 270/300", measure="RD", better=better)
+    assert f"one fewer {event} for every" in " ".join(result.summary + result.details)
+
+
+def test_a_baseline_risk_is_answered_on_the_first_screen(command):
+    smoking = Path(counterprior.__file__).parent / "examples/smoking/arms.csv"
+    _, out, _ = command("network", smoking, "--baseline-risk", "0.1", "--effects", "common")
+    assert "baseline risk of 10%" in " ".join(out.split())

@@ -93,6 +93,8 @@ def interval(lower: float | None, upper: float | None, label: Label = PLAIN) -> 
 
     >>> interval(-0.2877, 0.00995, Label("Rate ratio", "log"))
     '0.75 to 1.01'
+    >>> interval(-19.6, 19.6, Label("Risk", "logit", percent=True))
+    '<0.001% to >99.9%'
     """
     if lower is None and upper is None:
         return NOT_AVAILABLE
@@ -204,6 +206,9 @@ def _bounds(values: Sequence[float | None], label: Label) -> list[str | None]:
         most = 99.9
     if label.percent and label.scale == "identity":
         least, most = max(least, -100.0), 100.0
+    # A wide interval's upper limit would round to a certainty.
+    if label.percent and low < 99 and (99.95 <= high < 100 or (high == 100 and label.scale == "logit")):
+        most = 99.9
     unit = "%" if label.percent else ""
     return [
         f"<{given(least)}{unit}"

@@ -8,7 +8,7 @@ from counterprior.report.document import Block, Bullets, Figure, Section, Table
 from counterprior.report.sections import OWN, on_page, sections_by_topic
 
 # Whose offers win. The other topics follow in the report's order.
-_PRECEDENCE = ("agreement", "decision", "economics", OWN)
+_PRECEDENCE = ("agreement", "decision", "economics", "absolute", OWN)
 _PRIORS = "assumptions"  # the topic whose table stands on the first page beside the main one
 _MOST_ROWS, _KEPT_ROWS = 16, 10  # outside the appendix
 

@@ -59,7 +59,7 @@ def add_at_baseline_risk(
             setting, [row for row in rows if row["treatment"] not in {*impossible, *unbounded}], findings
         )
     elif rows and not impossible:
-        _say_change(setting, rows[0], findings)
+        _say_change(setting, rows[0], sweep, findings)
 
 
 def add_in_own_patients(sweep: Sweep, findings: Findings, *, say: bool = True) -> None:
@@ -70,7 +70,7 @@ def add_in_own_patients(sweep: Sweep, findings: Findings, *, say: bool = True) -
         (absolute_row(sweep, case, case.fit["difference"], {"baseline_risk": None}) for case in cases),
     )
     if say and (rows := findings.rows(ABSOLUTE, **sweep.primary.tag, reliable=True)):
-        _say_change("In the trial's patients", rows[0], findings)
+        _say_change("In the trial's patients", rows[0], sweep, findings)
 
 
 def absolute_row(sweep: Sweep, case: Case, difference: Distribution, setting: Row) -> Row:
@@ -92,15 +92,19 @@ def _chance_of_impossible_risk(effect: Distribution, measure: str, baseline: flo
     return float(effect.cdf(lowest) + effect.sf(highest))
 
 
-def _say_change(setting: str, row: Row, findings: Findings) -> None:
+def number_needed(difference: float, sweep: Sweep) -> str:
+    """One fewer "event" sounds like a benefit, so an event that is wanted is called a good outcome."""
+    event = "good outcome" if sweep.evidence.direction == "higher" else "event"
+    patients = math.ceil(1 / abs(difference))
+    return f"one {'fewer' if difference < 0 else 'more'} {event} for every {patients:,} patients treated"
+
+
+def _say_change(setting: str, row: Row, sweep: Sweep, findings: Findings) -> None:
     change = ""
     if abs(row["median"]) >= _NO_DIFFERENCE:
         points = wording.estimate(100 * row["median"], 100 * row["lower"], 100 * row["upper"])
         doubt = ", though the interval includes no difference" if row["lower"] < 0 < row["upper"] else ""
-        change = (
-            f"{points} percentage points: one {'fewer' if row['median'] < 0 else 'more'} event for every "
-            f"{math.ceil(row['nnt']):,} patients treated{doubt}"
-        )
+        change = f"{points} percentage points: {number_needed(row['median'], sweep)}{doubt}"
     if "treatment" in row:
         change = change and f", a change of {change}"
         findings.say(f"{setting}, the risk on {row['treatment']} is {_risk(row)}{change}.")

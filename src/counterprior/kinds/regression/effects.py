@@ -20,7 +20,7 @@ from counterprior.kinds.regression.tables import R_SQUARED
 from counterprior.models.base import Draws
 from counterprior.models.regression.families import Ordinal
 from counterprior.numerics.arrays import Array, floats
-from counterprior.stages.absolute import absolute_row, add_at_baseline_risk
+from counterprior.stages.absolute import absolute_row, add_at_baseline_risk, number_needed
 from counterprior.stages.missing import Measure, MissingOutcomes, add_missing
 
 
@@ -54,7 +54,7 @@ def add_absolute_effects(sweep: RegressionSweep, findings: Findings) -> None:
     if form == "binary":
         gap = f", a difference of {wording.estimate(100 * median, 100 * lower, 100 * upper)} points"
         if lower * upper > 0:
-            gap += f": one {'fewer' if median < 0 else 'more'} event for every {math.ceil(1 / abs(median)):,} treated"
+            gap += f": {number_needed(median, sweep)}"
     elif evidence.family.link != "identity":
         gap = f", a difference of {wording.estimate(median, lower, upper)}"
     findings.say(f"The {MEANS[form]} is {means[1]} and {means[0]}{gap}.")

@@ -60,8 +60,8 @@ def compare_families(sweep: SurvivalSweep, findings: Findings) -> None:
     _check_proportional(sweep, findings)
     _withhold_beyond(sweep, findings)
     if sweep.primary.fit.accuracy.reliable and len(sweep.evidence.patients.arms) == 2:
-        _say_beyond(sweep, findings)
         _say_families(sweep, findings)
+        _say_beyond(sweep, findings)
         _say_ratio(sweep, findings)
 
 

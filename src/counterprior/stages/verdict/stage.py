@@ -188,6 +188,7 @@ class _Verdict:
         if len(self.sweep.community) == 1:
             caveat = " No other prior was tried."
         explained: list[Reservation] = []
+        excused: set[str] = set()
         for claim in self.claims:
             sentence = claim.sentence
             if claim.outcome == Outcome.NOT_ESTABLISHED:
@@ -206,12 +207,11 @@ class _Verdict:
                 explained += claim.doubts[:2] if claim in self.major else []
             elif self._only_misfits_dissent(claim):
                 poor = list(dict.fromkeys(likelihood for _, likelihood in claim.dissent))
-                sentence += f" But {names.quoted(poor)} fit{'' if poor[1:] else 's'} the data poorly"
-                sentence += (
-                    ", and the priors otherwise agree."
-                    if len(self.sweep.community) > 1 and not claim.doubts
-                    else "."
-                )
+                excuse = f" But {names.quoted(poor)} fit{'' if poor[1:] else 's'} the data poorly"
+                agree = len(self.sweep.community) > 1 and not claim.doubts
+                excuse += ", and the priors otherwise agree." if agree else "."
+                sentence += "" if excuse in excused else excuse
+                excused.add(excuse)
             if claim in self.major:
                 self._conclude(sentence + caveat, Part.SURVIVES)
                 caveat = ""

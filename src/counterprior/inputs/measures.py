@@ -30,10 +30,10 @@ WORDS = {
     "ratio": r"ratios?(?: of (?:geometric )?means)?",
 }
 ABBREVIATIONS = {
-    "OR": r"(?:a|A|c|adj)?ORs?",
-    "HR": r"(?:a|A|s|S|cs|c|adj)?HRs?",
-    "IRR": r"(?:a|A|adj)?IRRs?",
-    "RR": r"(?:a|A|adj)?RRs?|aPR",
+    "OR": r"(?:a|A|c|[aA]dj)?ORs?",
+    "HR": r"(?:a|A|s|S|cs|c|[aA]dj)?HRs?",
+    "IRR": r"(?:a|A|[aA]dj)?IRRs?",
+    "RR": r"(?:a|A|[aA]dj)?RRs?|aPR",
     "SMD": r"SMDs?",
     "RD": r"(?:a|A)?RDs?",
     "MD": r"(?:a|A|W|LS)?MDs?",

@@ -39,7 +39,8 @@ def treatment_against_control(result: Estimate, arms: Arms, stated: str | None, 
     # A name has its place from a figure beside it, from a comparison, or from a word such as "higher".
     placed = control is not None and (arms.figures or names.versus or worded_sign(arms.words, result.measure))
     name = (names.first, names.second)[control or 0] if placed else None
-    if result.y and (loose := unplaced_arm(arms.words, names, name)):
+    # An efficacy is the treatment's, whatever else the sentence speaks of.
+    if result.y and not result.efficacy and (loose := unplaced_arm(arms.words, names, name)):
         raise which_way(result, f'The text says "{loose}", but not which arm is set against which.')
     if agrees is None:
         return _from_words(result, arms, control, stated is not None)
@@ -122,7 +123,7 @@ def _agrees_with_figures(result: Estimate, arms: Arms, text: str) -> bool | None
 
 def _from_words(result: Estimate, arms: Arms, control: int | None, stated: bool) -> Estimate:
     names, ratio = arms.names, result.scale == "log"
-    sign = worded_sign(arms.words, result.measure)
+    sign = 0 if result.efficacy and control != 0 else worded_sign(arms.words, result.measure)
     if control == 0:
         if names.subtracted and not ratio:
             return _turned(result, arms, 0, "The order of the subtraction shows")
@@ -152,7 +153,7 @@ def _from_words(result: Estimate, arms: Arms, control: int | None, stated: bool)
             )
         elif fall and (arms.figures is None or re.search(_FELL_BY, arms.words)):
             raise which_way(result, f'The text says "{fall[0]}", but the difference has no minus sign.')
-    if control is None and not (names.versus or arms.figures):
+    if control is None and not names.versus:  # nothing shows which of them the estimate is measured against
         return result
     return replace(result, names=names.treatment_first(1 if control is None else control))
 

@@ -61,6 +61,8 @@ def read_interval(tokens: Tokens, statement: Statement, meaning: Meaning, point:
         warnings.append(f"Two one-sided {level:.1%} limits were read as a {2 * level - 1:.1%} interval.")
         level = round(2 * level - 1, 10)
     low, high = map(meaning.convert, values if meaning.divisor > 0 else reversed(values))
+    if meaning.origin and low <= 0:
+        raise InputError("a reduction of 100% at the limit is a ratio of zero. Give the counts in each arm.")
     rounding = _rounding(tokens, [point, *statement.numbers], meaning)
     return estimate_from_interval(meaning.measure, estimate, low, high, level, rounding).warned(*warnings)
 

@@ -10,7 +10,7 @@ from counterprior.inputs.estimates import OFF_CENTRE_WARNED, UnitDoubt, half_uni
 from counterprior.inputs.measures import NAMES, RATIOS
 from counterprior.inputs.pasted.counts import find_fractions
 from counterprior.inputs.pasted.statements import Statement
-from counterprior.inputs.pasted.tokens import Tokens, measure_named
+from counterprior.inputs.pasted.tokens import UNITS, Tokens, measure_named
 
 # Outcomes that are measured in per cent but are not risks.
 _CONTINUOUS = (
@@ -36,6 +36,17 @@ _PEOPLE = (
 _NAME_IT = (
     'Name the measure before the number, as in "HR 0.87", "risk difference -5%" or "mean difference 2.1".'
 )
+# What stands just before an estimate that has no measure's name.
+_THEN = r"(?: (?:statistic|coefficient|estimate|value))?(?: (?:of|was))?[ =:,(\[]*$"
+_NO_EFFECT = (
+    rf"(?i)(?:kappa|κ|\b(?:rho|r(?= ?=)|icc|c[ -](?:index|statistic)|cronbach\S* (?:alpha|α))|ρ){_THEN}"
+)
+_STANDARDISED = r"\b(?:[dg] ?=|ES[ =:,]*)$"
+_COEFFICIENT = rf"(?:\b[bB](?= ?=)|[βΔ]|\b(?i:beta|slope|coefficient)){_THEN}"
+_MULTIPLE = (
+    r"(?i)[ -]?(?:fold\b|times (?=(?:greater|higher|larger|longer|lower|smaller|as|the|that)\b|(?:more|less) likely))"
+    r" ?(?P<down>lower|less|smaller|shorter|fewer|reduc|decreas)?"
+)
 
 _RISKS_OR_MEANS = Ambiguous(
     "Is this difference in per cent one of risks or of means? A threshold of 5 points is 0.05 for risks, "
@@ -54,6 +65,7 @@ _RELATIVE_OR_ABSOLUTE = Ambiguous(
 )
 # A relative change is seldom both this small and this precise.
 _SMALL_CHANGE, _NARROW = 10, 15
+_CENTRED = 0.025  # of an interval's half-width, beyond rounding
 
 
 class OtherMeasure(InputError):
@@ -124,6 +136,8 @@ def meaning_of(tokens: Tokens, statement: Statement, point: int, wanted: str | N
         name = wanted
     if name in ("", "ratio") and wanted and (not name or wanted in RATIOS):
         name = wanted
+    if words in ("ARR", "RRR") and _abbreviates_a_ratio(words, written, wanted):
+        name = "RR"
     meaning = _meaning(name, logged, written, wanted)
     # A percentage is not of odds unless it says so, and the counts give those exactly.
     counted = (
@@ -166,6 +180,25 @@ class _Written:
         self.percent = bool(marks)
         self.points = any(re.search(r"(?i)point|^p\.?p", mark) for mark in marks)
         self.worded = re.match(r"N%?[w/]{0,3}[du]", tokens.kinds[point:]) is not None
+        self.before = tokens.between(point - 5, point)
+        following = tokens.text[tokens[point].start + len(tokens[point].text) :]
+        self.multiple = re.match(_MULTIPLE, following) if min(self.values) > 0 else None
+
+    def best_centred(self, *readings: Meaning) -> Meaning | None:
+        """The one reading under which the estimate is in the middle of its interval, where no other comes near."""
+        if self.form != "interval":
+            return None
+        half = max(half_unit(self.tokens[index].digits) for index in self.indices)
+
+        def lopsidedness(reading: Meaning) -> float:
+            estimate, *limits = map(reading.convert, self.values)
+            low, high = sorted(limits)
+            if not (0 if reading.is_ratio else -1e100) < low < estimate < high < 1e100:
+                return math.inf
+            return off_centre(estimate, low, high, [half / abs(reading.divisor)] * 3, log=reading.is_ratio)
+
+        best, second, *_ = sorted(readings, key=lopsidedness)
+        return best if lopsidedness(best) < _CENTRED < lopsidedness(second) / 2 else None
 
     def unit(self) -> str | None:
         if currency := re.search("[$£€]", self.tokens[self.point].text):
@@ -179,6 +212,12 @@ class _Written:
                 return unit
         return None
 
+    def has_unit(self) -> bool:
+        """Whether a unit stands beside the numbers or after their bracket, or the sentence is about a rate."""
+        after = self.tokens.between(self.indices[-1] + 1, self.indices[-1] + 5)
+        rate = re.search(r"(?i)\bper \d[\d, ]*(?:person|patient|child)", f"{self.sentence} {after}")
+        return bool(self.unit() or rate or re.match(rf"(?i)[)\]]* ?{UNITS}\b", after))
+
     def fits_as_relative(self) -> bool:
         """Whether two percentages before the estimate are nearer to it as a relative change than as their gap."""
         kinds, size = self.tokens.kinds[: self.point], abs(self.values[0])
@@ -188,6 +227,15 @@ class _Written:
         gap = max(shares) - min(shares)
         relative = min(abs(100 * gap / share - size) for share in shares)
         return relative < min(abs(gap - size), 0.3 * size)
+
+    def is_relative_to_means(self) -> bool:
+        """Whether the estimate is, to a point, the change in per cent between the two plain numbers before it."""
+        found = re.finditer("N(?!%)", self.tokens.kinds[: self.point])
+        means = [self.tokens[match.start()].value for match in found][-2:]
+        if len(means) < 2 or min(means) <= 0:
+            return False
+        gap, size = max(means) - min(means), abs(self.values[0])
+        return any(abs(100 * gap / mean - size) < min(1, abs(gap - size)) for mean in means)
 
     def per_cent_of_arms(self) -> float | None:
         """100 or 1, if the estimate is the gap between two percentages before it, in points or as a proportion."""
@@ -201,9 +249,30 @@ class _Written:
         return None
 
 
+def _abbreviates_a_ratio(words: str, written: _Written, wanted: str | None) -> bool:
+    """Whether ARR is an adjusted risk ratio, or RRR a relative risk ratio, and not a reduction."""
+    if written.percent or min(written.values) <= 0 or re.search(_PER, written.text):
+        return False
+    if wanted == "RD" or re.search(r"(?i)risk reduction", written.tokens.text):
+        return False
+    if re.search(rf"(?i)(?:relative risk|ratio)s?\W+{words}\b[)\]]", written.tokens.text):
+        return True
+    if words == "ARR" and (wanted in RATIOS or written.per_cent_of_arms()):
+        return wanted in RATIOS
+    reduction = Meaning("RD") if words == "ARR" else _relative(True, written)
+    if reading := written.best_centred(Meaning("RR"), reduction):
+        return reading != reduction
+    raise Ambiguous(
+        f'Is "{words}" a risk ratio, or a reduction in risk? It stands for both.',
+        {"a ratio": f'the text with "RR" for "{words}"', "a reduction": 'it in per cent, with "%"'},
+    )
+
+
 def _meaning(name: str, logged: bool, written: _Written, wanted: str | None) -> Meaning:
     if name in RATIOS:
         return _ratio(name, logged, written)
+    if written.multiple and name in ("", "rise", "fall"):
+        return _ratio("ratio", logged, written)
     if logged:
         raise InputError(
             "only a ratio can be read on the log scale. Give the ratio, or the difference itself."
@@ -221,7 +290,7 @@ def _meaning(name: str, logged: bool, written: _Written, wanted: str | None) -> 
     if name in ("fall", "rise") and written.percent and not written.points and wanted not in ("RD", "MD"):
         borne_out = written.fits_as_relative()
         absolute = "absolute" in written.sentence or (written.per_cent_of_arms() == 100 and not borne_out)
-        relative = not (written.measured or absolute)
+        relative = not absolute and (not written.measured or written.is_relative_to_means())
         slight = (
             abs(written.values[0]) < _SMALL_CHANGE and max(written.values) - min(written.values) < _NARROW
         )
@@ -246,7 +315,11 @@ def _meaning(name: str, logged: bool, written: _Written, wanted: str | None) -> 
 
 
 def _ratio(name: str, logged: bool, written: _Written) -> Meaning:
-    if written.percent or written.worded:
+    if written.multiple and written.multiple["down"]:
+        raise InputError(
+            "so many times lower may be the ratio or its reciprocal. Give the ratio itself, such as 0.80."
+        )
+    if written.percent or (written.worded and not written.multiple):
         raise InputError(
             f"the {NAMES[name]} is not a percentage or a change. Give the ratio itself, such as 0.80, "
             'or write "relative risk reduction 20%".'
@@ -259,14 +332,39 @@ def _ratio(name: str, logged: bool, written: _Written) -> Meaning:
     return Meaning(name, logged=logged)
 
 
-def _relative_change(falls: bool, written: _Written) -> Meaning:
+def _relative(falls: bool, written: _Written) -> Meaning:
     in_per_cent = written.percent or max(map(abs, written.values)) > 1.5
-    if written.worded or (written.values[0] < 0 and "effica" not in written.sentence.lower()):
+    return Meaning("ratio", (100 if in_per_cent else 1) * (-1 if falls else 1), origin=1)
+
+
+def _negative_reduction(written: _Written) -> Meaning:
+    """A reduction of −12% is a rise, unless its authors meant the minus sign to repeat the word."""
+    rise, fall = _relative(True, written), _relative(False, written)
+    if written.best_centred(rise, fall) == rise:
+        return rise.warned(
+            f"A negative reduction was read as a rise: a ratio of {rise.convert(written.values[0]):g}."
+        )
+
+    def as_ratio(reading: Meaning) -> str:
+        estimate, *limits = map(reading.convert, written.values)
+        if written.form != "interval":
+            return f'"ratio {estimate:g}" with its interval'
+        levels = [token.text for token in written.tokens.items if token.kind == "L"]
+        return f'"ratio {estimate:g} ({(levels or ["95% CI"])[0]} {min(limits):g} to {max(limits):g})" alone'
+
+    raise Ambiguous(
+        "Is this negative reduction a rise or a fall?", {"a rise": as_ratio(rise), "a fall": as_ratio(fall)}
+    )
+
+
+def _relative_change(falls: bool, written: _Written) -> Meaning:
+    if written.worded:
         raise InputError(
             "the direction of this relative change is unclear. Give it as a ratio, such as 0.80."
         )
-    meaning = Meaning("ratio", (100 if in_per_cent else 1) * (-1 if falls else 1), origin=1)
-    return meaning.warned(
+    if falls and written.values[0] < 0 and not re.search(r"(?i:effica|effective)|\bVE\b", written.sentence):
+        return _negative_reduction(written)
+    return _relative(falls, written).warned(
         "A percentage reduction was converted to a ratio, which swaps the limits."
         if falls
         else "A percentage increase was converted to a ratio."
@@ -318,12 +416,27 @@ def _difference(name: str, written: _Written, wanted: str | None) -> Meaning:
 
 
 def _unnamed(written: _Written) -> Meaning:
+    if re.search(_NO_EFFECT, written.before):
+        raise InputError(
+            "a measure of correlation or agreement is no effect of a treatment, and cannot be re-analysed."
+        )
+    if re.search(_STANDARDISED, written.before) and not written.percent:
+        return Meaning("SMD")
     if written.points:
         return _difference("difference", written, None)
-    if written.percent or written.form == "error" or re.search(r"(?i)\b(?:median|mean)\b", written.sentence):
+    if (
+        written.percent
+        or written.form == "error"
+        or re.search(r"(?i)\b(?:median|mean)s?\b", written.sentence)
+    ):
         raise InputError(f"this may describe one arm, or an effect of more than one kind. {_NAME_IT}")
-    if min(written.values) < 0 or written.unit() or written.worded:
-        if min(written.values) >= 0 and not written.worded:
+    coefficient = (
+        re.search(_COEFFICIENT, written.before)
+        and not re.search(r"(?i)\bexp\W*[bβ]|exponentiated|\be\^", written.sentence)
+        and written.best_centred(Meaning("MD"), Meaning("ratio")) != Meaning("ratio")
+    )
+    if min(written.values) < 0 or written.has_unit() or written.worded or coefficient:
+        if min(written.values) >= 0 and not (written.worded or coefficient):
             raise InputError(f"this may describe one arm, not a difference between two. {_NAME_IT}")
         return _difference("difference", written, None).warned(
             "The measure is not named; a difference is assumed."

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from counterprior.errors import InputError
 from counterprior.inputs.controls import find_arm, plain_control
+from counterprior.inputs.pasted.tokens import CROSS_REFERENCE, UNITS
 
 _PEOPLE = (
     r"(?:patients?|participants?|subjects?|people|persons?|individuals|adults|children|infants|neonates"
@@ -24,7 +25,9 @@ _STOP = (
     r"|resulted|led|responded|recovered|required|events?|cases|outcomes?|end ?points?|total|overall|only"
     r"|mean|median|rates?(?! control)"
     r"|risks?|incidence|significantly|lower|higher|fewer|more|less|greater|longer|shorter"
-    r"|(?:\w+-)?controlled|trial|fell|rose|(?:hour|day|week|month|year|point)s?|mm ?hg|kg|n|p)"
+    r"|(?:\w+-)?controlled|trial|fell|rose|(?:hour|day|week|month|year|point)s?|n|p"
+    rf"|{UNITS}|{CROSS_REFERENCE}|(?:un)?adjusted|same|two(?= groups| arms)"
+    r"|(?:statistical|considerab|substantial|slight|independent)ly)"
 )
 _WORD = rf"(?!{_STOP}(?![\w-]))[^\W\d_][\w'/-]*"
 _DOSE = r"\d[\d.]*[ -]?(?:mg|mcg|μg|g|ml|iu|gy|%|°c)(?:/\w+)?(?!\w)"

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 
+from counterprior.inputs.measures import RATIOS
 from counterprior.inputs.pasted.tokens import LOOSE, Tokens, measure_named
 
 _UNIT = r"%?[w/]{0,3}[du]?w?"
@@ -112,6 +113,12 @@ def _in_passing(tokens: Tokens, index: int, end: int) -> bool:
     """Whether a loose word is part of the prose: "no difference in deaths (0.87, 95% CI ...)"."""
     if measure_named(tokens[index])[0] not in LOOSE:
         return False
+    if re.search(r"(?i)\b(?:per|each|every) [^,;:(]*$", tokens.between(index - 6, index)) and re.fullmatch(
+        r"(?i)increase|decrease|reduction", tokens[index].text
+    ):  # a step in a covariate, if it has a ratio: "odds ratio per 10 mm Hg increase"
+        earlier = [each for each in tokens.items[max(index - 9, 0) : index] if each.kind == "M"]
+        if earlier and measure_named(earlier[-1])[0] in RATIOS:
+            return True
     following = tokens.kinds[index + 1 : end]
     if tokens[index].text.endswith("ed"):  # "reduced by 20%", but not "reduced ejection fraction"
         return not re.search(r"\bby [^a-z]*\d", tokens.between(index, end))

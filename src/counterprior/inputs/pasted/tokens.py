@@ -34,6 +34,8 @@ LOOSE = {
     r"|(?-i:ETD)",
 }
 MEASURES = {**_CHANGES, **WORDS, **LOOSE}  # the longer name first: "relative risk reduction", "relative risk"
+UNITS = r"(?:kg|cm|mm(?: ?hg)?|[mμn]mol|m[lg]/\w+|ml|kpa|bpm|kcal|m/s|(?:minute|hour|day|week|month|point)s)"
+CROSS_REFERENCE = r"(?:e?tables?|e?fig(?:ure)?s?|appendix|additional file)"
 SMALL_NUMBERS = "none one two three four five six seven eight nine ten eleven twelve"
 
 _END = r"(?![^\W\d])"
@@ -84,6 +86,7 @@ _RULES = {
     # Numbers that belong to a name, a time or a side statistic are words.
     "w": r"(?:at|by|after|on|through|to|in) (?:day|week|month|year) \d+(?![.,]?\d)"
     r"|(?:group|arm|grade|stage|type|phase) \d(?![.,]?\d| ?/| of)"
+    rf"|{CROSS_REFERENCE}\.? ?s?\d\d?[a-z]?\b(?![.,]\d| ?[/%])"
     r"|(?<=the )\d+(?= (?:group|arm)\b)"
     r"|(?:at|after|over|within) \d+(?:\.\d+)? (?:hour|day|week|month|year)s?"
     r"|/ ?1\.73(?= ?m)|per \d[\d.]*(?:[, ]000)*|(?:[nkzt]|df|i2|tau2?|chi2?) ?= ?-?\d[\d.]*%?"

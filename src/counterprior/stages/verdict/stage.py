@@ -114,7 +114,7 @@ class _Verdict:
         checked.say_count(sweep, findings)
         for reservation in findings.reservations:
             if all(reservation.reason != doubt.reason for doubt in self.doubts):
-                findings.say(f"{names.capitalised(reservation.reason)}.", Part.HANGS_ON)
+                self._say_reason(reservation.reason)
         if rest := [name for name in self.unvaried if name not in self.influential]:
             findings.say(self._never_varied(rest), Part.DETAIL)
         self._conclude(next(self._advice(conflict)), Part.NEXT)
@@ -219,7 +219,13 @@ class _Verdict:
                 self.findings.say(sentence, Part.DETAIL)
         for doubt in self.doubts:
             if doubt not in explained:
-                self.findings.say(f"{names.capitalised(doubt.reason)}.", Part.HANGS_ON, lead=True)
+                self._say_reason(doubt.reason, lead=True)
+
+    def _say_reason(self, reason: str, *, lead: bool = False) -> None:
+        """Once, though it may bear on several quantities, or open a sentence of the kind's own."""
+        opening = names.capitalised(reason)
+        if not any(each.text.startswith(opening) for each in self.findings.sentences):
+            self.findings.say(f"{opening}.", Part.HANGS_ON, lead=lead)
 
     def _only_misfits_dissent(self, claim: Claim) -> bool:
         return bool(claim.dissent) and all(likelihood in self.poor for _, likelihood in claim.dissent)

@@ -69,3 +69,24 @@ def test_each_prior_on_shape_names_its_families(quick):
     shapes = result.table("priors").query("parameter == 'shape'")
     assert shapes.likelihoods.tolist() == ["Weibull and Log-normal", "Gompertz"]
     assert not result.table("quantities").set_index("quantity").shown["shape"]
+
+
+def test_an_unknown_status_is_censored_with_a_warning(quick):
+    status = np.where(WEEKS > 0, "Died", np.where(WEEKS < -30, "Unknown", "Censored"))
+    result = quick(GEHAN.assign(status=status))
+    assert "Of 42 patients, 30 had the event (status = Died)." in result.summary[0]
+    assert any('"Unknown" in 4 rows' in each for each in result.warnings)
+
+
+def test_a_family_with_no_hazard_ratio_gives_its_time_ratio(quick):
+    result = quick(GEHAN, likelihoods="log_normal()", priors="normal(0, 10)")
+    (said,) = (each for each in result.summary if "acceleration factor is" in each)
+    times = float(said.split("times are ")[1].split()[0])
+    assert times == pytest.approx(3.85, abs=0.25)  # survreg's exp(1.347)
+
+
+def test_hazards_that_cross_are_spoken_of_once(quick):
+    rng = np.random.default_rng(1)
+    weeks = 10 * np.concatenate([rng.weibull(3, 60), rng.weibull(0.7, 60)])
+    result = quick(pd.DataFrame({"arm": np.repeat(["control", "drug"], 60), "weeks": weeks, "death": 1}))
+    assert sum("hazards are not proportional" in each for each in (*result.summary, *result.details)) == 1

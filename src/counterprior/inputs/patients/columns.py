@@ -9,6 +9,7 @@ import numpy as np
 from counterprior.errors import Ambiguous, InputError, suggestion
 from counterprior.inputs.controls import find_arm, plain_control
 from counterprior.inputs.patients.headers import is_identifier
+from counterprior.inputs.selection import where_option
 from counterprior.inputs.table import Table
 from counterprior.inputs.tabular.cells import is_missing, is_number
 from counterprior.inputs.tabular.labels import codes_of, means_no_value
@@ -17,6 +18,7 @@ from counterprior.numerics.arrays import Array, numbered
 
 # Among numbers these stand for no value. Among words they are "no pain" and "no response".
 _LABELS_TOO = ("none", "nr")
+_MOST_LISTED = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +93,18 @@ def read_factor(table: Table, header: str) -> Factor:
     if len(levels) < len(table) / 2 and not is_identifier(header) and (base := plain_control(levels)):
         levels.insert(0, levels.pop(base))
     return Factor(tuple(names), codes).in_order(levels)
+
+
+def read_arm_column(table: Table, header: str) -> Factor:
+    """The arms, which every row must have."""
+    arms = read_factor(table, header)
+    for row in np.flatnonzero(arms.codes < 0)[:1]:
+        keep = f"; or, to leave out all such rows, give {where_option(header, *arms.levels)}"
+        raise InputError(
+            f"{table.where(row, header)}: the arm is missing. Fill it in"
+            f"{keep if 2 <= len(arms.levels) <= _MOST_LISTED else ', or remove the row'}."
+        )
+    return arms
 
 
 def factor_of(values: Array) -> Factor:

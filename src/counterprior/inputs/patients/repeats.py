@@ -51,7 +51,7 @@ def require_distinct_patients(
     rows = [row for row in np.flatnonzero(usable).tolist() if ids[row]]
     groups = unused_headers(table, GROUP) + ([table.header("cluster")] if table.has("cluster") else [])
     people = list(zip(ids, *(texts(table, each) for each in groups), strict=True))
-    if _restart_in_each_arm(table, rows, people, arms):
+    if restart_in_each_arm(table, rows, people, arms):
         people = [(*person, arm) for person, arm in zip(people, arms, strict=True)]
     counts = Counter(people[row] for row in rows)
     if repeated := [count for count in counts.values() if count > 1]:
@@ -124,7 +124,7 @@ def require_one_visit(table: Table) -> None:
             )
 
 
-def _restart_in_each_arm(
+def restart_in_each_arm(
     table: Table, rows: Sequence[int], people: Sequence[tuple[str, ...]], arms: Sequence[str]
 ) -> bool:
     """Whether each arm counts its patients from the same start, with nothing to show that they crossed over."""
@@ -136,7 +136,8 @@ def _restart_in_each_arm(
         return False
     for header in unused_headers(table, PERIOD):
         periods = texts(table, header)
-        if len({(people[row], periods[row]) for row in rows}) == len(rows):
+        visits = {(people[row], periods[row], arms[row]) for row in rows}
+        if len({visit[:2] for visit in visits}) == len(visits):  # no one is in two arms at once
             return False
     for members in by_arm.values():
         digits = [re.findall(r"\d{1,15}", person[0]) for person in members]

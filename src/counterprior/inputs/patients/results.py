@@ -3,9 +3,9 @@
 import re
 from collections.abc import Collection, Hashable, Sequence
 
-from counterprior.errors import InputError
+from counterprior.errors import Ambiguous, InputError
 from counterprior.inputs.patients.headers import PERIOD, texts, unused_headers
-from counterprior.inputs.selection import which_rows
+from counterprior.inputs.selection import where_option, which_rows
 from counterprior.inputs.table import Table
 from counterprior.inputs.tabular.cells import text_of
 from counterprior.inputs.tabular.names import key
@@ -27,6 +27,13 @@ def require_one_parameter(table: Table, modelled: Collection[str] = ()) -> None:
 
 def repeated_patients(table: Table, people: Sequence[Hashable], message: str) -> InputError:
     """The error for patients with several rows. If outcomes or visits tell their rows apart, it lists those."""
+    # CDISC flags the one record of each visit that is to be analysed.
+    for header in unused_headers(table, r"anl\d\dfl"):
+        flagged = [person for person, flag in zip(people, texts(table, header), strict=True) if flag == "y"]
+        if len(flagged) == len(set(flagged)) > len(set(people)) / 2:
+            return Ambiguous(
+                message, {"the records that are flagged for analysis": where_option(header, "Y")}
+            )
     for header in (*unused_headers(table, _OUTCOME), *unused_headers(table, PERIOD)):
         marks = texts(table, header)
         parted = len(set(zip(people, marks, strict=True)))

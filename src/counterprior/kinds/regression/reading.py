@@ -14,9 +14,17 @@ from counterprior.findings import wording
 from counterprior.inputs.controls import find_arm, plain_control, which_control
 from counterprior.inputs.files import Files
 from counterprior.inputs.patients import codes, repeats
-from counterprior.inputs.patients.columns import Factor, Values, header_of, is_absent, read_factor
+from counterprior.inputs.patients.columns import (
+    Factor,
+    Values,
+    header_of,
+    is_absent,
+    read_arm_column,
+    read_factor,
+)
 from counterprior.inputs.patients.frequencies import row_for_each_patient
 from counterprior.inputs.patients.headers import ARM, is_group, is_identifier
+from counterprior.inputs.patients.pairs import ask_about_pairs, with_own_numbers
 from counterprior.inputs.patients.results import require_one_parameter
 from counterprior.inputs.table import Table, read_table
 from counterprior.inputs.tabular.cells import text_of
@@ -24,7 +32,6 @@ from counterprior.inputs.tabular.names import key
 from counterprior.kinds.regression.exposure import ask_about_follow_up, require_logged_offsets
 from counterprior.kinds.regression.keys import RegressionKeys
 from counterprior.kinds.regression.outcome import Form, Outcome, read_outcome
-from counterprior.kinds.regression.pairs import ask_about_pairs
 from counterprior.models.regression.data import Groups, Patients
 from counterprior.models.regression.design import Columns, build_columns, read_variable
 from counterprior.models.regression.formula import (
@@ -141,6 +148,10 @@ def read_patients(keys: RegressionKeys, question: Question, form: Form | None, f
     }
     for name in orders:
         raise InputError(f'levels names "{name}", which is neither the outcome nor a covariate.')
+    repeated = bool(grouping) and is_identifier(grouping[0].name)
+    if repeated:
+        by_arm = replace(table, headers={"arm": header_of(table, treatment.name)} if treatment else {})
+        table = replace(with_own_numbers(by_arm, header_of(table, grouping[0].name), outcome.y), headers={})
     # A note on the spelling of a group would quote it, and it may be a patient.
     values |= {each: read_variable(replace(table, notes=[]), each, factor=True) for each in grouping}
     arms = _arms(table, treatment, keys, question)
@@ -163,12 +174,13 @@ def read_patients(keys: RegressionKeys, question: Question, form: Form | None, f
     values |= {treatment: arms[rows]} if treatment else {}
     ask_about_follow_up(table, model, outcome.form, rows, arms.codes[rows], y)
     if treatment and not model.trials and not any(is_identifier(name) for name in predictor.columns):
-        ask_about_pairs(table, rows, arms[rows].codes, y)
+        ask_about_pairs(
+            table, rows, arms[rows].codes, y, lambda each: f"(1 | {as_term(each)}) in the formula"
+        )
     with located("formula"):
         require_logged_offsets(model, values, outcome.form)
         columns = build_columns(predictor.terms, values, len(rows), treatment)
         offset = sum((numbers_of(each, values) for each in predictor.offsets), np.zeros(len(rows)))
-    repeated = any(is_identifier(each.name) for each in grouping)
     return Reading(
         model,
         _observed(outcome, y),
@@ -224,10 +236,8 @@ def _treatment(table: Table, keys: RegressionKeys, model: ModelFormula) -> Varia
 def _arms(table: Table, treatment: Variable | None, keys: RegressionKeys, question: Question) -> Factor:
     if treatment is None:
         return Factor(("",), np.zeros(len(table), dtype=int))
-    arms = read_factor(table, header := header_of(table, treatment.name))
+    arms = read_arm_column(table, header_of(table, treatment.name))
     names = arms.levels
-    for row in np.flatnonzero(arms.codes < 0)[:1]:
-        raise InputError(f"{table.where(row, header)}: the arm is missing. Fill it in, or remove the row.")
     if len(names) < 2:
         raise InputError(f"{table.source}: there is only one arm, so there is nothing to compare.")
     limits.require_within(len(names), limits.ARMS, "arms")

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from counterprior.errors import Ambiguous, InputError, suggestion
+from counterprior.findings import wording
 from counterprior.inputs.patients.columns import Factor, read_factor
 from counterprior.inputs.table import Table
 from counterprior.inputs.tabular.cells import is_number, plain_numbers, text_of, truth_values
-from counterprior.inputs.tabular.labels import label_for
+from counterprior.inputs.tabular.labels import label_for, means_no_value
 from counterprior.inputs.tabular.names import key
 from counterprior.kinds.survival.headers import CENSORED, CENSORING
 from counterprior.numerics.arrays import Array
@@ -61,6 +62,22 @@ def read_events(
     return event, chosen
 
 
+def unknown_as_censored(table: Table, header: str, event: Array) -> list[str]:
+    """A note on any patients whose status is "Unknown" or the like."""
+    values = read_factor(table, header)
+    unknown = [place for place, level in enumerate(values.levels) if _is_unknown(level)]
+    if not (count := int(np.sum(np.isin(values.codes, unknown) & (event == 0)))):
+        return []
+    return [
+        f'"{header}" is "{values.levels[unknown[0]]}" in {wording.counted(count, "row")}. They were counted as '
+        "censored, which is right only if each was known to be free of the event at that time."
+    ]
+
+
+def _is_unknown(level: str) -> bool:
+    return means_no_value(level) and "lost" not in level.casefold()
+
+
 def _one_level_for_each_code(values: Factor) -> Factor:
     """Spellings of one value are one level, and a number is written plainly."""
     first: dict[str, str] = {}
@@ -72,7 +89,9 @@ def _one_level_for_each_code(values: Factor) -> Factor:
 
 def _implied(table: Table, header: str, values: Factor) -> list[str]:
     levels = values.levels
-    if all(re.fullmatch(f"{_EVENT_WORDS}|{_CENSORED_WORDS}", key(level)) for level in levels):
+    if all(
+        re.fullmatch(f"{_EVENT_WORDS}|{_CENSORED_WORDS}", key(each)) or _is_unknown(each) for each in levels
+    ):
         return [level for level in levels if re.fullmatch(_EVENT_WORDS, key(level))]
     codes = {level: _code(level) for level in levels}
     # In CDISC's CNSR, every number above zero is a reason for censoring.

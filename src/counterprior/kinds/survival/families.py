@@ -271,8 +271,15 @@ def _say_families(sweep: SurvivalSweep, findings: Findings) -> None:
 
 def _say_ratio(sweep: SurvivalSweep, findings: Findings) -> None:
     model = sweep.primary.model
-    if model.hazard.proportional and not model.form.separate:
-        row = findings.rows(POSTERIOR, **sweep.primary.tag, quantity="ratio")[0]
+    if model.form.separate:
+        return
+    row = findings.rows(POSTERIOR, **sweep.primary.tag, quantity="ratio")[0]
+    estimate = wording.estimate(row["median"], row["lower"], row["upper"])
+    if model.hazard.proportional:
         noun = "ratio of the excess hazards" if model.projection.background else "hazard ratio"
-        estimate = wording.estimate(row["median"], row["lower"], row["upper"])
-        findings.say(f'Under the family "{sweep.primary.likelihood}", the {noun} is {estimate}.')
+        said = f"the {noun} is {estimate}"
+    else:
+        said = f"the acceleration factor is {estimate}"
+        if not model.projection.background:  # which is not stretched
+            said += f", so times are {wording.number(1 / row['median'])} times as long"
+    findings.say(f'Under the family "{sweep.primary.likelihood}", {said}.')

@@ -11,12 +11,13 @@ from counterprior.errors import Ambiguous, InputError, located
 from counterprior.findings import wording
 from counterprior.inputs.controls import find_arm, plain_control, which_control
 from counterprior.inputs.patients import codes, repeats
-from counterprior.inputs.patients.columns import Factor, Values, header_of, is_absent, read_factor
+from counterprior.inputs.patients.columns import Factor, Values, header_of, is_absent, read_arm_column
 from counterprior.inputs.patients.frequencies import row_for_each_patient
+from counterprior.inputs.patients.pairs import ask_about_pairs
 from counterprior.inputs.table import Table
 from counterprior.inputs.tabular.cells import plain_numbers, text_of, truth_values
 from counterprior.inputs.tabular.names import key
-from counterprior.kinds.survival.events import read_events
+from counterprior.kinds.survival.events import read_events, unknown_as_censored
 from counterprior.kinds.survival.headers import column_for, matching, stated_columns, unit_in
 from counterprior.kinds.survival.keys import SurvivalKeys
 from counterprior.kinds.survival.naming import Naming, name_event
@@ -67,10 +68,8 @@ class Trial:
 
 def read_arms(table: Table, header: str, control: str | int | None, *, margin: bool) -> Factor:
     """The arms, with the control first."""
-    arms = read_factor(table, header)
+    arms = read_arm_column(table, header)
     names = arms.levels
-    for row in np.flatnonzero(arms.codes < 0)[:1]:
-        raise InputError(f"{table.where(row, header)}: the arm is missing. Fill it in, or remove the row.")
     if len(names) < 2:
         raise InputError(f"{table.source}: there is only one arm, so there is nothing to compare.")
     limits.require_within(len(names), limits.SURVIVAL_ARMS, "arms")
@@ -115,9 +114,10 @@ def read_patients(table: Table, keys: SurvivalKeys, *, margin: bool) -> Trial:
         known = codes.without_codes_in(table, adjusting, keys.missing) if predictor else table
         values = {each: read_variable(known, each) for each in predictor.variables} if predictor else {}
     usable = ~np.any([np.isnan(time + event), *map(is_absent, values.values())], axis=0)
-    _require_design(replace(table, headers={"arm": arm_header}), usable)
+    _require_design(replace(table, headers={"arm": arm_header, "y": time_header}), usable)
+    _ask_about_pairs(table, np.flatnonzero(usable), arms.codes[usable], time[usable], event[usable])
     left_out = np.bincount(arms.codes[~usable], minlength=len(arms.levels))
-    notes = list(table.notes)
+    notes = [*table.notes, *unknown_as_censored(table, event_header, event)]
     if left_out.any():
         where = [f"{count:,} in {name}" for name, count in zip(arms.levels, left_out, strict=True) if count]
         notes.append(
@@ -209,6 +209,14 @@ def _adjusted(
     return replace(
         patients, coefficients=columns.names[own], x=columns.matrix[:, own], steps=columns.steps[own]
     )
+
+
+def _ask_about_pairs(table: Table, rows: Array, arms: Array, time: Array, event: Array) -> None:
+    """Outcomes are compared by their log-rank scores, which allow for censoring."""
+    _, place, leaving = np.unique(time, return_inverse=True, return_counts=True)
+    hazard = np.cumsum(np.bincount(place, event) / np.cumsum(leaving[::-1])[::-1])
+    remedy = "one row for each patient, since pairs cannot be analysed here"
+    ask_about_pairs(table, rows, arms, event - hazard[place], lambda _: remedy)
 
 
 def _require_design(table: Table, usable: Array) -> None:

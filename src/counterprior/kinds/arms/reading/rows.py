@@ -8,6 +8,7 @@ import numpy as np
 from counterprior import limits
 from counterprior.errors import Ambiguous, InputError, located
 from counterprior.inputs.patients.headers import is_group
+from counterprior.inputs.patients.pairs import ask_about_pairs
 from counterprior.inputs.patients.repeats import require_distinct_patients, require_no_baseline
 from counterprior.inputs.table import Table
 from counterprior.kinds.arms.reading.columns import may_be_outcomes
@@ -19,6 +20,10 @@ _LAYOUTS = 'Give "y" for each patient; "events" with "n" or "exposure"; or "mean
 _TOTAL = re.compile(r"(grand )?totals?|overall|all( patients| arms)?|both( arms| groups)?", re.IGNORECASE)
 # A smaller cluster may be one patient's visits, and its label that patient's ID.
 SMALLEST_NAMED_CLUSTER = 10
+
+
+def outcomes_of(table: Table) -> Array:
+    return table.numbers(_outcome_column(table), allow_missing=True)
 
 
 def possible_outcomes(table: Table) -> tuple[Outcome, ...]:
@@ -67,6 +72,10 @@ def read_observations(
     require_no_baseline(table)
     if not table.has("n"):
         require_distinct_patients(table, usable)
+    if not (table.has("n") or table.has("cluster")):
+        each_row = np.flatnonzero(usable)
+        rates = y[usable] / size[usable]
+        ask_about_pairs(table, each_row, arm[usable], rates, lambda header: f'--column "cluster = {header}"')
     named = bool(clusters) and is_group(table.header("cluster"))
     cluster_sizes = np.bincount(cluster, patients)
 

@@ -13,6 +13,7 @@ from counterprior.inputs.files import Files
 from counterprior.inputs.patients import codes, repeats
 from counterprior.inputs.patients.follow_up import ask_about_censoring
 from counterprior.inputs.patients.headers import is_group, is_identifier, unused_headers
+from counterprior.inputs.patients.pairs import with_own_numbers
 from counterprior.inputs.patients.results import require_one_parameter
 from counterprior.inputs.table import Table, read_table
 from counterprior.inputs.tabular.cells import text_of
@@ -22,7 +23,12 @@ from counterprior.kinds.arms.keys import ArmsKeys
 from counterprior.kinds.arms.likelihoods import SUITED
 from counterprior.kinds.arms.reading import columns, frequencies, sizes, unused
 from counterprior.kinds.arms.reading.cumulative import may_be_cumulative
-from counterprior.kinds.arms.reading.rows import SMALLEST_NAMED_CLUSTER, possible_outcomes, read_observations
+from counterprior.kinds.arms.reading.rows import (
+    SMALLEST_NAMED_CLUSTER,
+    outcomes_of,
+    possible_outcomes,
+    read_observations,
+)
 from counterprior.models.arms.observations import Observations, Outcome
 from counterprior.numerics.arrays import floats
 
@@ -64,6 +70,8 @@ def load_trial(stated: ArmsKeys, spec: Spec, files: Files) -> Loaded:
         if stated.control is None
         else find_arm(names, str(label_for(table.columns[table.header("arm")], stated.control)), "control")
     )
+    if table.has("cluster") and is_identifier(table.header("cluster")) and not table.has("n"):
+        table = with_own_numbers(table, table.header("cluster"), outcomes_of(table))
     data = read_observations(table, outcome, cumulative=bool(stated.cumulative), sort_arms=place is None)
     if stated.cumulative is None:
         _ask_about_totals(table, data)

@@ -80,8 +80,8 @@ def test_an_unknown_status_is_censored_with_a_warning(quick):
 
 def test_a_family_with_no_hazard_ratio_gives_its_time_ratio(quick):
     result = quick(GEHAN, likelihoods="log_normal()", priors="normal(0, 10)")
-    (said,) = (each for each in result.summary if "acceleration factor is" in each)
-    times = float(said.split("times are ")[1].split()[0])
+    (said,) = (each for each in result.summary if "time ratio is" in each)
+    times = float(said.split("time ratio is ")[1].split()[0])
     assert times == pytest.approx(3.85, abs=0.25)  # survreg's exp(1.347)
 
 

@@ -274,12 +274,11 @@ def _say_ratio(sweep: SurvivalSweep, findings: Findings) -> None:
     if model.form.separate:
         return
     row = findings.rows(POSTERIOR, **sweep.primary.tag, quantity="ratio")[0]
-    estimate = wording.estimate(row["median"], row["lower"], row["upper"])
+    values = row["median"], row["lower"], row["upper"]
     if model.hazard.proportional:
         noun = "ratio of the excess hazards" if model.projection.background else "hazard ratio"
-        said = f"the {noun} is {estimate}"
+    elif model.projection.background:  # which is not stretched, so that there is no one ratio of times
+        noun = "acceleration factor"
     else:
-        said = f"the acceleration factor is {estimate}"
-        if not model.projection.background:  # which is not stretched
-            said += f", so times are {wording.number(1 / row['median'])} times as long"
-    findings.say(f'Under the family "{sweep.primary.likelihood}", {said}.')
+        noun, values = "time ratio", (1 / row["median"], 1 / row["upper"], 1 / row["lower"])
+    findings.say(f'Under the family "{sweep.primary.likelihood}", the {noun} is {wording.estimate(*values)}.')

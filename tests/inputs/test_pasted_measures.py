@@ -46,6 +46,25 @@ def test_an_abbreviation_that_suits_both_readings_is_asked_about():
     assert read_result(text, "RD").estimate == pytest.approx(-0.011)
 
 
+def test_a_second_change_is_absolute_like_the_first():
+    text = "an 8.4% absolute increase (95% CI -1.7 to 18.5) in deaths and a 6.0% increase (-4.2 to 16.2) in strokes"
+    assert read_result(text, pick=2).as_text() == "RD 6% (95% CI -4.2% to 16.2%)"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Time in range was 10.5 percentage points higher (95% CI 7.6-13.4) with the loop compared with usual "
+        "therapy (65.6% when the usual pump was worn vs 76.2% when the loop was)",
+        "Mutation in the test arm was 12 times that of the placebo group (4.9% vs. 0.4%; OR 13.3, 95% CI 1.5-118)",
+        "The score rose in the Active group (2.41 vs 3.13, difference 0.72, 95% CI 0.39 to 1.05)",
+    ],
+)
+def test_figures_turn_no_estimate_round_unless_both_arms_are_named(text):
+    with pytest.raises(Ambiguous, match="point the other way"):
+        read_result(text)
+
+
 def test_a_minus_sign_that_may_repeat_the_word_is_asked_about():
     with pytest.raises(Ambiguous) as asked:
         read_result("relative reduction -25% (90% CI -40 to -6)")
@@ -60,6 +79,7 @@ def test_a_minus_sign_that_may_repeat_the_word_is_asked_about():
         ("Distance went with resistance (r = -0.29, 95% CI -0.41 to -0.17)", "correlation"),
         ("Carbon dioxide was 5.9 (95% CI 5.4-6.5) kPa in the bronchoscopy group", "one arm"),
         ("The incidence per 100 patient-years was 0.87 (95% CI 0.54-1.33)", "one arm"),
+        ("Within the diet group, weight changed by -23.8 kg (95% CI -25.9 to -21.7)", "within one arm"),
         ("The hazard was 0.45 times lower (95% CI 0.31 to 0.66)", "reciprocal"),
         ("vaccine efficacy 93% (95% CI 63 to 100)", "100%"),
     ],

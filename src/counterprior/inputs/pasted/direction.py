@@ -57,6 +57,8 @@ def treatment_against_control(result: Estimate, arms: Arms, stated: str | None, 
     else:
         # A ratio that runs against the order of the text may be of the other outcome.
         plain = not ratio or agrees or stated is not None
+        # With one arm unnamed, the figures may be another pair's, or in another order.
+        plain = plain and (names.both is not None or stated is not None)
     if not plain or other_outcome:
         raise which_way(result, "The figures for the arms point the other way from the estimate.")
     return _turned(result, arms, 1 if control is None else control, "The figures for the arms show")

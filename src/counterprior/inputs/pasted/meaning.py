@@ -43,6 +43,11 @@ _NO_EFFECT = (
 )
 _STANDARDISED = r"\b(?:[dg] ?=|ES[ =:,]*)$"
 _COEFFICIENT = rf"(?:\b[bB](?= ?=)|[βΔ]|\b(?i:beta|slope|coefficient)){_THEN}"
+_WITHIN_AN_ARM = r"(?i)\bwithin[ -](?:the )?(?:\S+[ -])?(?:group|arm)\b|\b(?:change|\w+ed) from baseline"
+_BETWEEN_ARMS = (
+    r"(?i)\b(?:vs?|versus|compar\w+|than|between|differ\w+|effects?|relative|favou?r\w*|superior"
+    r"|placebo-\w+ed)\b|[Δβ]"
+)
 _MULTIPLE = (
     r"(?i)[ -]?(?:fold\b|times (?=(?:greater|higher|larger|longer|lower|smaller|as|the|that)\b|(?:more|less) likely))"
     r" ?(?P<down>lower|less|smaller|shorter|fewer|reduc|decreas)?"
@@ -430,6 +435,8 @@ def _unnamed(written: _Written) -> Meaning:
         or re.search(r"(?i)\b(?:median|mean)s?\b", written.sentence)
     ):
         raise InputError(f"this may describe one arm, or an effect of more than one kind. {_NAME_IT}")
+    if re.search(_WITHIN_AN_ARM, written.sentence) and not re.search(_BETWEEN_ARMS, written.tokens.text):
+        raise InputError(f"this may be a change within one arm, not a difference between two. {_NAME_IT}")
     coefficient = (
         re.search(_COEFFICIENT, written.before)
         and not re.search(r"(?i)\bexp\W*[bβ]|exponentiated|\be\^", written.sentence)

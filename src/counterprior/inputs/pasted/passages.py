@@ -59,6 +59,8 @@ def find_passages(tokens: Tokens, statements: list[Statement]) -> list[Passage]:
         for (statement, lent), (low, high) in zip(members, pairwise([first, *inner, last]), strict=True):
             point = _opening(statement)
             name = _lent_name(tokens, lent, tokens.between(start, end)) if lent else ""
+            if not lent and _goes_on_absolute(tokens, results[: places[0]], statement):
+                name = "absolute"
             ahead, behind = (
                 (tokens.between(start, first), tokens.between(low, point)),
                 (tokens.between(point, high), tokens.between(last, end)),
@@ -68,6 +70,17 @@ def find_passages(tokens: Tokens, statements: list[Statement]) -> list[Passage]:
                 Passage(text + _levels(tokens, text, statement), _shortened(_joined(*ahead, *behind)), clause)
             )
     return passages
+
+
+def _goes_on_absolute(
+    tokens: Tokens, earlier: list[tuple[Statement, Statement | None]], statement: Statement
+) -> bool:
+    """Whether this is the second of "an 8% absolute increase (…) in one outcome and a 6% increase (…) in another"."""
+    if not earlier or (before := earlier[-1][0]).measure is None or statement.measure is None:
+        return False
+    theirs, own = (measure_named(tokens[index])[0] for index in (before.measure, statement.measure))
+    joined = re.search(r"(?i)\band(?: an?)?$", tokens.between(before.end, _opening(statement)))
+    return theirs.startswith("absolute") and own in ("fall", "rise") and bool(joined)
 
 
 def _same_comparison(tokens: Tokens, before: Statement, after: Statement) -> bool:

@@ -13,6 +13,7 @@ from counterprior.models.survival.data import Patients
 from counterprior.numerics.arrays import Array, floats
 
 _POINTS = 20  # log times that stand for all the patients who are otherwise alike
+_FEW_EVENTS = 40
 
 
 @dataclass(frozen=True)
@@ -56,11 +57,15 @@ class Standard:
     @property
     def parameters(self) -> list[Parameter]:
         arms, unit = range(len(self.patients.arms) if self.separate else 1), 0.1 / self.patients.typical
-        # The other parameters follow q along a curved ridge, so it is walked as a scale is.
+        # The other parameters follow q along a curved ridge, so it is walked as a scale is. With few events they
+        # follow a lone shape so too.
+        few = self.patients.events.sum() < _FEW_EVENTS and len(arms) * len(self.family.shapes) == 1
         return [
             Parameter(self._name(shape, arm), lower, upper, 0, 0.3, is_scale=True)
             if shape == "q"
-            else Parameter(self._name(shape, arm), lower, upper, float(lower == 0), unit)
+            else Parameter(
+                self._name(shape, arm), lower, upper, float(lower == 0), unit, is_scale=few and lower == 0
+            )
             for shape, (lower, upper) in self.family.shapes.items()
             for arm in arms
         ]

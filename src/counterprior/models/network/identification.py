@@ -105,7 +105,8 @@ class Identification:
 
     @cached_property
     def _unseen(self) -> Array:
-        return null_space(self._rows[2])
+        fixed, _, every = self._rows
+        return self._loose if len(fixed) == len(every) else null_space(every)
 
     def _orthogonal(self, rows: Array, space: Array) -> Array:
         scaled = rows / self._scale

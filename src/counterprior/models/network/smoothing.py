@@ -11,7 +11,7 @@ from counterprior.models.network.outcomes import Counts
 from counterprior.numerics.arrays import Array, floats
 
 # Points integrated at a time, so that the work stays in the processor's cache.
-BATCH = 4096
+BATCH = 8192
 
 
 @dataclass(frozen=True)

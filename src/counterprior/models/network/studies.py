@@ -22,7 +22,7 @@ from counterprior.models.network.structure import Arms, Baseline, distinct_rows,
 from counterprior.models.network.surface import SINGLE, Frame, Place, Reading, Rows, Table
 from counterprior.numerics.arrays import Array, floats
 
-BATCH = 2048
+BATCH = 4096
 _READS = 16384  # of a table at a time, so that the work stays in the processor's cache
 _LAPLACE_EVENTS = 3, 40  # in each arm of a multi-arm study, and in all, for Laplace's method
 _CLOSER = 2.0  # times closer than usual, for the nodes of an arm that meets a wall

@@ -234,6 +234,12 @@ class Table:
         nodes = np.arange(len(NODES))[:, None]
         for start, low, high in zip(starts, lowest, highest, strict=True):
             needed[place.row[start] : place.row[start] + 4] |= (low <= nodes) & (nodes <= high)
+        known = self._values[: rows.count]
+        if len(known) == rows.count and not (needed & np.isnan(known)).any():
+            return self._surface
+        # Other draws will reach a little further, and every addition makes the surface anew.
+        needed[:, 1:] |= needed[:, :-1]
+        needed[:, :-1] |= needed[:, 1:]
         return self._with(rows, needed)
 
     def _with(self, rows: Rows, needed: Array) -> Surface:

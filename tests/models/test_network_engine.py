@@ -345,3 +345,21 @@ def test_a_left_out_study_of_rates_has_the_closed_form_of_its_own_estimate(event
     (found,) = consistency.LeaveOneOut(model, {"effect": Normal(0, 10)}).predictions(1)
     below = betainc(events[1] + 0.5, events[0] + 0.5, 0.6)
     assert found.p_value == pytest.approx(2 * min(below, 1 - below), abs=0.002)
+
+
+@pytest.mark.parametrize("family", [Logit, Cloglog, Poisson])
+@pytest.mark.parametrize("tau", [0, 0.07, 0.6])
+def test_a_large_study_of_three_arms_agrees_with_a_grid(family, tau):
+    outcome, rng = family([9, 14, 22], [90, 100, 110]), np.random.default_rng(0)
+    offsets, level = outcome.estimate + rng.normal(0, 0.4, (12, 3)), np.arange(-4, 4, 0.05)
+    arms = smoothed(outcome, level[:, None, None] + offsets, max(tau, 1e-6) / np.sqrt(2)).sum(axis=-1)
+    studies = network([[0, 1, 2]], outcome, random=tau > 0).engine.studies
+    (found,) = studies.log_likelihood(offsets, np.eye(3), np.full(12, float(tau)), Baseline())
+    assert found == pytest.approx(logsumexp(arms, axis=0, b=0.05), abs=0.005)
+
+
+def test_a_uniform_prior_whose_bound_the_posterior_reaches_is_not_taken_for_an_endless_tail():
+    model = network([[0, 1]] * 2, Logit([12, 7, 20, 9], [80] * 4))
+    assert all(
+        model.fit(USUAL | {"tau": Uniform(0, upper)}).accuracy.reliable for upper in np.arange(1, 25) / 4
+    )

@@ -255,3 +255,23 @@ def test_draws_are_exported_for_each_prior(tmp_path):
         assert tree["posterior_2_wide_1"]["effect"].sel(
             effect_dim="self_help", chain=0
         ).values == pytest.approx(drawn[:, 0])
+
+
+def test_priors_that_a_common_effect_cannot_tell_apart_each_get_their_checks():
+    arms = pd.DataFrame(
+        {
+            "study": list("aabbcc"),
+            "treatment": ["Placebo", "Drug"] * 3,
+            "events": [12, 7, 20, 9, 8, 9],
+            "n": 80,
+        }
+    )
+    wide, narrow = ({"effect": "normal(0, 0.3)", "tau": f"half_normal({sd})"} for sd in (1, 0.2))
+    second, alone = (
+        counterprior.meta(arms, better="lower", priors=priors)
+        .table("checks")
+        .query("prior == 'Narrow' and likelihood == 'Common effect'")
+        .set_index(["quantity", "statistic"])["value"]
+        for priors in ({"Wide": wide, "Narrow": narrow}, {"Narrow": narrow})
+    )
+    assert len(alone) > 10 and second.equals(alone)

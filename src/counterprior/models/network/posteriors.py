@@ -212,7 +212,7 @@ class SampledPosterior(NetworkPosterior):
     @cached_property
     def fitted(self) -> Fitted:
         parts = zip(*self._arms(_ARM_DRAWS[0]), strict=True)
-        return Fitted(*sum(np.array([own @ part.deviance, own @ part.outcome]) for part, own in parts))
+        return Fitted(*np.sum([(own @ part.deviance, own @ part.outcome) for part, own in parts], axis=0))
 
     def _resampled(self, n: int, rng: np.random.Generator) -> Array:
         joint, weights = self.weighted

@@ -32,7 +32,7 @@ def clustered(data):
 
 
 def test_arms_asks_about_a_crossover_and_its_advice_uses_the_pairs():
-    with pytest.raises(Ambiguous, match='--column "cluster = ID"'):
+    with pytest.raises(Ambiguous, match='"cluster": "ID"'):
         counterprior.arms(SLEEP)
     paired = counterprior.arms(SLEEP, columns={"cluster": "ID"}, **QUICK).table("differences").iloc[0]
     assert (paired.lower + paired.upper) / 2 == pytest.approx(1.58, abs=0.02)
@@ -79,11 +79,11 @@ def test_a_patient_who_moves_between_clinics_is_one_patient():
 
 def test_cdisc_records_are_chosen_by_their_analysis_flag():
     data = visits().rename(columns={"id": "USUBJID", "week": "VISIT"}).assign(ANL01FL=["", "", "Y"] * 40)
-    with pytest.raises(Ambiguous, match='--where "ANL01FL = Y"'):
+    with pytest.raises(Ambiguous, match='"ANL01FL": "Y"'):
         counterprior.regression(data, "y ~ arm")
 
 
 def test_patients_who_were_not_randomised_can_be_left_out():
     data = SLEEP.drop(columns="ID").assign(arm=[None, *SLEEP.arm[1:]])
-    with pytest.raises(InputError, match='--where "arm = Control" --where "arm = Drug"'):
+    with pytest.raises(InputError, match='"Control", "Drug"'):
         counterprior.regression(data, "y ~ arm")

@@ -254,11 +254,10 @@ def _say_families(sweep: SurvivalSweep, findings: Findings) -> None:
     low, high = (extreme(rows, key=lambda row: row["median"]) for extreme in (min, max))
     sentence = (
         f"Across {len(rows)} {which} the {sweep.evidence.gain} runs from "
-        f"{wording.number(low['median'])} ({low['likelihood']}) "
-        f"to {wording.number(high['median'])} ({high['likelihood']})"
+        f"{wording.number(low['median'])} to {wording.number(high['median'])}"
     )
     for row in findings.rows(MODEL_AVERAGE, quantity="difference"):
-        sentence += f"; weighted by fit it is {wording.estimate(row['median'], row['lower'], row['upper'])}"
+        sentence += f"; weighted by fit, {wording.number(row['median'])}"
     findings.say(f"{sentence}.", Part.HANGS_ON, lead=True)
     for row in findings.rows(UNCERTAINTY):
         findings.say(

@@ -86,7 +86,7 @@ def confirm_times(
     if clock.unit and horizon * YEARS[clock.unit] > LIFETIME:
         raise Ambiguous(
             f"Is the horizon of {number} in {clock.unit}, as the trial's times are? That is longer than a life.",
-            {unit: f'--horizon "{number} {unit}"' for unit in YEARS if horizon * YEARS[unit] <= LIFETIME}
+            {unit: f'--horizon "{horizon:g} {unit}"' for unit in YEARS if horizon * YEARS[unit] <= LIFETIME}
             | {"a slip": "a shorter horizon"},
         )
     if horizon > _FARTHEST * follow_up and not clock.settled:

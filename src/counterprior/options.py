@@ -159,8 +159,12 @@ def conditions(texts: Sequence[str]) -> dict[str, str | list[str]]:
 
 def as_typed(flag: str, name: str, value: str) -> str:
     """A flag with its "name = value", quoted so that a shell passes it on whole."""
-    text = f"{name} = {value}".strip()
-    return f"{flag} {shlex.quote(text)}" if re.search(r'["$`\\!]', text) else f'{flag} "{text}"'
+    return f"{flag} {quoted(f'{name} = {value}'.strip())}"
+
+
+def quoted(text: str) -> str:
+    """In double quotes, unless a shell would change it there."""
+    return shlex.quote(text) if re.search(r'["$`\\!]', text) else f'"{text}"'
 
 
 @contextmanager
@@ -174,7 +178,7 @@ def asking_for_keywords() -> Iterator[None]:
 
 
 def _as_keywords(answer: str) -> str:
-    if not answer.startswith(("--where ", "--column ", "--measure ")):
+    if not answer.startswith(("--where ", "--column ", "--measure ", "--sheet ")):
         return answer
     words, given = shlex.split(answer), defaultdict(list)
     for flag, text in zip(words[::2], words[1::2], strict=False):
@@ -183,6 +187,7 @@ def _as_keywords(answer: str) -> str:
         "columns": definitions(given["--column"]),
         "where": conditions(given["--where"]),
         "measure": "".join(given["--measure"]),
+        "sheet": "".join(given["--sheet"]),
     }
     return ", ".join(f"{name}={value!r}" for name, value in keywords.items() if value)
 

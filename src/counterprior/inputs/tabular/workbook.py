@@ -9,10 +9,11 @@ from collections.abc import Collection
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from counterprior.errors import InputError, suggestion
+from counterprior.errors import Ambiguous, InputError, suggestion
 from counterprior.inputs.tabular.cells import Cell, as_cell
 from counterprior.inputs.tabular.grid import Grid, find_header
 from counterprior.limits import TABLE_BYTES, TABLE_CELLS, require_within
+from counterprior.options import quoted
 
 # A cell that holds an error, or a formula that has never been calculated.
 _BROKEN = re.compile(
@@ -28,8 +29,10 @@ def read_workbook(data: bytes, sheet: str | None, wanted: Collection[str]) -> Gr
     if not tables:
         raise InputError("the sheet is empty. Choose one that holds the table.")
     if len(tables) > 1:
-        names = ", ".join(f'"{grid.sheet}"' for grid in tables)
-        raise InputError(f"several sheets hold tables ({names}). Choose one with `sheet`.")
+        raise Ambiguous(
+            "several sheets hold tables. Which is to be read?",
+            {f'"{grid.sheet}"': f"--sheet {quoted(str(grid.sheet))}" for grid in tables},
+        )
     return tables[0]
 
 

@@ -80,6 +80,9 @@ def column_for(table: Table, role: str, stated: Mapping[str, str] | None = None)
     if stated and role in stated:
         return header_of(table, stated[role])
     found = matching(table, role)
+    # The time of overall survival has only one event to go with it, and the other way round.
+    chosen = {_endpoint(header) for each, header in (stated or {}).items() if each in ("time", "event")}
+    found = [each for each in found if _endpoint(each) in chosen - {None}] or found
     if len(found) > 1:
         remedy = "the table with that column alone" if stated is None else f'--column "{role} = {{}}"'
         raise Ambiguous(
@@ -93,6 +96,11 @@ def column_for(table: Table, role: str, stated: Mapping[str, str] | None = None)
             f'{table.source}: there is no column "{role}". Its headers are {headers}. Rename one{remedy}.'
         )
     return found[0]
+
+
+def _endpoint(header: str) -> str | None:
+    found = re.match("(?:time)?(os|pfs|dfs|rfs|efs|ttp)", key(header))
+    return found[1] if found else None
 
 
 def unit_in(text: str) -> str | None:

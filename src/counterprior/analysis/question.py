@@ -137,12 +137,20 @@ class Comparison:
             doubtful = harm > 0 or (self.measure == "HR" and estimate < math.log(self.meaningful))
         if doubtful:
             stated, other = f"{self.meaningful:.12g}", _OPPOSITE[self.direction]
+            readings = {
+                f"a benefit of {stated}, where {self.direction} is better": f"--better {self.direction} as well"
+            }
+            if not self.ratio:  # a difference is often given as a size, without its sign
+                turned = f"{-self.meaningful:.12g}"
+                readings[f"a benefit of {turned}, where {other} is better"] = (
+                    f"--better {other} --meaningful {turned}"
+                )
             raise Ambiguous(
                 f"Which way is better? A meaningful benefit of {stated} implies {self.direction}"
                 f"{', which makes this result a harm' if harm > 0 else ''}.",
-                {
-                    f"a benefit of {stated}": f"--better {self.direction} as well",
-                    f"a non-inferiority margin of {stated}": f"--better {other} --margin {stated} in its place",
+                readings
+                | {
+                    f"a non-inferiority margin of {stated}": f"--better {other} --margin {stated} in its place"
                 },
             )
 

@@ -113,9 +113,8 @@ def test_by_keyboard_from_input_to_an_analysis_file_that_gives_the_same_numbers(
         path = tmp_path / "analysis.toml"
     repeated = command_json("run", path)
     assert shown == repeated["summary"]
-    if kind in ("trial", "meta"):
-        stored = counterprior.load(download(page, "Web page", tmp_path))
-        assert json.loads(json.dumps(stored.as_json()))["tables"] == repeated["tables"]
+    stored = counterprior.load(download(page, "Web page", tmp_path))
+    assert json.loads(json.dumps(stored.as_json()))["tables"] == repeated["tables"]
 
 
 @pytest.mark.parametrize("kind", INPUTS)
@@ -173,6 +172,60 @@ def test_an_error_keeps_what_was_typed_but_another_file_does_not(page):
     add("other.csv", 6)
     expect(page.locator("#reading")).to_contain_text("A question first")
     assert page.input_value("#field-reference") == ""
+
+
+def studies(name, outcomes):
+    rows = [f"{study},{outcome},{y},0.2" for outcome in outcomes for study, y in (("A", -0.3), ("B", 0.1))]
+    text = "\n".join(["study,outcome,logOR,se", *rows])
+    return {"name": name, "mimeType": "text/csv", "buffer": text.encode()}
+
+
+@pytest.mark.parametrize(
+    ("kind", "field", "first", "second"),
+    [
+        ("trial", "result", "Death: HR 0.79 (0.62 to 0.99). Bleeding: HR 1.6 (1.1 to 2.33).", COUNTS),
+        ("trial", "result", COUNTS, ""),
+        ("meta", "data", studies("mine.csv", ["death", "stroke"]), studies("mine.csv", ["cure"])),
+        ("meta", "data", studies("mine.csv", []), studies("other.csv", ["cure"])),
+    ],
+    ids=["text with a question", "text deleted", "file with a question", "file with an error"],
+)
+def test_a_direction_does_not_outlive_an_input_that_was_never_run(page, kind, field, first, second):
+    open_form(page, kind)
+    give = page.set_input_files if field == "data" else page.fill
+    give(f"#field-{field}", first)
+    page.select_option("#field-better", "lower")
+    page.locator("#reading:not([aria-busy]) :is(.question, .notice, .opening)").wait_for()
+    if second:
+        give(f"#field-{field}", second)
+    else:
+        page.focus("#field-result")
+        for _ in first:
+            page.keyboard.press("Backspace")
+    expect(page.locator("#set-aside")).to_contain_text("Which is better: lower")
+    assert page.input_value("#field-better") == ""
+
+
+def test_a_direction_does_not_outlive_its_outcome(page):
+    open_form(page, "meta")
+    page.locator("#more summary").click()
+    page.fill("#field-where", "outcome = death")
+    page.select_option("#field-better", "lower")
+    page.set_input_files("#field-data", studies("mine.csv", ["death", "cure"]))
+    expect(page.locator(".opening")).to_contain_text("lower is better")
+    page.fill("#field-where", "outcome = cure")
+    expect(page.locator(".opening")).to_contain_text("neither direction")
+
+    page.goto(page.url.replace("/meta", "/regression"))
+    for name, value in INPUTS["regression"].items():
+        enter(page, name, value)
+    page.focus("#field-formula")
+    page.keyboard.press("End")
+    page.keyboard.type(" + sex")
+    expect(page.locator(".opening")).to_contain_text(re.compile("sex.*lower is better"))
+    page.keyboard.press("Home")
+    page.keyboard.press("Delete")
+    assert page.input_value("#field-better") == ""
 
 
 def test_the_curve_follows_typing_and_users_text_stays_text_through_a_reopened_report(page, app, tmp_path):

@@ -33,14 +33,21 @@ def read_number(text: str) -> float:
         raise ValueError(f'"{text}" is not a number.') from None
 
 
+def in_evidence_units(function: Callable[..., Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """The keywords, in which 30% is 30 if it stands beside a result that is itself in per cent."""
+    given = dict(given)
+    for key in ("margin", "meaningful", "target"):
+        if isinstance(given.get(key), _Percentage) and hasattr(function, "takes_points"):
+            points = round(100 * given[key], 10)
+            if function.takes_points(given, points):
+                given[key] = points
+    return given
+
+
 def call_with(function: Callable[..., Any], given: Mapping[str, Any]) -> Any:
     """The function's result, unless a percentage was given for an effect that turns out to be no proportion."""
+    given = in_evidence_units(function, given)
     percentages = {key: float(value) for key, value in given.items() if isinstance(value, _Percentage)}
-    for key in percentages.keys() & {"margin", "meaningful", "target"}:
-        points = round(100 * percentages[key], 10)
-        if hasattr(function, "takes_points") and function.takes_points(given, points):
-            given = {**given, key: points}
-            del percentages[key]
     result = function(**{**given, **percentages})
     for name in filter(percentages.__contains__, _EFFECTS):
         # The first quantity is the one that a question is about.

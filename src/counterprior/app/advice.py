@@ -5,12 +5,14 @@ import shlex
 from collections.abc import Mapping
 from typing import Any
 
+from counterprior import registry
 from counterprior.app.form import Field, fields_by_flag
 from counterprior.errors import Ambiguous
 
 Settings = list[tuple[str, str]]  # a field's name, and a text for it
 
 _FLAG = re.compile(r"(?<![\w-])(--[a-z][a-z0-9-]*)")
+_KEY = re.compile(r"`[a-z_]+`|\b(?:evidence|question|decision)\.[a-z_]+\b")
 _ELSEWHERE = re.compile(r"; in an analysis file, columns = .*?'HEADER'\}")
 _ASIDE = re.compile(r" \(in a file[^()]*\)| as well$")
 # "--measure OR (or RR, HR, IRR)", "--measure HR, RR or OR" and "--margin 0.8 or 1.2".
@@ -29,9 +31,26 @@ def explain(error: Exception, kind: str | None) -> dict[str, Any]:
         answer = _ASIDE.sub("", answer)
         shown = _capitalised(reading)
         choices = _choices(shown, answer, fields)
-        advice = [] if choices else _pieces(f"{shown}: give {answer}.", fields)
+        advice = [] if choices else _pieces(f"{shown}: {_by_hand(answer, fields)}.", fields)
         readings.append({"reading": shown, "choices": choices, "advice": advice})
     return {"message": _pieces(_capitalised(error.question), fields), "readings": readings}
+
+
+def in_words(text: str, kind: str) -> str:
+    """A sentence that has no buttons, with the label of a field in place of each flag."""
+    pieces = _pieces(text, fields_by_flag(kind) if kind in registry.FORMS else {})
+    return "".join(f"“{piece['text']}”" if "field" in piece else piece["text"] for piece in pieces)
+
+
+def _by_hand(answer: str, fields: Mapping[str, Field]) -> str:
+    """What to do, for an answer that no button can give."""
+    options = answer.removesuffix(" in its place")
+    if options == answer or not (settings := _settings(options, fields)):
+        return f"give {answer}"
+    flags = {field.name: flag for flag, field in fields.items()}
+    return "in place of what you gave, set " + " and ".join(
+        f"{flags[name]} to {text}" for name, text in settings
+    )
 
 
 def _choices(reading: str, answer: str, fields: Mapping[str, Field]) -> list[dict[str, Any]]:
@@ -71,7 +90,10 @@ def _settings(answer: str, fields: Mapping[str, Field]) -> Settings:
 
 
 def _pieces(text: str, fields: Mapping[str, Field]) -> list[dict[str, str]]:
-    """The text, with the label of its field in place of each flag."""
+    """The text, with the label of its field in place of each flag, and of each key of an analysis file."""
+    flags = {".".join(field.argument.path): flag for flag, field in fields.items()}
+    flags |= {f"`{field.name}`": flag for flag, field in fields.items()}
+    text = _KEY.sub(lambda key: flags.get(key[0], key[0]), text)
     return [
         {"text": fields[piece].label, "field": fields[piece].name} if piece in fields else {"text": piece}
         for piece in _FLAG.split(_ELSEWHERE.sub("", text))

@@ -11,7 +11,9 @@ from pydantic import BaseModel
 from counterprior.analysis.shorthand import typed_priors
 from counterprior.api.functions import function_for
 from counterprior.api.typed import flags_of, read_number, typed_as
+from counterprior.app.numbers import typed_number
 from counterprior.errors import InputError, located
+from counterprior.inputs.tabular.cells import is_number
 from counterprior.options import Argument, Data
 
 # Options whose own names would make poor labels.
@@ -33,6 +35,12 @@ _LABELS = {
     "evppi": "EVPPI",
     "evsi": "EVSI",
 }
+_HELP = {
+    "formula": "The outcome's column, then ~, then the arm's and any to adjust for: \"death ~ arm + age\". "
+    'For a level to each site, add "+ (1 | site)".',
+}
+# Money and people, which run to thousands.
+_AMOUNTS = ("willingness_to_pay", "curves_to", "population", "worth", "n", "seed")
 _YES_OR_NO = {"yes": True, "no": False}
 _FOR_PROGRAMMERS = re.compile(r" In Python\b.*| or a data frame")
 
@@ -66,7 +74,7 @@ class Field:
 
     @property
     def help(self) -> str:
-        text = _FOR_PROGRAMMERS.sub("", self.argument.option.help)
+        text = _HELP.get(self.name) or _FOR_PROGRAMMERS.sub("", self.argument.option.help)
         return f"{text} One on each line." if self.widget == "lines" else text
 
     @property
@@ -83,10 +91,14 @@ class Field:
         )
 
     def read(self, text: str) -> Any:
-        """The keyword's value, as the command line would read the same text."""
-        parse = self.argument.option.parse
+        """The keyword's value, as on the command line; but a lone number may be typed as in a spreadsheet."""
+        parse, typed = self.argument.option.parse, typed_as(self.argument)
+        or_formula = typed is str and _takes_float(self.argument.type) and is_number(text.removesuffix("%"))
         with located(self.label):
-            value = _converted(text, typed_as(self.argument))
+            if typed in (float, int) or or_formula:
+                number = typed_number(text, flags_of(self.argument)[0], amount=self.name in _AMOUNTS)
+                return int(number) if typed is int and number.is_integer() else number
+            value = _converted(text, typed)
             return parse(value) if parse else value
 
 
@@ -142,6 +154,10 @@ def prior_text(table: Mapping[str, Any], main: str | None = None) -> str:
     if list(table) == [main]:
         return str(table[str(main)])
     return "; ".join(f"{parameter} = {prior}" for parameter, prior in table.items())
+
+
+def _takes_float(annotation: Any) -> bool:
+    return annotation is float or any(map(_takes_float, get_args(annotation)))
 
 
 def _converted(text: str, typed: Any) -> Any:

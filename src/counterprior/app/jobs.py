@@ -15,7 +15,7 @@ from counterprior.api.functions import function_for
 from counterprior.api.result import Result, load
 from counterprior.api.saving import analysis_files
 from counterprior.api.typed import call_with
-from counterprior.app.advice import explain
+from counterprior.app.advice import explain, in_words
 from counterprior.app.examples import example_for
 from counterprior.app.form import Filled, keywords, prior_keywords
 from counterprior.app.reading import Reader, headers_of, table_view
@@ -99,13 +99,13 @@ class Jobs:
         self._results[key := secrets.token_hex(8)] = result, Path.cwd()
         if len(self._results) > _KEPT_RESULTS:
             del self._results[next(iter(self._results))]
-        first = arrange(result.findings).first
+        first, kind = arrange(result.findings).first, result.findings.kind
         yield {
             "result": {
                 "key": key,
                 "title": result.findings.title,
-                "summary": result.summary,
-                "warnings": result.warnings,
+                "summary": [in_words(sentence, kind) for sentence in result.summary],
+                "warnings": [in_words(warning, kind) for warning in result.warnings],
                 "paragraphs": [block.text for block in first if isinstance(block, Paragraph)],
                 "tables": [table_view(block) for block in reversed(first) if isinstance(block, Table)],
                 "absent": _absent(result),

@@ -1,6 +1,7 @@
 """How a form's evidence is read, before anything is fitted."""
 
 import copy
+import re
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +13,8 @@ from counterprior.analysis.schema import validate
 from counterprior.analysis.shorthand import MAIN_PARAMETER
 from counterprior.analysis.spec import PriorSpec, Spec
 from counterprior.api.functions import function_for
+from counterprior.api.typed import in_evidence_units
+from counterprior.app.advice import in_words
 from counterprior.app.curves import Curves
 from counterprior.app.form import Filled, fields_of, keywords, prior_keywords, prior_table, prior_text
 from counterprior.commands.kind import load_evidence
@@ -32,7 +35,9 @@ _MOST_HEADERS = 60
 class Reading:
     def __init__(self, form: Filled, priors: dict[str, Any] | None = None) -> None:
         self._widened: dict[frozenset[str], Reading] = {}
-        document, files = vars(function_for(form.kind))["document_for"](**keywords(form), priors=priors)
+        function = function_for(form.kind)
+        given = in_evidence_units(function, keywords(form))
+        document, files = vars(function)["document_for"](**given, priors=priors)
         self.evidence = evidence = load_evidence(validate(Spec, document), files)
         self.findings = Findings(evidence.title, evidence.kind)
         self.findings.add_labels(evidence.labels())
@@ -45,14 +50,17 @@ class Reading:
         facts = [("Read as", row["read_as"]) for row in rows[:1] if row.get("read_as")]
         if evidence.comparison and evidence.parameters:
             facts.append(("Measure", findings.label(evidence.parameters[0]).title))
+        if (decision := evidence.spec.decision) and isinstance(decision.willingness_to_pay, float):
+            facts.append(("Willingness to pay", f"{decision.willingness_to_pay:,.12g}"))
+        warnings = dict.fromkeys([*evidence.warnings, *findings.warnings])
         tables = [block for section in assumptions.sections(findings) for block in section.blocks]
         own = [each for each in kind_named(evidence.kind).tables if each.name != ANY_EVIDENCE.name]
         tables += [tabulate(findings, each) for each in own if findings.rows(each)]
         return {
             "opening": evidence.opening() or evidence.title,
             "facts": facts + _columns_used(evidence.files),
-            "sentences": [sentence.text for sentence in findings.sentences],
-            "warnings": list(dict.fromkeys([*evidence.warnings, *findings.warnings])),
+            "sentences": [in_words(sentence.text, evidence.kind) for sentence in findings.sentences],
+            "warnings": [in_words(warning, evidence.kind) for warning in warnings],
             "tables": [table_view(table) for table in tables if isinstance(table, Table)],
         }
 
@@ -85,14 +93,15 @@ class Reading:
                     usable.append(prior)
                     names[row] = name
                 except (InputError, NotAvailable) as error:
-                    problems[row] = str(error)
+                    problems[row] = _prior_problem(error, prior.formula, form.kind)
         try:
             stated = prior_keywords(form.model_copy(update={"priors": usable}))
             named = stated.get("community", self.evidence.spec.community)
             community = gather_community(self._under(stated.get("priors", {}), named))
             panels = curves.panels(community, stated.get("priors", {}))
         except (InputError, NotAvailable) as error:
-            return {"members": [], "panels": [], "problems": problems, "problem": str(error), "starts": []}
+            problem = in_words(str(error), form.kind)
+            return {"members": [], "panels": [], "problems": problems, "problem": problem, "starts": []}
         main = next(iter(self.evidence.parameters), None)
         members = [
             {
@@ -158,6 +167,12 @@ def table_view(table: Table) -> dict[str, Any]:
         "groups": table.groups,
         "note": (table.note + cut).strip(),
     }
+
+
+def _prior_problem(error: Exception, formula: str, kind: str) -> str:
+    if comma := re.search(r"(?<![\d.])(\d+),(\d+)(?![\d.])", formula):
+        return f"If {comma[0]} is one number, write {comma[1]}.{comma[2]}. Otherwise: {in_words(str(error), kind)}"
+    return in_words(str(error), kind)
 
 
 def _columns_used(files: Files) -> list[tuple[str, str]]:

@@ -25,9 +25,11 @@ const drops = new Map(
 const NAMES = [...inputs.keys(), ...drops.keys(), PRIORS];
 
 // The settings that were given for the present input: by an answer, by an example, or in a run.
-// Others outlive a correction to it, but not its replacement once it has been understood.
+// Others outlive a correction to it, but not its replacement.
 const tied = new Set();
 let understood = false;
+let fault = ""; // what is wrong with the present input, unless that is a question
+const held = new Map(); // the name of the file that each source had
 let aside = new Map();
 
 function valueOf(name) {
@@ -97,8 +99,14 @@ function dropAside() {
   show(byId("set-aside"));
 }
 
+/** Only a file that was found faulty is corrected by another of its name. */
+function fileReplaced(name) {
+  const [before, now] = [held.get(name), valueOf(name)?.[0].name];
+  return before !== undefined && !(before === now && fault.includes(before));
+}
+
 function edited(name) {
-  if (understood && SOURCES.includes(name) && drops.has(name)) tieAll();
+  if (SOURCES.includes(name) && (drops.has(name) ? fileReplaced(name) : !valueOf(name))) tieAll();
   if (SOURCES.includes(name)) setAside(SOURCES);
   else if (SELECTORS.includes(name)) setAside([...SOURCES, ...SELECTORS, ...drops.keys()]);
   changed();
@@ -106,6 +114,8 @@ function edited(name) {
 
 function changed() {
   forget();
+  fault = "";
+  for (const name of drops.keys()) held.set(name, valueOf(name)?.[0].name);
   const folded = NAMES.filter((name) => byId("more").contains(byId(`field-${name}`)) && valueOf(name));
   byId("in-use").textContent = folded.map((name) => described(name, valueOf(name))).join(" · ");
   preview();
@@ -175,6 +185,7 @@ async function preview() {
     problem(problem) {
       if (mine.outdated) return;
       understood = false;
+      if (!problem.readings.length) fault = problem.message.map(({ text }) => text).join("");
       const answered = (settings) => {
         answer(settings);
         byId("reading").focus();
@@ -212,8 +223,10 @@ async function tryExample() {
 }
 
 form.addEventListener("beforeinput", ({ target }) => {
-  const replaced = target.selectionEnd - target.selectionStart > target.value.length / 2;
-  if (understood && SOURCES.includes(target.name) && replaced) tieAll();
+  const { name, value, selectionStart, selectionEnd } = target;
+  const replaced = selectionEnd - selectionStart > value.length / 2;
+  const anotherOutcome = understood && selectionStart <= value.indexOf("~");
+  if (SOURCES.includes(name) ? replaced || anotherOutcome : SELECTORS.includes(name) && understood && value) tieAll();
 });
 form.addEventListener("input", ({ target }) => target.type !== "file" && edited(target.name));
 form.addEventListener("submit", (event) => {

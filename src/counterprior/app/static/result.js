@@ -101,7 +101,7 @@ async function write({ ending, read }, source) {
         link.focus({ preventScroll: true });
         return;
       }
-      const stem = shown.title.toLowerCase().match(/[\p{L}\p{N}]+/gu)?.slice(0, 6).join("-").slice(0, 60) ?? "report";
+      const stem = shown.title.toLowerCase().replace(/['’]/g, "").match(/[\p{L}\p{N}]+/gu)?.slice(0, 10).join("-").slice(0, 80) ?? "report";
       const saved = stem + name.slice(name.lastIndexOf("."));
       element("a", { href: `${href}?${new URLSearchParams({ as: saved })}`, download: "" }).click();
       note.textContent = `Downloaded as ${saved}.`;

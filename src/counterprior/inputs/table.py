@@ -314,6 +314,16 @@ def read_table(
     return table
 
 
+def read_further_table(source: object) -> Table:
+    """A table beside the main one. `sheet` chooses only the main one's, so it must not be advised."""
+    try:
+        return read_table(source)
+    except Ambiguous as error:
+        if not any(answer.startswith("--sheet") for answer in error.readings.values()):
+            raise
+        raise Ambiguous(error.question, dict.fromkeys(error.readings, "it as a file of its own")) from None
+
+
 def _by_our_names(table: Table, chosen: Mapping[str, str]) -> tuple[Table, Mapping[str, str]]:
     """Take any header that we know for the column's name, and with "HR" or "logOR" the measure too."""
     ours: dict[str, str] = {}

@@ -252,3 +252,19 @@ def test_waning_beyond_the_horizon_is_asked_about(colon, posterior):
         posterior(monthly, horizon="20 years", waning="60 to 96")
     waned, lasting = (posterior(monthly, horizon="20 years", waning=each) for each in ("5 to 8", None))
     assert waned["mean"]["difference"] < lasting["mean"]["difference"] - 0.1
+
+
+def test_the_time_of_one_endpoint_is_not_paired_with_the_event_of_another(colon, quick):
+    with pytest.raises(counterprior.InputError, match="different endpoints"):
+        quick(_named(colon, "pfs_event", time="os_years"))
+
+
+def test_a_further_workbook_is_not_told_to_give_the_main_one_s_sheet(colon, quick, tmp_path):
+    with pd.ExcelWriter(tmp_path / "life.xlsx") as book:
+        for name in "Men", "Women":
+            pd.DataFrame({"time": [0, 10], "hazard": [0.01, 0.02]}).to_excel(
+                book, sheet_name=name, index=False
+            )
+    with pytest.raises(counterprior.Ambiguous) as asked:
+        quick(colon, background=tmp_path / "life.xlsx")
+    assert set(asked.value.readings.values()) == {"it as a file of its own"}

@@ -84,9 +84,9 @@ def _design(model: RegressionSpec, files: Files, findings: Findings) -> Predicto
         )
     if model.design is None:
         return Predictors(model.predictors or 1, model.observations)
-    from counterprior.inputs.table import read_table
+    from counterprior.inputs.table import read_further_table
 
-    table = read_table(files.locate(model.design))
+    table = read_further_table(files.locate(model.design))
     findings.warnings.extend(table.notes)
     columns = {name: table.numbers(name) for name in table.names}
     varying = {name: values for name, values in columns.items() if np.ptp(values) > 0}

@@ -21,11 +21,10 @@ from counterprior.inputs.controls import plain_control, settle_control
 from counterprior.inputs.files import Files
 from counterprior.inputs.layouts import read_studies
 from counterprior.inputs.measures import NAMES, RATIOS, read_measure
-from counterprior.inputs.table import read_table
 from counterprior.kinds.network import description, tables
 from counterprior.kinds.network.baseline import read_baseline_risk
 from counterprior.kinds.network.defaults import Defaults
-from counterprior.kinds.network.keys import NetworkKeys
+from counterprior.kinds.network.keys import NetworkKeys, read_patients
 from counterprior.kinds.network.labels import labels_of
 from counterprior.kinds.network.population import settle_population
 from counterprior.models.base import Fit, Likelihood, family_of
@@ -65,9 +64,7 @@ class NetworkEvidence(Evidence):
                     f"patients cannot join these estimates of {self.measure}. Give each published arm's events, "
                     "or for continuous outcomes use the measure MD."
                 )
-            self.patients = read_table(
-                files.locate(keys.patients), *(() if self.data else (keys.columns, keys.sheet, keys.where))
-            )
+            self.patients = read_patients(keys, files)
             self.confidential = True
         self.sources = [table for table in (self.data.table if self.data else None, self.patients) if table]
         self.ratio, self.pairwise = self.measure in RATIOS, self.kind == "meta"

@@ -8,6 +8,8 @@ from pydantic import BeforeValidator, Field, model_validator
 from counterprior.analysis.evidence import Keys
 from counterprior.analysis.schema import ONE_OR_MANY
 from counterprior.errors import InputError
+from counterprior.inputs.files import Files
+from counterprior.inputs.table import Table, read_further_table, read_table
 from counterprior.options import COLUMNS, SHEET, WHERE, Conditions, Data, Option
 
 _DATA = (
@@ -137,3 +139,11 @@ class MetaKeys(NetworkKeys):
     >>> round(float(result.fit()["tau"].median), 2)
     0.3
     """
+
+
+def read_patients(keys: NetworkKeys, files: Files) -> Table:
+    """`columns`, `sheet` and `where` are the published studies', if there are any."""
+    source = files.locate(str(keys.patients))
+    return (
+        read_further_table(source) if keys.data else read_table(source, keys.columns, keys.sheet, keys.where)
+    )

@@ -22,6 +22,7 @@ from counterprior.findings import Findings, Label, Part, Row, wording
 from counterprior.inputs.controls import find_arm
 from counterprior.inputs.files import Files
 from counterprior.inputs.patients.results import require_one_parameter
+from counterprior.inputs.table import Table, read_further_table, read_table
 from counterprior.kinds.survival import defaults, headers, outside, units
 from counterprior.kinds.survival.digitised import read_digitised
 from counterprior.kinds.survival.keys import SurvivalKeys
@@ -260,11 +261,15 @@ class SurvivalEvidence(Evidence):
 
     def _read_trial(self) -> Trial:
         keys, margin = self.keys, self.question.margin is not None
-        table = headers.open_table(self.files, keys.data, keys.sheet, keys.ignore or (), keys.where)
+        table = read_table(self.files.locate(keys.data), sheet=keys.sheet, where=keys.where)
+        table = headers.under_own_headers(table, keys.ignore or ())
         require_one_parameter(table)
         if keys.at_risk:
-            return read_digitised(table, headers.open_table(self.files, keys.at_risk), keys, margin=margin)
+            return read_digitised(table, self._further_table(keys.at_risk), keys, margin=margin)
         return read_patients(table, keys, margin=margin)
+
+    def _further_table(self, name: str) -> Table:
+        return headers.under_own_headers(read_further_table(self.files.locate(name)))
 
     def _outlook(self) -> Outlook:
         keys, clock, end = self.keys, self.clock, self.patients.follow_up
@@ -316,10 +321,10 @@ class SurvivalEvidence(Evidence):
             raise InputError("outside_unit has no effect without external or background.")
         registry = background = None
         if keys.external:
-            table = headers.open_table(self.files, keys.external)
+            table = self._further_table(keys.external)
             registry = outside.read_registry(table, patients, clock, keys.outside_unit)
         if keys.background:
-            table = headers.open_table(self.files, keys.background)
+            table = self._further_table(keys.background)
             background = outside.read_background(table, patients, clock, keys.outside_unit)
         return Study(
             patients, replace(self.outlook, year=units.YEARS[clock.unit or "years"]), registry, background

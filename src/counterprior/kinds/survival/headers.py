@@ -5,12 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from counterprior.errors import Ambiguous, InputError, suggestion
-from counterprior.inputs.files import Files
 from counterprior.inputs.patients.columns import header_of
 from counterprior.inputs.patients.headers import ARM
-from counterprior.inputs.table import Table, read_table
+from counterprior.inputs.table import Table
 from counterprior.inputs.tabular.names import key
-from counterprior.options import Where
 
 UNITS = {"days": "days?", "weeks": "weeks?|wks?", "months": "months?|mos?|mths?", "years": "years?|yrs?"}
 _UNIT = f"(?:in)?(?:{'|'.join(UNITS.values())})"
@@ -50,11 +48,8 @@ _ROLES = {
 }
 
 
-def open_table(
-    files: Files, name: str, sheet: str | None = None, ignore: Sequence[str] = (), where: Where | None = None
-) -> Table:
-    """A table whose columns go by their own headers alone."""
-    table = read_table(files.locate(name), sheet=sheet, where=where)
+def under_own_headers(table: Table, ignore: Sequence[str] = ()) -> Table:
+    """The table with its columns going by their own headers alone."""
     ignored = [header_of(table, each) for each in ignore]
     columns = {header: cells for header, cells in table.columns.items() if header not in ignored}
     notes = [note for note in table.notes if note.startswith(table.source)]  # the others may quote IDs
@@ -96,6 +91,14 @@ def column_for(table: Table, role: str, stated: Mapping[str, str] | None = None)
             f'{table.source}: there is no column "{role}". Its headers are {headers}. Rename one{remedy}.'
         )
     return found[0]
+
+
+def require_one_endpoint(table: Table, time: str, event: str) -> None:
+    if len({_endpoint(time), _endpoint(event)} - {None}) > 1:
+        raise InputError(
+            f'{table.source}: the time "{time}" and the event "{event}" are of different endpoints. Choose both '
+            "from one; or, if they do belong together, rename either."
+        )
 
 
 def _endpoint(header: str) -> str | None:

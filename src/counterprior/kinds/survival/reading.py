@@ -18,7 +18,13 @@ from counterprior.inputs.table import Table
 from counterprior.inputs.tabular.cells import plain_numbers, text_of, truth_values
 from counterprior.inputs.tabular.names import key
 from counterprior.kinds.survival.events import read_events, unknown_as_censored
-from counterprior.kinds.survival.headers import column_for, matching, stated_columns, unit_in
+from counterprior.kinds.survival.headers import (
+    column_for,
+    matching,
+    require_one_endpoint,
+    stated_columns,
+    unit_in,
+)
 from counterprior.kinds.survival.keys import SurvivalKeys
 from counterprior.kinds.survival.naming import Naming, name_event
 from counterprior.models.regression.design import build_columns, read_variable
@@ -102,6 +108,7 @@ def read_patients(table: Table, keys: SurvivalKeys, *, margin: bool) -> Trial:
     arm_header, time_header, event_header = (
         column_for(table, role, stated) for role in ("arm", "time", "event")
     )
+    require_one_endpoint(table, time_header, event_header)
     taken = [arm_header, time_header, event_header]
     with located("covariates"):
         predictor = _predictor(table, keys, taken)

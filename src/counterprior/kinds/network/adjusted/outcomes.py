@@ -21,7 +21,7 @@ from counterprior.kinds.network.adjusted.agreement import (
     require_same_names,
     require_same_units,
 )
-from counterprior.kinds.network.keys import NetworkKeys
+from counterprior.kinds.network.keys import NetworkKeys, read_patients
 from counterprior.models.adjusted.cells import LINKS, LOG, Link
 from counterprior.models.adjusted.reading import BASELINE_RISK, Outcomes
 from counterprior.numerics.arrays import Array, floats
@@ -47,8 +47,7 @@ class Read:
 def read_outcomes(keys: NetworkKeys, spec: Spec, files: Files) -> Read | None:
     """None for a continuous outcome, and for a covariate that merely has the name baseline_risk."""
     measure = read_measure(keys.measure) if keys.measure else None
-    own = () if keys.data else (keys.columns, keys.sheet, keys.where)
-    patients = read_table(files.locate(keys.patients), *own) if keys.patients else None
+    patients = read_patients(keys, files) if keys.patients else None
     if keys.categories:
         read = _ordered(keys, _link(spec, "ordinal", measure), files, patients)
         _require_agreement(keys, read.published.table if read.published else None, patients)

@@ -5,7 +5,7 @@ Node-splitting and unrelated mean effects follow Dias et al., NICE DSU TSD 4.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache, partial
 from itertools import compress
 
 import numpy as np
@@ -150,29 +150,29 @@ class LeaveOneOut:
         for name, arms in model.design.study_effects.items():
             self._contrasts.setdefault(int(self.network.arms.study[arms[0]]), {})[name] = arms
         self._exact = model.engine.is_exact(self.full) and len(model.trials.studies) <= _EXACT_REFITS
+        self._predicted = lru_cache(maxsize=8)(partial(_predicted, self.network.arms.random))
         self._proper = all(prior.proper for prior in (*self.full.effects, self.full.tau) if prior)
 
     def predictions(self, study: int) -> list[Prediction]:
         network, outcome, contrasts = self.network, self.network.outcome, self._contrasts.get(study, {})
         pairs = np.array(list(contrasts.values()), dtype=int).reshape(-1, 2)
-        rows = network.design[pairs[:, 1]] - network.design[pairs[:, 0]]
+        rows = floats(network.design[pairs[:, 1]] - network.design[pairs[:, 0]])
         identification = self.model.identification.without(study)
         if not (known := identification.spanned(rows)).any():
             raise NotAvailable("No other study informs its comparisons.")
         joint, weights, accuracy = self._posterior(study, identification, rows[known])
-        noise, found = joint.extra[:, 0] * joint.tau if network.arms.random else 0.0, []
+        found = []
         for name, row, arms in compress(zip(contrasts, rows, pairs, strict=True), known):
-            expected, observed = joint.theta @ row, float(np.diff(outcome.estimate[arms])[0])
+            order, predicted = self._predicted(joint, row.tobytes())
+            observed, ordered = float(np.diff(outcome.estimate[arms])[0]), weights[order]
             if isinstance(outcome, Counts):
-                order, own = np.argsort(expected + noise), _own_estimates(outcome.take(arms))
-                below = weights[order] @ np.searchsorted(own, (expected + noise)[order]) / len(own)
+                own = _own_estimates(outcome.take(arms))
+                below = ordered @ np.searchsorted(own, predicted.values) / len(own)
             else:
                 sd = np.sqrt(outcome.variance[arms].sum() + joint.tau**2)
-                below = weights @ ndtr((expected - observed) / sd)
-            p_value = float(2 * min(below, max(1 - below, 0)))
-            found.append(
-                Prediction(name, observed, WeightedDraws(expected + noise, weights), p_value, accuracy)
-            )
+                below = weights @ ndtr((np.dot(joint.theta, row) - observed) / sd)
+            p_value = 2 * min(float(below), max(1 - float(below), 0))
+            found.append(Prediction(name, observed, predicted.reweighted(ordered), p_value, accuracy))
         return found
 
     def _posterior(self, study: int, left: Identification, rows: Array) -> tuple[Joint, Array, Accuracy]:
@@ -196,6 +196,13 @@ class LeaveOneOut:
     def _without(self, study: int) -> Assumptions:
         powers = self.full.powers
         return replace(self.full, powers=(*powers[:study], 0.0, *powers[study + 1 :]))
+
+
+def _predicted(random: bool, joint: Joint, row: bytes) -> tuple[Array, WeightedDraws]:
+    """The order of the draws of a contrast in a new study, and those draws in that order."""
+    values = np.dot(joint.theta, np.frombuffer(row)) + (joint.extra[:, 0] * joint.tau if random else 0)
+    order = np.argsort(values)
+    return order, WeightedDraws(values[order])
 
 
 def _own_estimates(two_arms: Counts) -> Array:

@@ -105,9 +105,7 @@ class NetworkProposal:
             return False
         if self.cells is None or other.tau is None:
             return True
-        wide, marks = _every_row(network, other.tau), _marks(other.tau)
-        rough = _roughly(network, replace(other, tau=None), wide.tobytes())
-        low, high = _range(network, *_log_masses(network, other.tau, marks, wide, rough), _DEPTH - 2)
+        wide, marks, (low, high) = _rough_range(network, other, other.tau, _DEPTH - 2)
         if low < self.rows[0] - 1e-9 or high > self.rows[-1] + 1e-9:
             return False
         edges, log_masses = _log_masses(network, other.tau, marks, self.rows, self.approximation.log_marginal)
@@ -159,10 +157,8 @@ def _bounded(network: Network, powers: tuple[float, ...]) -> bool:
 def propose(network: Network, assumed: Assumptions) -> NetworkProposal:
     if assumed.tau is None:
         return NetworkProposal(network, assumed, np.zeros(1), propagate(network, assumed, np.zeros(1)), None)
-    wide, marks = _every_row(network, assumed.tau), _marks(assumed.tau)
+    wide, marks, (low, high) = _rough_range(network, assumed, assumed.tau, _DEPTH + 2)
     lowest, last = wide[[0, -1]].tolist()
-    rough = _roughly(network, replace(assumed, tau=None), wide.tobytes())
-    low, high = _range(network, *_log_masses(network, assumed.tau, marks, wide, rough), _DEPTH + 2)
     for attempt in range(8):
         rows = np.linspace(
             low, high, int(np.clip((high - low) / (0.25 if assumed.shaped else 0.45) + 2, 7, 32))
@@ -196,8 +192,14 @@ def _every_row(network: Network, prior: Distribution) -> Array:
     return np.linspace(lowest, last, max(int((last - lowest) / 0.4) + 2, 4))
 
 
-def _marks(prior: Distribution) -> Array:
-    return prior.quantiles(_PRIOR_LEVELS) if prior.proper else np.empty(0)
+@lru_cache(maxsize=2)
+def _rough_range(
+    network: Network, assumed: Assumptions, prior: Distribution, depth: float
+) -> tuple[Array, Array, tuple[float, float]]:
+    """Rows across all of τ, quantiles that resolve its `prior`, and roughly where its posterior lies."""
+    wide, marks = _every_row(network, prior), prior.quantiles(_PRIOR_LEVELS) if prior.proper else np.empty(0)
+    rough = _roughly(network, replace(assumed, tau=None), wide.tobytes())
+    return wide, marks, _range(network, *_log_masses(network, prior, marks, wide, rough), depth)
 
 
 @lru_cache(maxsize=16)

@@ -16,6 +16,7 @@ from counterprior.numerics.arrays import Array, floats
 
 SINGLE = np.float32
 _ROUNDING = 1e-3  # more than single precision can move z
+_AT_ONCE = 32_768  # nodes or cells, which keeps the work in the cache
 HALF = 128  # steps on each side of z = 0, of which some have a node
 BEND = 5.0
 ROW_STEP = 0.35  # in asinh(τ / unit)
@@ -137,12 +138,16 @@ class Surface:
     def __init__(self, frame: Frame, tau: Array, values: Array) -> None:
         """Tabulate the functions that have `values` on `frame.grid(tau)`."""
         self.frame, self._rows = frame, len(tau)
+        self._cubics = np.empty((len(frame.centre) * len(tau) * CELLS, 4))
+        by_function = self._cubics.reshape(len(frame.centre), len(tau) * CELLS, 4)
         values = values + frame.peaked * np.log(frame.width(np.arange(len(frame.centre)), tau[:, None, None]))
-        by_cell = values.transpose(1, 2, 0).reshape(len(NODES), -1)[_STENCIL]
-        cubics = _MAPS @ by_cell
-        # Rounding must not make a plateau climb for ever.
-        cubics[0, 1], cubics[-1, 1] = np.maximum(cubics[0, 1], 0), np.minimum(cubics[-1, 1], 0)
-        self._cubics = np.ascontiguousarray(cubics.transpose(2, 0, 1)).reshape(-1, 4)
+        step = max(_AT_ONCE // (len(tau) * CELLS), 1)
+        for start in range(0, len(frame.centre), step):
+            some = values[..., start : start + step]
+            cubics = _MAPS @ some.transpose(1, 2, 0).reshape(len(NODES), -1)[_STENCIL]
+            # Rounding must not make a plateau climb for ever.
+            cubics[0, 1], cubics[-1, 1] = np.maximum(cubics[0, 1], 0), np.minimum(cubics[-1, 1], 0)
+            by_function[start : start + step].reshape(-1, CELLS, 4)[...] = cubics.transpose(2, 0, 1)
 
     def read(self, which: Array, place: Place) -> "Reading":
         """The functions `which`, as functions of x alone. The last axis of `which` follows `place`."""
@@ -245,9 +250,11 @@ class Table:
     def _with(self, rows: Rows, needed: Array) -> Surface:
         extra = max(rows.count - len(self._values), 0)
         self._values = np.pad(self._values, ((0, extra), (0, 0), (0, 0)), constant_values=np.nan)
-        row, node, function = np.nonzero(needed & np.isnan(self._values[: rows.count]))
-        if len(row):
+        missing = np.flatnonzero(needed & np.isnan(self._values[: rows.count]))
+        for start in range(0, len(missing), _AT_ONCE):
+            row, node, function = np.unravel_index(missing[start : start + _AT_ONCE], self._values.shape)
             x = self._frame.centre[function] + NODES[node] * self._frame.width(function, rows.tau[row])
             self._values[row, node, function] = self._compute(rows, row, function, x)
+        if len(missing):
             self._surface = Surface(self._frame, Rows(rows.unit, len(self._values)).tau, self._values)
         return self._surface

@@ -240,7 +240,9 @@ class SampledPosterior(NetworkPosterior):
             part = self._draw_arms(joint.take(some), even_levels(arms, start, start + len(some)))
             # Single precision spares memory, but a mean may need every digit.
             kept = np.float64 if isinstance(self.network.outcome, Means) else np.float32
-            parts.append(ArmDraws(part.predictors, part.deviance.astype(kept), part.outcome.astype(kept)))
+            parts.append(
+                ArmDraws(part.predictors.copy(), part.deviance.astype(kept), part.outcome.astype(kept))
+            )
         ends = np.cumsum([len(part.outcome) for part in parts])
         return parts, np.split(np.pad(weights / weights.sum(), (0, ends[-1] - len(places))), ends[:-1])
 

@@ -118,7 +118,7 @@ def test_workbooks_equal_the_clean_file(tmp_path):
 def test_a_sheet_must_be_chosen_when_several_hold_tables(tmp_path):
     path = save_workbook(tmp_path, {"Pain": ROWS[:3], "Sleep": ROWS})
     assert contents(read_table(path, sheet="sleep")) == COLUMNS
-    with pytest.raises(InputError, match='--sheet "Pain".*--sheet "Sleep"'):
+    with pytest.raises(InputError, match=r'--sheet "Pain".*--sheet "Sleep"'):
         read_table(path)
     with pytest.raises(InputError, match='Did you mean "Sleep"'):
         read_table(path, sheet="Slep")

@@ -255,7 +255,7 @@ def test_waning_beyond_the_horizon_is_asked_about(colon, posterior):
 
 
 def test_the_time_of_one_endpoint_is_not_paired_with_the_event_of_another(colon, quick):
-    with pytest.raises(counterprior.InputError, match="different endpoints"):
+    with pytest.raises(InputError, match="different endpoints"):
         quick(_named(colon, "pfs_event", time="os_years"))
 
 
@@ -265,6 +265,6 @@ def test_a_further_workbook_is_not_told_to_give_the_main_one_s_sheet(colon, quic
             pd.DataFrame({"time": [0, 10], "hazard": [0.01, 0.02]}).to_excel(
                 book, sheet_name=name, index=False
             )
-    with pytest.raises(counterprior.Ambiguous) as asked:
+    with pytest.raises(Ambiguous) as asked:
         quick(colon, background=tmp_path / "life.xlsx")
     assert set(asked.value.readings.values()) == {"it as a file of its own"}

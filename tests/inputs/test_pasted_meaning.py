@@ -133,8 +133,8 @@ Mortality fell from 57/125 to 44/124 | point the other way
 57/125 vs 44/124 (RR 0.78, P=0.1) | point the other way
 Compared with placebo, aspirin reduced mortality (57/125 vs 44/124) | point the other way
 60/400 with aspirin vs 84/400 with placebo (RR 0.31, 95% CI 0.23 to 0.42) | Which is right
-Mortality was lower with aspirin than with placebo (HR 1.25, 95% CI 1.05 to 1.49) | words say lower
-Pain was lower with acupuncture than with sham (mean difference 1.2, 95% CI 0.6 to 1.8) | words say lower
+Mortality was lower with aspirin than with placebo (HR 1.25, 95% CI 1.05 to 1.49) | words point the other way
+Pain was lower with acupuncture than with sham (mean difference 1.2, 95% CI 0.6 to 1.8) | words point the other way
 Systolic pressure fell by 12.1 mm Hg with the drug and 5.0 mm Hg with placebo (difference 7.1 mm Hg, 95% CI 5.2 to 9.0) | no minus sign
 HR 0.80 (95% CI 0.60 to 1.07), P=0.001 | implies P
 HR 0.80 (95% CI 0.60 to 1.07), P<0.001 | implies P

@@ -9,9 +9,10 @@ from itertools import pairwise
 from counterprior.errors import InputError
 from counterprior.inputs.estimates import half_unit
 from counterprior.inputs.pasted.counts import find_fractions, fraction
+from counterprior.inputs.pasted.medians import MEDIAN, find_medians
 from counterprior.inputs.pasted.names import Names, names_beside, names_compared
 from counterprior.inputs.pasted.statements import Statement
-from counterprior.inputs.pasted.tokens import Tokens
+from counterprior.inputs.pasted.tokens import Tokens, measure_named
 
 Span = tuple[int, int]
 
@@ -43,8 +44,8 @@ class Arms:
         if not self.shares:
             if measure != "OR" and re.search(r"(?i)\bper \d|annuali[sz]ed|per (?:\w+-)?year", self.words):
                 return math.log(first / second)
-            timed = measure in ("HR", "IRR") and re.search(r"(?i)\bmedian\b(?! follow| age| of)", self.words)
-            return math.log(second / first) if timed else None
+            timed = measure in ("HR", "IRR") and re.search(MEDIAN, self.words)
+            return math.log(second) - math.log(first) if timed else None
         if measure not in ("OR", "HR"):
             return math.log(first / second)
         if max(first, second) >= 1:
@@ -72,6 +73,12 @@ def find_arms(tokens: Tokens, effects: list[Statement], start: int = 0, end: int
             names = _names(tokens, masked, spans, start, end)
             return Arms(names, (a / m, b / n), True, 0, words)
     plain = re.sub(_ASIDES, lambda match: " " * len(match[0]), masked)
+    hazards = [each.measure for each in effects if each.measure is not None and start <= each.measure < end]
+    hazards = [index for index in hazards if measure_named(tokens[index])[0] == "HR"]
+    if hazards and not fractions and (medians := find_medians(tokens, plain, hazards[0])):
+        (one, time, rounding), (other, other_time, other_rounding) = medians
+        names = _names(tokens, masked, [(one, one + 1), (other, other + 1)], start, end)
+        return Arms(names, (time, other_time), False, rounding + other_rounding, words)
     shares = "N%" in plain
     spans = [match.span() for match in re.finditer("N%" if shares else "N", plain)]
     if len(spans) > 2:  # the arms' are the only two that are set against each other

@@ -29,6 +29,9 @@ _FELL_BY = (
     r"(?i)\b(?:fell|dropped|decreased|declined|reduced|lowered|improved)\b[^(]*\bby\b|\blost\b"
     r"|\b(?:reductions?|decreases?|declines?|falls?|improvements?|(?<!blood )loss)\b"
 )
+_SUBGROUP = (
+    r"(?i)\b(?:group|arm|placebo|controls|recipients),? (?:who|whose)\b.*\b(?:than|vs|versus|compared)\b"
+)
 _DENIED = r"(?i)\b(?:no|not|nor|neither)\b(?! \w+ (?:group|arm))|similar|inferior"
 
 
@@ -43,10 +46,15 @@ def treatment_against_control(result: Estimate, arms: Arms, stated: str | None, 
     if result.y and not result.efficacy and (loose := unplaced_arm(arms.words, names, name)):
         raise which_way(result, f'The text says "{loose}", but not which arm is set against which.')
     if agrees is None:
-        return _from_words(result, arms, control, stated is not None)
+        result = _from_words(result, arms, control, stated is not None, text)
+        # With no control, only their order gives the arms their roles: the figures must not dispute it.
+        leans_away = control is None and result.y * (_crude(result, arms) or 0) < 0
+        return replace(result, names=None) if leans_away else result
     ratio = result.scale == "log"
     if control is None and names.both:
-        if not agrees and not ratio and result.y > 0:  # a size without its sign, or the second arm's excess
+        # A size without its sign, or an estimate that runs against the sentence's own comparison.
+        versus = names.versus or re.search(r"(?i)\b(?:vs?|versus)\b", arms.words)
+        if not agrees and (versus or (not ratio and result.y > 0)):
             raise which_control(*names.both)
         control = int(agrees)  # the arm that the estimate is measured against
     if agrees == (control != 0):
@@ -59,6 +67,9 @@ def treatment_against_control(result: Estimate, arms: Arms, stated: str | None, 
         plain = not ratio or agrees or stated is not None
         # With one arm unnamed, the figures may be another pair's, or in another order.
         plain = plain and (names.both is not None or stated is not None)
+        # Medians often lie the other way from a hazard ratio that is near 1.
+        if agrees and result.measure == "HR" and not arms.shares and abs(result.y) < 2 * result.se:
+            plain = False
     if not plain or other_outcome:
         raise which_way(result, "The figures for the arms point the other way from the estimate.")
     return _turned(result, arms, 1 if control is None else control, "The figures for the arms show")
@@ -89,12 +100,16 @@ def worded_sign(words: str, measure: str) -> int:
     return signs.pop() if len(signs) == 1 and not of_a_change and not re.search(_DENIED, words) else 0
 
 
+def _crude(result: Estimate, arms: Arms) -> float | None:
+    surviving = arms.shares and result.measure == "HR" and re.search(_SURVIVING, arms.words)
+    return arms.contrast(result.measure, complement=bool(surviving) and "discharge" not in arms.words)
+
+
 def _agrees_with_figures(result: Estimate, arms: Arms, text: str) -> bool | None:
     """Whether the estimate is the first figure against the second, or the reverse. None if they do not say."""
     ratio, timed = result.scale == "log", result.measure in ("HR", "IRR")
-    surviving = arms.shares and result.measure == "HR" and re.search(_SURVIVING, arms.words)
-    crude = arms.contrast(result.measure, complement=bool(surviving) and "discharge" not in arms.words)
-    if crude is None or arms.figures is None:
+    crude = _crude(result, arms)
+    if crude is None or math.isnan(crude) or arms.figures is None:
         return None
     if result.measure == "MD" and min(arms.figures) >= 0 and re.search(_FELL_BY, arms.words):
         return None
@@ -123,13 +138,15 @@ def _agrees_with_figures(result: Estimate, arms: Arms, text: str) -> bool | None
     return True if result.y * crude > 0 and abs(crude) > slack else None
 
 
-def _from_words(result: Estimate, arms: Arms, control: int | None, stated: bool) -> Estimate:
+def _from_words(result: Estimate, arms: Arms, control: int | None, stated: bool, text: str) -> Estimate:
     names, ratio = arms.names, result.scale == "log"
     sign = 0 if result.efficacy and control != 0 else worded_sign(arms.words, result.measure)
     if control == 0:
         if names.subtracted and not ratio:
             return _turned(result, arms, 0, "The order of the subtraction shows")
         if sign * result.y > 0 and (ratio or result.y < 0 or names.versus):
+            if not stated and re.search(_SUBGROUP, text):
+                raise which_way(result, f'The text may compare patients within "{names.first}".')
             return _turned(result, arms, 0, "The wording shows")
         if names.versus and arms.figures is None and result.y and not sign:
             if stated:
@@ -144,9 +161,7 @@ def _from_words(result: Estimate, arms: Arms, control: int | None, stated: bool)
         if not ratio and result.y > 0 and sign > 0:
             raise which_way(result, f'The text says that "{names.first}" was higher.')
     elif sign * result.y < 0 and abs(result.y) > result.se / 2:
-        raise which_way(
-            result, f"The words say {'higher' if sign > 0 else 'lower'}, but the number does not."
-        )
+        raise which_way(result, "The words point the other way from the number.")
     if not ratio and result.y > 0 and not (control == 0 and sign < 0) and not re.search(_DENIED, arms.words):
         fall = re.search(_FALLS, arms.words)
         if fall and fall[0].lower() == "loss":  # the name of an outcome, more often than a direction

@@ -24,6 +24,7 @@ OF_EVENTS = (
     rf"{_OF_RISKS}|\b(?:risks?|events?|rates?|AR[RI]|cured?|respon\w+|remission|surviv\w+)\b"
     r"|% of (?:the )?(?:patients|participants|those)|\d ?(?:/|of) ?\d+\b(?![.%])"
 )
+_RISK_OF = r"(?i)\b(?:risk|odds|hazard) (?:of|for|by)\b"
 _RELATIVE = r"(?i)\b(?:relative|proportional|odds|hazard)\b"
 # Rates so high that a change of any size may be in percentage points.
 _SUCCESS_RATE = r"(?i)\b(?:cure|response|success|remission|survival|healing|eradication) rates?\b"
@@ -43,11 +44,6 @@ _NO_EFFECT = (
 )
 _STANDARDISED = r"\b(?:[dg] ?=|ES[ =:,]*)$"
 _COEFFICIENT = rf"(?:\b[bB](?= ?=)|[βΔ]|\b(?i:beta|slope|coefficient)){_THEN}"
-_WITHIN_AN_ARM = r"(?i)\bwithin[ -](?:the )?(?:\S+[ -])?(?:group|arm)\b|\b(?:change|\w+ed) from baseline"
-_BETWEEN_ARMS = (
-    r"(?i)\b(?:vs?|versus|compar\w+|than|between|differ\w+|effects?|relative|favou?r\w*|superior"
-    r"|placebo-\w+ed)\b|[Δβ]"
-)
 _MULTIPLE = (
     r"(?i)[ -]?(?:fold\b|times (?=(?:greater|higher|larger|longer|lower|smaller|as|the|that)\b|(?:more|less) likely))"
     r" ?(?P<down>lower|less|smaller|shorter|fewer|reduc|decreas)?"
@@ -144,6 +140,13 @@ def meaning_of(tokens: Tokens, statement: Statement, point: int, wanted: str | N
     if words in ("ARR", "RRR") and _abbreviates_a_ratio(words, written, wanted):
         name = "RR"
     meaning = _meaning(name, logged, written, wanted)
+    if words.lower() == "effect size" and meaning.measure == "MD" and not (wanted or meaning.unit):
+        if re.search(_STANDARDISED, written.before):
+            return Meaning("SMD")
+        raise Ambiguous(
+            "Is this effect size standardised, or in the outcome's own unit?",
+            {"a standardised one": "--measure SMD", "one in the outcome's unit": "--measure MD"},
+        )
     # A percentage is not of odds unless it says so, and the counts give those exactly.
     counted = (
         wanted == "OR"
@@ -178,7 +181,7 @@ class _Written:
         marks = [tokens[index].text for index in beside if tokens.kinds[index : index + 1] == "%"]
         # "44 patients (35%)" shows that the percentages are risks.
         counted = re.search(r"Nw?\(N%\)", tokens.kinds[:point])
-        of_risks = counted or re.search(_OF_RISKS, self.sentence)
+        of_risks = counted or re.search(_OF_RISKS, self.sentence) or re.search(_RISK_OF, self.text)
         self.counted = bool(counted or re.search(OF_EVENTS, tokens.text))
         self.measured = not of_risks and re.search(_CONTINUOUS, self.sentence) is not None
         self.coarse = not any(re.search(r"\.\d\d", tokens[index].digits) for index in self.indices)
@@ -299,9 +302,11 @@ def _meaning(name: str, logged: bool, written: _Written, wanted: str | None) -> 
         slight = (
             abs(written.values[0]) < _SMALL_CHANGE and max(written.values) - min(written.values) < _NARROW
         )
+        points = Meaning("RD", 100)
+        even = written.best_centred(points, _relative(falls, written)) == points
         if (
             relative
-            and (slight or re.search(_SUCCESS_RATE, written.sentence))
+            and (slight or even or re.search(_SUCCESS_RATE, written.sentence))
             and not (wanted or borne_out or re.search(_RELATIVE, written.sentence))
         ):
             raise _RELATIVE_OR_ABSOLUTE
@@ -435,8 +440,6 @@ def _unnamed(written: _Written) -> Meaning:
         or re.search(r"(?i)\b(?:median|mean)s?\b", written.sentence)
     ):
         raise InputError(f"this may describe one arm, or an effect of more than one kind. {_NAME_IT}")
-    if re.search(_WITHIN_AN_ARM, written.sentence) and not re.search(_BETWEEN_ARMS, written.tokens.text):
-        raise InputError(f"this may be a change within one arm, not a difference between two. {_NAME_IT}")
     coefficient = (
         re.search(_COEFFICIENT, written.before)
         and not re.search(r"(?i)\bexp\W*[bβ]|exponentiated|\be\^", written.sentence)

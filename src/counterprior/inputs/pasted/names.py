@@ -32,11 +32,12 @@ _STOP = (
 _WORD = rf"(?!{_STOP}(?![\w-]))[^\W\d_][\w'/-]*"
 _DOSE = r"\d[\d.]*[ -]?(?:mg|mcg|μg|g|ml|iu|gy|%|°c)(?:/\w+)?(?!\w)"
 _JOINED = (
-    r"(?:of care|(?<=mg )of|as usual|only|(?-i:A)|\+|(?<=medical )care"
+    r"(?:of care|of (?:\S+ ){1,2}choice|of choice|(?<=mg )of|as usual|only|(?-i:A)|\+|(?<=medical )care"
     r"|(?<=no )\w+|and(?= \S+ (?:group|arm)\b))(?!\w)"
 )
 _NAME = (
-    rf"(?<![\w'/.-])(?P<name>(?:group|arm) (?:\d|(?-i:[A-Z]))\b|\d+(?= (?:group|arm)\b)"
+    r"(?<![\w'/.-])(?!(?:treatment|intervention) (?:with|by|using)\b)"
+    rf"(?P<name>(?:group|arm) (?:\d|(?-i:[A-Z]))\b|\d+(?= (?:group|arm)\b)"
     rf"|(?:(?:higher|lower)(?:-\w+| dose| target| threshold)|{_WORD}|{_DOSE})(?: (?:{_JOINED}|{_WORD}|{_DOSE})){{0,6}})"
 )
 _GIVEN = (
@@ -49,8 +50,8 @@ _GROUP = r"(?: (?:group|arm|cohort)s?\b)"
 _SURE = (rf"{_NAME}(?:{_GROUP}| treated\b| recipients\b)", rf"\b{_GIVEN} {_THE}{_NAME}")
 _PREPOSITION = r"(?:with|on|for|after|in|under|among)"
 _TRAILING = (
-    rf"^\W*(?:(?:of |the |{_PEOPLE} |events |deaths |died |per \w+ |[\w/]+ (?=(?:with|on|in) )|mm hg )*"
-    rf"{_PREPOSITION} {_THE}|of (?:the )?)?{_NAME}"
+    rf"^\W*(?:(?:of |the |{_PEOPLE} |events |deaths |died |per \w+ |[\w/]+ (?=(?:with|on|in|for) )|mm hg )*"
+    rf"{_PREPOSITION} {_THE}|of (?:the )?|(?:{UNITS}|years) \()?{_NAME}"
 )
 _LEADING = rf"{_NAME}(?: {_PEOPLE})?(?: had| was)?[ ,:=(\[]*$"
 _SUBJECT = (
@@ -60,10 +61,16 @@ _SUBJECT = (
 )
 _COMPARED = r"(?:(?:as |when )?compared (?:with|to)|in comparison (?:with|to)|relative to)"
 VERSUS = rf"\b(?:vs?\b\.?|versus\b|against\b|than\b|{_COMPARED}|(?:\S*inferior|superior) to\b|minus\b)"
-FILLER = rf"(?:(?:{_PREPOSITION}|the|an?|that|who|were|group|{_PEOPLE}|{_GIVEN}) )*?"
+FILLER = rf"(?:(?:{_PREPOSITION}|the|an?|that|who|were|group|treatment (?:with|by)|{_PEOPLE}|{_GIVEN}) )*?"
 # What follows is the outcome: "difference in FEV1 vs placebo". A colon stands where a measure was.
 _OF_OUTCOME = r"(?::|\b(?:difference|change|reduction|increase|decrease|improvement|baseline)s?) in"
 _UNNAMED = "unnamed"
+_AND_OTHER = r" (?:and|vs\.?|versus) [^,;()]+"
+# Words of grammar or of analysis, which show that a name has run on; and a dose that has lost its number.
+_IN_NO_NAME = (
+    r"(?i)\b(?:not|neither|nor|into|other|one|two|three|four|off|study|subgroups?|analysis|follow-?up|regardless"
+    r"|presence|absence|comparing|under(?:went|going)|took|used)\b|(?<![\d ]) mg\b"
+)
 
 
 @dataclass(frozen=True)
@@ -95,7 +102,46 @@ class Names:
             )
         stated = re.sub(rf"(?i)^the |{_GROUP}$", "", stated.strip())
         holding = [name for name in names if re.search(rf"(?i)(?<!\w){re.escape(stated)}(?!\w)", name)]
+        if not holding and not self.both:
+            raise InputError(
+                f'control is "{stated}", but the only arm whose name was found is "{self.first or self.second}". '
+                'Paste the estimate alone, as treatment against control: "HR 0.87 (95% CI 0.75 to 1.01)".'
+            )
         return find_arm(names, holding[0] if len(holding) == 1 else stated, "control")
+
+
+def plainly_named(names: tuple[str, str], text: str) -> bool:
+    """Whether the text speaks of each name as it could only of an arm, and of no third arm.
+
+    >>> plainly_named(("zinc", "placebo"), "Colds were rarer with zinc than with placebo")
+    True
+    >>> plainly_named(("diabetes", "placebo"), "It helped patients with diabetes, compared with placebo")
+    False
+    """
+    firsts = [pair.first for pair in _set_against(text) if pair.first]
+    known = " ".join(names).casefold()
+    others = [name for name in (*arms_mentioned(text), *firsts) if name.casefold().split()[-1] not in known]
+    return not others and all(is_control(name) or _stands_as_an_arm(name, text) for name in names)
+
+
+def _stands_as_an_arm(name: str, text: str) -> bool:
+    if re.search(_IN_NO_NAME, name):
+        return False
+    name = rf"{re.escape(name)}(?![\w/+])"
+    ends = (
+        rf"(?= ?(?:[,;:(\[)\]]|\.(?: [A-Z]|$)|$|{VERSUS})| (?:\d|(?:and|was|were|had|in|at|for|with|on)\b))"
+    )
+    places = (
+        rf"(?<!^in the )(?<!^for the )(?<![\w-]){name}"
+        rf"(?:[ -](?:group|arm|treated|recipients)|{_AND_OTHER} (?:groups|arms))",
+        rf"(?:\b{_GIVEN}|{VERSUS}) {_THE}{name}{ends}",
+        rf"(?<!patients )(?<!those )(?<!adults )(?<!children )(?<!women )\b(?:with|on) {name}{ends}",
+        rf"(?:^|[(\[]|[,;:] |\b(?:for|with) ){name} (?:vs?\b|versus|minus)",
+        rf"\b(?:for|with) (?:{name} and \S+|\S+ and {name})(?:, respectively| was| were)",
+        rf"[\d%)\]s] for {name}{ends}",
+        rf"(?:^|, ){_THE}{name} (?:significantly |did not )?(?:{_CHANGED}|reduce|improve|was (?:\w+ )?associated)",
+    )
+    return any(re.search(place, text, re.IGNORECASE) for place in places)
 
 
 def names_beside(before: str, middle: str, after: str) -> Names:
@@ -169,6 +215,11 @@ def _set_against(text: str) -> Iterator[Names]:
             firsts = _found(_SUBJECT, before) or arms_mentioned(before)
         firsts = firsts or list(filter(is_control, _found(f"{_NAME}$", before)))
         first = firsts[-1] if firsts else None
+        # "Than with intervention at 6 months" does not make the other arm the control.
+        if re.fullmatch("(?i)treatment|intervention", second) and not (
+            found["group"] or is_control(first or "")
+        ):
+            continue
         if (first and first.casefold() != second.casefold()) or (not first and is_control(second)):
             yield Names(first, second, versus=True, subtracted=found[0].lower().startswith("minus"))
 

@@ -221,7 +221,7 @@ def _levels(tokens: Tokens, text: str, statement: Statement) -> str:
 
 def _joined(*parts: str) -> str:
     """Pieces of a text as one, without the conjunctions and brackets that its parting left loose."""
-    text = re.sub(r"(?<=[(\[])[ ;,]+| (?=[)\],;]|\.(?!\d))", "", " ".join(filter(None, parts)))
+    text = re.sub(r"(?<=[(\[])[ ;,]+|[;,] ?(?=;)| (?=[)\],;]|\.(?!\d))", "", " ".join(filter(None, parts)))
     text = re.sub(r"(?i)^(?:[,;] ?)?(?:(?:and|but|whereas|while) )?", "", text).strip(" ,;.")
     unclosed = text.count("(") - text.count(")")
     return text.removesuffix(")") if unclosed < 0 else text + ")" * unclosed

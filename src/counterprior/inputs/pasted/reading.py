@@ -20,6 +20,12 @@ from counterprior.inputs.pasted.layout import has_heading, in_line
 from counterprior.inputs.pasted.loose_ends import unplaced_arm, unplaced_label
 from counterprior.inputs.pasted.meaning import Meaning, OtherMeasure, could_be, efficacy_named, meaning_of
 from counterprior.inputs.pasted.names import Names
+from counterprior.inputs.pasted.one_arm import (
+    is_flattened_table,
+    is_loosely_named,
+    tells_of_one_arm,
+    without_arms_own,
+)
 from counterprior.inputs.pasted.passages import Passage, find_passages
 from counterprior.inputs.pasted.precision import OTHER_TEST, check_precision
 from counterprior.inputs.pasted.statements import Statement, effects_among, find_statements
@@ -53,9 +59,15 @@ def read_result(
         if pick is not None and not 1 <= pick <= max(len(passages), 1):
             raise InputError(f"pick is {pick}, but the text holds {max(len(passages), 1)} to pick from.")
         if len(passages) < 2:
+            if len(statements) > 1:
+                _refuse_a_table(tokens)
+            _confirm_two_arms(tokens, wanted, tokens.text)
             return _read(tokens, wanted, control, headed=has_heading(text))
+        _refuse_a_table(tokens)
         passage = _choose(passages, wanted) if pick is None else passages[pick - 1]
         own = tokenise(passage.text)
+        _refuse_a_table(own)
+        _confirm_two_arms(own, wanted, tokens.text)
         result = _read(
             own,
             wanted,
@@ -67,11 +79,33 @@ def read_result(
         return replace(result, passage=passage.text, warnings=(note, *result.warnings))
 
 
+def _refuse_a_table(tokens: Tokens) -> None:
+    if is_flattened_table(tokens, _statements(tokens)):
+        raise InputError(
+            f"this looks like a table that has lost its columns, so any interval may be one arm's. {_EXAMPLE}"
+        )
+
+
+def _confirm_two_arms(tokens: Tokens, wanted: str | None, whole_text: str) -> None:
+    """Ask about a change that nothing in the whole text shows to be measured against another arm."""
+    if wanted or not (statements := _statements(tokens)):
+        return
+    if is_loosely_named(tokens, statement := _sole(statements)) and tells_of_one_arm(whole_text):
+        raise Ambiguous(
+            "This may be a change within one arm. Is it measured against the other arm?",
+            {
+                "a comparison of the arms": f'"{_estimate(tokens, statement, None).as_text()}" alone',
+                "one arm's change": "the difference between the arms in its place",
+            },
+        )
+
+
 def _statements(tokens: Tokens) -> list[Statement]:
     """The statements with an uncertainty; none if the counts say more."""
     statements = find_statements(tokens)
     if statements and "L" in tokens.kinds and statements[0].form == "p_value":
         return []  # an interval that could not be read must not give way to the P value
+    statements = without_arms_own(tokens, statements)
     return [] if find_fractions(tokens) and _counts_say_more(tokens, statements) else statements
 
 
@@ -93,12 +127,14 @@ def _choose(passages: list[Passage], wanted: str | None) -> Passage:
         not fitting and one_comparison and _has_counts_for(tokenise(passages[0].text), wanted)
     ):
         return (fitting or passages)[0]
+    listed = fitting or offered
+    usable = f", of which {len(listed)} can be used" if len(listed) < len(passages) else ""
     raise Ambiguous(
-        f"found {len(passages)} results. Which is to be analysed?",
+        f"found {len(passages)} results{usable}. Which is to be analysed?",
         {
             f'result {place}, "{each.shown}"': f"--pick {place}"
             for place, each in enumerate(passages, 1)
-            if each in (fitting or offered)
+            if each in listed
         },
     )
 
@@ -108,7 +144,7 @@ def _can_be_analysed(passage: Passage) -> bool:
     tokens = tokenise(passage.text)
     try:
         for statement in [_sole(found)] if (found := _statements(tokens)) else []:
-            meaning_of(tokens, statement, statement.estimates[0], None)
+            meaning_of(tokens, statement, _choose_estimate(tokens, statement), None)
     except Ambiguous:
         return True
     except (InputError, IndexError):
@@ -317,6 +353,8 @@ def _counts_say_more(tokens: Tokens, statements: list[Statement]) -> bool:
 
 
 def _what_is_missing(tokens: Tokens) -> str:
+    if any(each.form != "p_value" for each in find_statements(tokens)):
+        return f"each interval may describe one arm, and none is named as an effect. {_EXAMPLE}"
     if "L" in tokens.kinds:
         return f"the two limits of a confidence interval could not be found. {_EXAMPLE}"
     if "R" in tokens.kinds:

@@ -7,7 +7,7 @@ w any other word          ( ) , ; / . punctuation
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from counterprior.errors import InputError
@@ -61,6 +61,7 @@ _NOT_AFTER = "".join(
 _SIZE = rf"[-−+]?(?:{_DIGITS})(?![.,]?\d| ?/| of \d)(?: ?%| ?percent(?:age points?)?)?"
 _MARGIN = r"(?:margins?|(?:non-?inferiority|equivalence) (?:margins?|limit|bound(?:ary)?|threshold))"
 _OF_MEASURE = r"(?: (?:for|of|on) (?:the |an? )?(?:non-?inferiority|(?:\w+ )?(?:ratio|difference)|[ohr]r))?"
+_NOT_REACHED = r"(?:not (?:yet )?(?:been )?(?:reached|estimable|evaluable)|(?-i:N[RE]))\b"
 _RULES = {
     # A margin, or what a limit had to stay within, is neither an estimate nor a limit.
     "w margin": rf"{_MARGIN}{_OF_MEASURE}(?:(?: (?:of|was|is|set|at))*[ ,:=]*[<>≤≥±]? ?{_SIZE}| [(\[]{_SIZE}[)\]])"
@@ -70,6 +71,7 @@ _RULES = {
     rf"|heterogeneity|trend|equivalence))?[ ,]*(?:[=<>≤≥:]+|of|was|is| ) ?(?:{_DIGITS})",
     "L": rf"(?:{_QUALIFIER} )*(?:{_LEVEL}[ -]*(?:{_QUALIFIER} |(?!point|lower|higher)[a-z-]{{4,}} ){{0,3}}?"
     rf"(?:{_INTERVAL}|interval)"
+    rf"|{_LEVEL} ?[(\[]ci[)\]]|{_USUAL_LEVEL} (?=confidence){_INTERVAL}"
     rf"|{_INTERVAL}{_END}(?:[ _]?[(\[{{]?{_LEVEL}[)\]}}]?(?! ?(?:to|-(?! ?[\d.]+ (?:to|-))|−(?![\d.]+%? to)))"
     rf"|_?{_USUAL_LEVEL}(?=[ :=]+[-−(\d]))?){_END}"
     rf"(?: ?[(\[{{]{_INTERVAL}[)\]}}])?|{_USUAL_LEVEL} ?ci{_END}|(?<=[(\[{{]){_USUAL_LEVEL} ?%(?=[:,] ?[-−]?[\d.])",
@@ -90,11 +92,11 @@ _RULES = {
     r"|(?<=the )\d+(?= (?:group|arm)\b)"
     r"|(?:at|after|over|within) \d+(?:\.\d+)? (?:hour|day|week|month|year)s?"
     r"|/ ?1\.73(?= ?m)|per \d[\d.]*(?:[, ]000)*|(?:[nkzt]|df|i2|tau2?|chi2?) ?= ?-?\d[\d.]*%?"
-    rf"|{_DIGITS}-(?!fold|to\b|inf)[^\W\d]+",
+    rf"|{_DIGITS}-(?!fold|to\b|inf|{_NOT_REACHED})[^\W\d]+",
     "N": rf"(?:[-−+] ?)?(?:(?:US)?[$£€] ?[-−]?)?(?:{_DIGITS}|∞|inf(?:inity)?\b)"
     rf"|(?:{SMALL_NUMBERS.replace(' ', '|')}|zero)(?= (?:of|out of|[(\[]\d))",
-    "-": r"[-−](?= ?[-−+] ?[$£€]?\.?\d)",
-    "word": r"[^\W\d]\w*(?:-(?!ratio|diff)\w+|/[^\W\d]\w*)*",
+    "-": rf"[-−](?= ?[-−+] ?[$£€]?\.?\d)|(?<=[\dRE])-(?={_NOT_REACHED})",
+    "word": r"[^\W\d]\w*(?:-(?!ratio|diff|(?<=\bN[RE]-)N[RE]\b)\w+|/[^\W\d]\w*)*",
     "(": r"[(\[{]",
     ")": r"[)\]}]",
     ",": r"[,:=]",
@@ -154,8 +156,15 @@ def tokenise(pasted: str) -> Tokens:
     kinds = [kind[0] for kind in _RULES]
     items: list[Token] = []
     position = 0
+    of_times = re.search(r"(?i)\bmedian\b.*(?:\bHR\b|hazard)", text) is not None
     while match := _scanner().search(text, position):
         kind, word, position = kinds[int(str(match.lastgroup)[1:])], match[0], match.end()
+        if of_times and (endless := re.compile(_NOT_REACHED, re.I).match(text, match.start())):
+            if items and items[-1].text in ("to", "and"):
+                items[-1] = replace(items[-1], kind="t")
+            items.append(Token("N", endless[0], match.start(), "inf"))
+            position = endless.end()
+            continue
         if kind == "N" and word[0] in "-−" and items and items[-1].kind in "N%":
             kind, word, position = "-", word[0], match.start() + 1
         digits = ""

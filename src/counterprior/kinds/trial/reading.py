@@ -40,7 +40,9 @@ class Reading:
     arms: tuple[Arm, Arm] | None = None
     published: pasted.Estimate | None = None
     warnings: tuple[str, ...] = ()
-    names: tuple[str, str] | None = None  # of the treatment and the control, where the text gives both
+    names: tuple[str, str] | None = (
+        None  # of the treatment and the control, where the text plainly gives both
+    )
 
     @property
     def ratio(self) -> bool:
@@ -106,7 +108,8 @@ def _from_text(
     warnings = reading.warnings
     if spec.question.margin is None and re.search(r"(?i)non.?inferior", text):
         warnings = (*warnings, "The text speaks of non-inferiority, which is tested only if you give margin.")
-    return replace(reading, names=found.names, warnings=warnings)
+    plain = found.names and pasted.plainly_named(found.names, text)
+    return replace(reading, names=found.names if plain else None, warnings=warnings)
 
 
 def _stated_estimate(keys: TrialKeys, measure: str | None, given: set[str]) -> pasted.Estimate:

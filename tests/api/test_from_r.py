@@ -25,9 +25,9 @@ def rscript(*arguments, folder=None):
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     """Where one session of R has run the guide, then `from_r.R`."""
-    needed = "library(reticulate); library(posterior); stopifnot(rmarkdown::pandoc_available())"
+    needed = "reticulate::py_config(); library(posterior); stopifnot(rmarkdown::pandoc_available())"
     if not shutil.which("Rscript") or rscript("-e", needed).returncode:
-        pytest.skip("needs R with reticulate, posterior and rmarkdown")
+        pytest.skip("needs R with posterior, rmarkdown and a reticulate that can start this Python")
     folder = tmp_path_factory.mktemp("r")
     blocks = re.findall(r"^```r\n(.*?)^```", GUIDE, re.MULTILINE | re.DOTALL)
     (folder / "guide.R").write_text("\n".join(blocks), encoding="utf-8")

@@ -66,7 +66,9 @@ def cumulative_js(base: Distribution, others: Sequence[Distribution]) -> tuple[A
     widths = np.gradient(points, axis=0)
     widths[[0, -1]] /= 2
     below = leading(_SPAN, points.ndim - 1) if isinstance(base, Normal) else base.cdf(points)
-    distances = np.stack([kernel.cumulative_js(widths, below, o.cdf(points), axis=0) for o in others])
+    distances = kernel.cumulative_js(
+        widths, below, [other.cdf(points) for other in others], axis=-points.ndim
+    )
     return distances, np.full(distances.shape, np.nan)
 
 

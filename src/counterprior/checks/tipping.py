@@ -6,6 +6,7 @@ it needs; for a decision, the expected utilities of the actions. A score of NaN 
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from itertools import pairwise
 
 import numpy as np
@@ -140,16 +141,17 @@ def _between(
 ) -> list[Crossing]:
     """The crossings between two values with different answers. A third answer may lead in between."""
 
-    def at(place: Array) -> Array:
+    @cache
+    def at(place: float) -> Array:
         return floats(scores(floats([lower + (place - 1) * (upper - lower)])))[:, 0]
 
     def lead(place: Array) -> Array:
-        found = at(place)
+        found = at(float(place))
         return floats(np.clip(found[below] - found[above], -1e300, 1e300))
 
     # Measured from 1 to 2, so that the tolerance is a share of the bracket even for a crossing at zero.
     place = find_root(lead, 1, 2, tolerance=1e-7)
-    value, there = float(lower + (place - 1) * (upper - lower)), int(answers(at(place)))
+    value, there = float(lower + (place - 1) * (upper - lower)), int(answers(at(float(place))))
     if there in (below, above, UNKNOWN) or depth > 8:
         return [Crossing(value, int(below), int(above))]
     return [

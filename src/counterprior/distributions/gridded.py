@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
-from numpy.polynomial import chebyshev
 from numpy.typing import ArrayLike
 
 from counterprior.distributions.base import LINE, Distribution, Support
@@ -18,7 +17,9 @@ from counterprior.numerics.stretch import Stretch
 
 _TAIL_STEPS = (1, 3, 9, 27, 81, 1000)
 _INTEGRAL_AT_NODES = piecewise.integral_weights(piecewise.NODES)
-_TO_SLOPE = np.pad(chebyshev.chebder(np.eye(len(piecewise.NODES) + 1)), [(0, 1), (0, 0)])
+_TO_INTEGRAL_AND_SLOPE = np.stack(
+    [piecewise.TO_INTEGRAL, np.pad(piecewise.TO_SERIES, [(0, 1), (0, 0)])], axis=1
+)
 # A density that is still this high where floating point ends has no finite integral.
 _IMPROPER_HEIGHT = 1e-4
 
@@ -59,23 +60,32 @@ class Gridded(Numerical):
         self._members = np.arange(math.prod(self._shape)).reshape(self._shape)
         self._stretch = _stretch_around(marks, self._support)
         edges = self._edges(marks, floats(tail_steps)[:, None])
-        self._panels = piecewise.refine(self._log_height, edges, _relative_error, tolerance)
+        self._panels = piecewise.refine(self._log_height, edges, self._integrate, tolerance)
         self._normalise()
 
+    def _integrate(self, panels: Panels) -> Array:
+        """Keep the heights, as shares of the highest, and their integral. Return each panel's relative error."""
+        self._top = panels.values.max(axis=(0, 1))
+        top = np.where(np.isfinite(self._top), self._top, 0)
+        height = self._density = exp_or_zero(panels.values - top)
+        self._total = np.vecdot(combine(piecewise.WEIGHTS, height), panels.half_width, axis=0)
+        # Refining cannot beat the rounding error of a huge log density.
+        noise = 1e-14 * np.abs(top) * height.max(axis=0)
+        error = np.maximum(piecewise.truncation_error(height) - noise, 0)
+        self._errors = floats(error * panels.half_width / np.maximum(self._total, 1e-300))
+        return self._errors
+
     def _normalise(self) -> None:
-        top, height = _scaled_heights(self._panels)
-        total = (combine(piecewise.WEIGHTS, height) * self._panels.half_width).sum(axis=0)
         with np.errstate(divide="ignore", invalid="ignore"):
-            self.log_normaliser = (top + np.log(total)).reshape(self._shape)
-            cut_off = (height[0, 0] + height[-1, -1]) / total
+            self.log_normaliser = (self._top + np.log(self._total)).reshape(self._shape)
+            self._cut_off = (self._density[0, 0] + self._density[-1, -1]) / self._total
             # The density with respect to the place in each panel, from -1 to 1.
-            self._density = height * (self._panels.half_width / total)
-        self._proper = bool((cut_off < _IMPROPER_HEIGHT).all())
-        self._cut_off = cut_off
+            self._density *= self._panels.half_width / self._total
+        self._proper = bool(self._cut_off.max() < _IMPROPER_HEIGHT)
 
     @property
     def error(self) -> float:
-        return float((_relative_error(self._panels).sum(axis=0) + self._cut_off).max())
+        return float((self._errors.sum(axis=0) + self._cut_off).max())
 
     def _flat(self, values: Array) -> Array:
         if values.shape[1:] != self._shape:
@@ -89,12 +99,14 @@ class Gridded(Numerical):
         return self._flat(np.where(values < np.inf, values, -np.inf))
 
     def _edges(self, marks: Array, steps: Array) -> Array:
-        first, last = ((end + np.zeros(self._shape)).reshape(1, -1) for end in self._stretch.reach())
+        first, last = (np.full(self._shape, end).reshape(1, -1) for end in self._stretch.reach())
         inner = self._flat(self._stretch.to_line(marks))
         # A landmark on or past a bound says nothing new, so it becomes a copy of one inside.
         usable = (inner > first) & (inner < last)
-        substitute = np.where(usable, inner, -np.inf).max(axis=0)
-        inner = np.sort(np.where(usable, inner, np.where(np.isfinite(substitute), substitute, 0)), axis=0)
+        if not usable.all():
+            substitute = np.where(usable, inner, -np.inf).max(axis=0)
+            inner = np.where(usable, inner, np.where(np.isfinite(substitute), substitute, 0))
+        inner = np.sort(inner, axis=0)
         return clip(np.concatenate([inner[0] - steps[::-1], inner, inner[-1] + steps]), first, last)
 
     @property
@@ -118,6 +130,11 @@ class Gridded(Numerical):
     @cached_property
     def _integral_series(self) -> Array:
         return combine(piecewise.TO_INTEGRAL, self._density)
+
+    @cached_property
+    def _integral_and_slope(self) -> Array:
+        """The two series side by side, shaped (term, 2, cell)."""
+        return floats(_TO_INTEGRAL_AND_SLOPE @ self._density.reshape(len(self._density), -1))
 
     @cached_property
     def _cdf_at_nodes(self) -> Array:
@@ -146,9 +163,7 @@ class Gridded(Numerical):
         node, cells = np.minimum(node, order - 2), panel * members.size + members
         left, right = piecewise.NODES[node], piecewise.NODES[node + 1]
         low, high = table[panel * order + node, members], table[panel * order + node + 1, members]
-        series, wanted = in_cells(self._integral_series, cells), probability - self._before.take(cells)
-        # The integral and its slope, side by side.
-        series = np.stack([series, combine(_TO_SLOPE, series)], axis=1)
+        series, wanted = self._integral_and_slope.take(cells, axis=2), probability - self._before.take(cells)
         with np.errstate(over="ignore"):
             place = left + (right - left) * clip((probability - low) / np.maximum(high - low, 1e-300), 0, 1)
             for _ in range(3):
@@ -167,14 +182,18 @@ class Gridded(Numerical):
     def nodes(self) -> tuple[Array, Array]:
         return self._nodes
 
+    @cached_property
+    def _ends(self) -> tuple[Array, Array]:
+        """The outermost points, and the density there on the stretched scale."""
+        ends = np.array([self._panels.lower[0], self._panels.upper[-1]]).reshape(2, *self._shape)
+        log_height = self._panels.values[[0, -1], [0, -1]].reshape(ends.shape)
+        with np.errstate(all="ignore"):
+            return self._stretch.to_support(ends)[0], np.exp(log_height - self.log_normaliser)
+
     def expect(self, function: Callable[[Array], Array]) -> Array:
         # A panel of no width at either end would hide a divergent tail from the check, so look at heights.
-        total = super().expect(function)
-        ends = np.stack([self._panels.lower[0], self._panels.upper[-1]])
-        x = self._stretch.to_support(ends.reshape(2, *self._shape))[0]
-        log_height = np.stack([self._panels.values[0, 0], self._panels.values[-1, -1]]).reshape(x.shape)
+        total, (x, height) = super().expect(function), self._ends
         with np.errstate(all="ignore"):
-            height = np.exp(log_height - self.log_normaliser)
             tails = np.where(height > 0, height * function(x), 0)
             if not tails.any():
                 return total
@@ -227,25 +246,12 @@ def _stretch_around(marks: Array, support: Support) -> Stretch:
     ordered = np.sort(np.where(np.isfinite(marks), marks, np.nan), axis=0)
     gaps = np.concatenate([ordered[1:], ordered[:1]]) - ordered
     gaps = np.where(gaps > 0, gaps, np.inf)
-    centre = np.take_along_axis(ordered, gaps.argmin(axis=0)[None], axis=0)[0]
+    members = np.arange(ordered[0].size).reshape(ordered.shape[1:])
+    centre = ordered.take(gaps.argmin(axis=0) * members.size + members)
     scale = np.sort(gaps, axis=0)[(np.isfinite(gaps).sum(axis=0).min()) // 2]
     return Stretch(
         *support, np.where(np.isnan(centre), 0, centre), np.where(np.isfinite(scale), 4 * scale, 1)
     )
-
-
-def _scaled_heights(panels: Panels) -> tuple[Array, Array]:
-    top = panels.values.max(axis=(0, 1))
-    return top, exp_or_zero(panels.values - np.where(np.isfinite(top), top, 0))
-
-
-def _relative_error(panels: Panels) -> Array:
-    top, height = _scaled_heights(panels)
-    total = (combine(piecewise.WEIGHTS, height) * panels.half_width).sum(axis=0)
-    # Refining cannot beat the rounding error of a huge log density.
-    noise = 1e-14 * np.abs(np.where(np.isfinite(top), top, 0)) * height.max(axis=0)
-    error = np.maximum(piecewise.truncation_error(height) - noise, 0)
-    return floats(error * panels.half_width / np.maximum(total, 1e-300))
 
 
 def _in_order(values: Array) -> Array:

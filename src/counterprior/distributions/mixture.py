@@ -52,10 +52,14 @@ class Mixture(Numerical):
     def average(self, read: Callable[[Distribution], Array]) -> Array:
         """The weighted mean of something read from each part. A part of weight zero has no say."""
         with np.errstate(invalid="ignore"):
-            terms = [
-                np.where(w > 0, w * read(part), 0) for w, part in zip(self.weights, self.parts, strict=True)
-            ]
+            terms = [w * read(part) for w, part in zip(self.weights, self.parts, strict=True)]
+            if self._has_zero_weight:
+                terms = [np.where(w > 0, term, 0) for w, term in zip(self.weights, terms, strict=True)]
             return floats(reduce(np.add, terms))
+
+    @cached_property
+    def _has_zero_weight(self) -> bool:
+        return not all((weight > 0).all() for weight in self.weights)
 
     def map_parts(self, change: Callable[[Distribution], Distribution]) -> "Mixture":
         return Mixture(self.weights, [change(part) for part in self.parts], self.names)
@@ -140,7 +144,7 @@ class GriddedMixture(Mixture):
     """A mixture that is known as a `whole`, and is `split` into its parts only if they are asked for."""
 
     def __init__(self, whole: Distribution, split: Callable[[], Mixture], names: Sequence[str]) -> None:
-        self._whole, self._split, self.names = whole, split, tuple(names)
+        self.whole, self._split, self.names = whole, split, tuple(names)
 
     @cached_property
     def _apart(self) -> Mixture:
@@ -156,31 +160,31 @@ class GriddedMixture(Mixture):
 
     @property
     def batch_shape(self) -> tuple[int, ...]:
-        return self._whole.batch_shape
+        return self.whole.batch_shape
 
     @property
     def support(self) -> Support:
-        return self._whole.support
+        return self.whole.support
 
     @property
     def mean(self) -> Array:
-        return self._whole.mean
+        return self.whole.mean
 
     @property
     def sd(self) -> Array:
-        return self._whole.sd
+        return self.whole.sd
 
     def expect(self, function: Callable[[Array], Array]) -> Array:
-        return self._whole.expect(function)
+        return self.whole.expect(function)
 
     def log_pdf(self, x: ArrayLike) -> Array:
-        return self._whole.log_pdf(x)
+        return self.whole.log_pdf(x)
 
     def cdf(self, x: ArrayLike) -> Array:
-        return self._whole.cdf(x)
+        return self.whole.cdf(x)
 
     def sf(self, x: ArrayLike) -> Array:
-        return self._whole.sf(x)
+        return self.whole.sf(x)
 
     def quantile(self, probability: ArrayLike) -> Array:
-        return self._whole.quantile(probability)
+        return self.whole.quantile(probability)

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from counterprior.distributions.base import Distribution
 from counterprior.distributions.composite import Composite
-from counterprior.numerics.arrays import Array, floats
+from counterprior.numerics.arrays import Array
 
 
 class Stack(Composite):
@@ -22,10 +22,17 @@ class Stack(Composite):
         return (len(self.members), *self._inner)
 
     def _gather(self, read: Callable[[Distribution], Array]) -> Array:
-        return np.stack([np.broadcast_to(read(member), self._inner) for member in self.members])
+        found = np.empty(self.batch_shape)
+        for index, member in enumerate(self.members):
+            found[index] = read(member)
+        return found
 
     def _apply(self, method: str, argument: ArrayLike) -> Array:
-        axis = -len(self.batch_shape)
-        shape = np.broadcast_shapes(np.shape(argument), self.batch_shape)
-        slices = np.moveaxis(np.broadcast_to(floats(argument), shape), axis, 0)
-        return np.stack([getattr(m, method)(x) for m, x in zip(self.members, slices, strict=True)], axis=axis)
+        shape, inner = (
+            np.broadcast(argument, np.empty(self.batch_shape)).shape,
+            [slice(None)] * len(self._inner),
+        )
+        arguments, found = np.full(shape, argument, dtype=np.float64), np.empty(shape)
+        for index, member in enumerate(self.members):
+            found[..., index, *inner] = getattr(member, method)(arguments[..., index, *inner])
+        return found

@@ -1,6 +1,7 @@
 """Monotone functions of a distribution."""
 
 from collections.abc import Callable
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,8 +9,8 @@ from numpy.typing import ArrayLike
 from counterprior.distributions.base import Distribution, Support
 from counterprior.distributions.families import LogNormal, Normal
 from counterprior.distributions.gridded import Numerical
-from counterprior.distributions.mixture import Mixture
-from counterprior.numerics.arrays import Array, floats
+from counterprior.distributions.mixture import GriddedMixture, Mixture
+from counterprior.numerics.arrays import Array, clip, floats
 from counterprior.numerics.roots import find_root
 
 Map = Callable[[Array], Array]
@@ -42,7 +43,7 @@ class Transformed(Numerical):
         y = floats(y)
         if self._inverse is not None:
             with np.errstate(all="ignore"):
-                return floats(self._inverse(np.clip(y, *self.support)))
+                return floats(self._inverse(clip(y, *self.support)))
         lower, upper = self.base.quantiles([1e-16, 1 - 1e-16])
         return find_root(lambda x: self.forward(x) - np.clip(y, -1e300, 1e300), lower, upper)
 
@@ -56,6 +57,10 @@ class Transformed(Numerical):
 
     @property
     def support(self) -> Support:
+        return self._support
+
+    @cached_property
+    def _support(self) -> Support:
         lower, upper = (self.forward(end) for end in self.base.support[:: 1 if self.increasing else -1])
         return np.where(np.isnan(lower), -np.inf, lower), np.where(np.isnan(upper), np.inf, upper)
 
@@ -119,6 +124,8 @@ def exponentiated(base: Distribution) -> Distribution:
     """exp(X): a ratio from its logarithm."""
     if isinstance(base, Normal):
         return LogNormal(base.location, base.scale)
+    if isinstance(base, GriddedMixture):
+        return GriddedMixture(exponentiated(base.whole), partial(base.map_parts, exponentiated), base.names)
     if isinstance(base, Mixture):
         return base.map_parts(exponentiated)
     return Transformed(base, np.exp, np.log, lambda x: x)

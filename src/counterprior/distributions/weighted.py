@@ -44,10 +44,15 @@ class WeightedDraws(Numerical):
 
     def _hold(self, matrix: DrawMatrix, rows: Array, weights: ArrayLike | None) -> None:
         self._matrix, self._rows, self._batch_shape = matrix, rows.reshape(-1), rows.shape
-        self._equal = weights is None
-        stated = np.ones(matrix.count) if weights is None else floats(weights)
-        self.weights = stated / stated.sum()
-        self._known = not np.isnan(self.weights[0])
+        self._equal, self._known = weights is None, True
+        if weights is not None:
+            self.weights = floats(weights) / floats(weights).sum()
+            self._known = not np.isnan(self.weights[0])
+
+    @cached_property
+    def weights(self) -> Array:
+        """Equal ones are made only if they are asked for."""
+        return np.full(self._matrix.count, 1 / self._matrix.count)
 
     @property
     def batch_shape(self) -> tuple[int, ...]:

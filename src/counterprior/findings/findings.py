@@ -14,6 +14,8 @@ from counterprior.findings.tables.core import QUANTITIES
 
 RESULT_FORMAT = 1
 
+_PLAIN = frozenset([str, bool, int, type(None)])
+
 Row = dict[str, Any]
 Scale = Literal["identity", "log", "logit"]
 Offered = Literal[Part.WARNING, Part.FOUND, Part.HANGS_ON, Part.DETAIL]
@@ -109,7 +111,9 @@ class Findings:
 
     def add(self, table: Table, rows: Iterable[Mapping[str, Any]]) -> None:
         """Append rows. NumPy scalars become Python's, and NaN becomes None: not available."""
-        plain = [{key: _plain(value) for key, value in row.items()} for row in rows]
+        plain = [
+            {key: cell if type(cell) in _PLAIN else _plain(cell) for key, cell in row.items()} for row in rows
+        ]
         table.require_declared(set().union(*plain))
         self.adopt(table, plain)
 
@@ -179,7 +183,7 @@ class Findings:
 
 
 def _plain(value: Any) -> Any:
-    if isinstance(value, np.ndarray | np.generic):
+    if isinstance(value, (np.ndarray, np.generic)):
         value = value.item()
     return None if isinstance(value, float) and math.isnan(value) else value
 

@@ -17,8 +17,8 @@ def floats(values: ArrayLike) -> Array:
 
 def clip(values: Values, lowest: Values, highest: Values) -> Array:
     """As `np.clip`, whose checks cost more than the work on a small array."""
-    if getattr(values, "size", 1) > 2000:
-        return np.asarray(np.clip(values, lowest, highest))
+    if isinstance(values, np.ndarray) and values.size > 500:
+        return values.clip(lowest, highest)
     return np.asarray(np.minimum(np.maximum(values, lowest), highest))
 
 
@@ -30,7 +30,10 @@ def leading(values: ArrayLike, batch_ndim: int) -> Array:
 
 def exp_or_zero(values: Array) -> Array:
     """exp(values), taken as zero below 1e-304. The processor is many times slower where a result underflows."""
-    return np.asarray(np.exp(clip(values, -700, np.inf)) * (values > -700))
+    found = clip(values, -700, np.inf)
+    np.exp(found, out=found)
+    found[values <= -700] = 0
+    return found
 
 
 def log_sum_exp(values: Array, axis: int = 0) -> Array:

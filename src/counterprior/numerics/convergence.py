@@ -140,7 +140,10 @@ def _correlation_time(covariances: Array, between: Array, length: int) -> tuple[
 def _diagnose(block: Block, chains: int, tails: bool) -> Array:
     variables, count = block.ascending.shape
     series = np.empty((3 if tails else 1, variables, count), dtype=np.float32)
-    series[0].reshape(-1)[block.positions.reshape(-1)] = _normal_scores(block.ascending).reshape(-1)
+    flat, positions = series[0].reshape(-1), block.positions.reshape(-1)
+    tied, shared = _tied_scores(block.ascending)
+    flat[positions] = _untied_scores(variables, count)
+    flat[positions[tied]] = shared
     if tails:
         _below_tails(block.values, block.ascending, out=series[1:])
     halves = _split(series.reshape(-1, count), chains)
@@ -171,12 +174,17 @@ def _folded_rhat(block: Block, chains: int) -> Array:
     keys |= np.arange(groups, dtype=np.int32)[:, None]
     keys = keys.reshape(variables, -1)
     keys.sort(axis=1)
-    scores = _normal_scores(keys | mask)
-    keys &= mask
-    keys += np.arange(0, variables * groups, groups, dtype=np.int32)[:, None]
-    sums = np.zeros((variables, groups), dtype=scores.dtype)
-    np.add.at(sums.reshape(-1), keys.reshape(-1), scores.reshape(-1))
-    return _rhat(sums, np.vecdot(scores, scores), length)
+    owners = keys & mask
+    owners += np.arange(0, variables * groups, groups, dtype=np.int32)[:, None]
+    keys |= mask
+    scores, (tied, shared) = _untied_scores(*keys.shape), _tied_scores(keys)
+    untied, sums = scores.take(tied), np.zeros(variables * groups, dtype=scores.dtype)
+    np.add.at(sums, owners.reshape(-1), scores)
+    sums = sums + np.bincount(owners.take(tied), floats(shared) - untied, sums.size)
+    losses = np.bincount(tied // keys.shape[1], floats(untied) ** 2 - floats(shared) ** 2, variables)
+    return _rhat(
+        sums.reshape(variables, groups), np.sum(floats(scores[: keys.shape[1]]) ** 2) - losses, length
+    )
 
 
 def _rhat(sums: Array, squares: Array, length: int) -> Array:
@@ -204,24 +212,27 @@ def _below_tails(values: Array, ascending: Array, out: Array) -> Array:
     return np.less_equal(values, [sorted_quantile(ascending, p)[:, None] for p in (0.05, 0.95)], out=out)
 
 
-def _normal_scores(ascending: Array) -> Array:
-    """Φ⁻¹((rank − 3/8)/(S + 1/4)) for sorted rows, with ties sharing their mean rank."""
-    count = ascending.shape[1]
-    table = _scores_by_half_rank(count)
-    scores = np.tile(table[::2].copy(), (len(ascending), 1))
-    repeats = np.zeros(ascending.shape, dtype=bool)
-    np.equal(ascending[:, 1:], ascending[:, :-1], out=repeats[:, 1:])
-    tied = np.flatnonzero(repeats)
-    if tied.size:
-        opens = np.flatnonzero(np.diff(tied, prepend=-1) > 1)
-        lengths = np.diff(opens, append=tied.size)
-        firsts = tied[opens] - 1
-        shared = table[2 * (firsts % count) + lengths]
-        scores.reshape(-1)[firsts], scores.reshape(-1)[tied] = shared, np.repeat(shared, lengths)
-    return scores
+@lru_cache(maxsize=4)
+def _untied_scores(rows: int, count: int) -> Array:
+    """The normal scores of sorted rows without ties, one row after another."""
+    return np.tile(_scores_by_half_rank(count)[::2], rows)
+
+
+def _tied_scores(ascending: Array) -> tuple[Array, Array]:
+    """The flat positions of the ties in sorted rows, and the scores of the mean ranks that they share."""
+    count, flat = ascending.shape[1], ascending.reshape(-1)
+    repeats = flat[1:] == flat[:-1]
+    repeats[count - 1 :: count] = False
+    if not (tied := np.flatnonzero(repeats) + 1).size:
+        return tied, np.empty(0, dtype=np.float32)
+    bounds = np.flatnonzero(np.concatenate([[True], tied[1:] > tied[:-1] + 1, [True]]))
+    firsts, lengths = tied[bounds[:-1]] - 1, bounds[1:] - bounds[:-1]
+    shared = _scores_by_half_rank(count)[2 * (firsts % count) + lengths]
+    return np.concatenate([firsts, tied]), np.concatenate([shared, np.repeat(shared, lengths)])
 
 
 @lru_cache(maxsize=4)
 def _scores_by_half_rank(count: int) -> Array:
+    """Φ⁻¹((rank − 3/8)/(S + 1/4)) at ranks 1, 1½, 2 and so on."""
     ranks = 1 + np.arange(2 * count - 1) / 2
     return np.asarray(scores_at((ranks - 0.375) / (count + 0.25)), dtype=np.float32)

@@ -83,10 +83,10 @@ class DrawMatrix:
         for place in self._places(rows):
             with np.errstate(over="ignore", invalid="ignore"):
                 centred = self.values(rows[place]) - means[place, None]
-                shifts[:, place] = np.dot(weights, centred.T)
-                variances[:, place] = (
-                    np.dot(weights, np.square(centred, out=centred).T) - shifts[:, place] ** 2
-                )
+                # A matrix product would wake BLAS's threads, which then spin on the cores that `map` needs.
+                shifts[:, place] = np.vecdot(weights[:, None], centred)
+                squares = np.vecdot(weights[:, None], np.square(centred, out=centred))
+                variances[:, place] = squares - shifts[:, place] ** 2
         with np.errstate(divide="ignore", invalid="ignore"):
             variances = np.maximum(variances, 0) / (1 - np.vecdot(weights, weights))[:, None]
         return np.stack([means + shifts, np.where(sds == 0, 0, np.sqrt(variances))])
@@ -186,8 +186,9 @@ def _moments(ascending: Array) -> Array:
     with np.errstate(over="ignore", invalid="ignore"):
         middles = ascending[:, count // 2]
         centred = ascending - middles[:, None]
-        shifts = centred.mean(axis=1)
-        sds = np.sqrt((np.vecdot(centred, centred) - count * shifts**2) / max(count - 1, 1))
+        # BLAS would wake its threads for a long row.
+        shifts, squares = np.einsum("ij->i", centred) / count, np.einsum("ij,ij->i", centred, centred)
+        sds = np.sqrt((squares - count * shifts**2) / max(count - 1, 1))
         return np.where(np.isfinite(sds), [middles + shifts, sds], np.nan)
 
 

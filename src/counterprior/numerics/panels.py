@@ -67,15 +67,14 @@ def refine(
 ) -> Panels:
     """Split the panels between ascending `edges`, shaped (edge, member), until each one's `error` is tolerable.
 
-    `function` maps points shaped (point, member) to values. The panels come back in order.
+    `function` maps points shaped (point, member) to values. The panels come back in order, and are the last that
+    `error` was given.
     """
     panels = Panels.evaluate(function, edges[:-1], edges[1:])
-    for done in range(_MOST_ROUNDS):
+    for done in range(_MOST_ROUNDS + 1):
         errors = error(panels)
         count = int((errors > tolerance).sum(axis=0).max())
-        if count == done == 0:
-            return panels
-        if count == 0 or len(errors) > _MOST_PANELS:
+        if count == 0 or len(errors) > _MOST_PANELS or done == _MOST_ROUNDS:
             break
         order = np.argsort(-errors, axis=0)
         worst, kept = panels.select(order[:count]), panels.select(order[count:])
@@ -87,7 +86,8 @@ def refine(
             np.concatenate([kept.upper, pieces.upper]),
             np.concatenate([kept.values, pieces.values], axis=1),
         )
-    return panels.select(np.lexsort((panels.upper, panels.lower), axis=0))
+        panels = panels.select(np.lexsort((panels.upper, panels.lower), axis=0))
+    return panels
 
 
 def combine(matrix: Array, values: Array) -> Array:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from counterprior.numerics.arrays import Array, floats
+from counterprior.numerics.arrays import Array, clip, floats
 
 
 def find_root(
@@ -41,5 +41,5 @@ def find_root(
             quadratic = f_near / (f_far - f_near) * f_dropped / (f_far - f_dropped) + (dropped - near) / (
                 far - near
             ) * f_near / (f_dropped - f_near) * f_far / (f_dropped - f_far)
-            step = np.where(active, np.clip(np.where(smooth, quadratic, 0.5), smallest, 1 - smallest), 0)
+            step = np.where(active, clip(np.where(smooth, quadratic, 0.5), smallest, 1 - smallest), 0)
     return np.where(np.abs(f_near) <= np.abs(f_far), near, far)

@@ -365,7 +365,7 @@ def _cells(found: Check, count: int, problems: Sequence[str], column: str = "val
     """Value, flag, error and note for each quantity. Without a value there is no flag, only the reason."""
 
     def listed(values: Array | str | float | None) -> list[Any]:
-        return list(np.broadcast_to(np.asarray(values), count).tolist())
+        return list(np.full(count, values).tolist())
 
     errors = listed(np.nan if found.error is None else found.error)
     columns = zip(listed(found.value), listed(found.flagged), errors, listed(found.note), strict=True)

@@ -106,6 +106,7 @@ class _Tabulated(Gridded):
         self._stretch, self._support = axis.stretch, (axis.stretch.lower, axis.stretch.upper)
         self._shape, self._members = (), np.zeros((), dtype=np.intp)
         self._log_density = _interpolated(axis, self._panels)
+        self._integrate(self._panels)
         self._normalise()
 
 

@@ -155,17 +155,25 @@ class EffectPosterior(ArmsFit):
 
     def _arms_at(self, places: "_Places") -> tuple[Array, Array, Array]:
         effects, controls = self._quantile_table
-        effect = effects.take(places.fine) + places.along_fine * np.diff(effects).take(places.fine)
+        effect = _along(effects[:-1], np.diff(effects), places.fine, places.along_fine)
         # Between two of the table's effects, the control's quantiles move in step with the effect.
-        coarse, column = effects[::_FINER], places.fine // _FINER
+        coarse, starts = effects[::_FINER], controls[:, :-1]
         slopes = np.diff(controls, axis=1) / np.maximum(np.diff(coarse), 1e-300)
-        beyond, starts = effect - coarse.take(column), controls[:, :-1]
-        linked = starts.take(places.cell) + beyond * slopes.take(places.cell)
-        rise = np.diff(starts, axis=0).take(places.cell) + beyond * np.diff(slopes, axis=0).take(places.cell)
-        linked += places.along_row * rise
+        beyond = effect - coarse.repeat(_FINER).take(places.fine)
+        linked = _along(np.diff(starts, axis=0), np.diff(slopes, axis=0), places.cell, beyond)
+        linked *= places.along_row
+        linked += _along(starts, slopes, places.cell, beyond)
         with np.errstate(over="ignore"):
             treatment, control = self.arms.link.inverse(linked + effect), self.arms.link.inverse(linked)
         return clip(treatment, *self.arms.treatment.support), control, effect
+
+
+def _along(starts: Array, slopes: Array, cells: Array, distances: Array) -> Array:
+    """Points on a table of straight lines."""
+    points = slopes.take(cells)
+    points *= distances
+    points += starts.take(cells)
+    return points
 
 
 class _Places(NamedTuple):

@@ -108,10 +108,8 @@ class EffectLikelihood(OneParameterLikelihood):
         """How fast the log-likelihood falls beyond each end of the table: not at all, if no event bounds it."""
         lower, upper = self.tabulated_range
         step = (upper - lower) / 100
-        falls = [
-            (self._table(end + inwards) - self._table(end)) / step
-            for end, inwards in ((lower, step), (upper, -step))
-        ]
+        values = self._table(np.array([lower + step, upper - step, lower, upper]))
+        falls = (values[:2] - values[2:]) / step
         first, last = (np.where(fall * (upper - lower) > 0.05, fall, 0) for fall in falls)
         return first, last
 

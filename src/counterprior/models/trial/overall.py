@@ -81,11 +81,7 @@ class Overall:
         """The prior probability of the pairs that keep both arms possible."""
         if isinstance(effect, Mixture):
             return effect.average(lambda part: self.possible_share(part, overall))
-        points, weights = (np.moveaxis(each, 0, -1) for each in effect.nodes())
-        shape = np.broadcast_shapes(effect.batch_shape, overall.batch_shape)
-        points, weights = (
-            np.moveaxis(np.broadcast_to(x, (*shape, x.shape[-1])), -1, 0) for x in (points, weights)
-        )
+        points, weights = (join_leading([each], overall.batch_shape) for each in effect.nodes())
         lowest, highest = (overall.cdf(self.value(end, points)) for end in self.control_range(points))
         return floats((weights * np.maximum(highest - lowest, 0)).sum(axis=0))
 
@@ -125,10 +121,13 @@ class Overall:
             control = self.control_at(floats((self.events.sum() + 0.5) / (self.sizes.sum() + 1)), points)
             odds = np.subtract(*LOGIT(np.clip(self.risks(control, points), 1e-15, 1 - 1e-15)))
         masses, found = np.diff(effect.cdf(edges), prepend=0, append=1), np.zeros(len(counts))
+        # `ways` is concave, so the likeliest count is the one at which its slope cancels the log odds.
+        likeliest = np.searchsorted(-np.diff(ways), odds)
+        by_count = np.column_stack([ways, counts, -np.ones(len(counts))])
+        by_point = np.stack([np.ones(len(odds)), odds, ways[likeliest] + counts[likeliest] * odds])
         # A block at a time stays within the cache.
         for block in np.array_split(np.flatnonzero(masses), 1 + len(counts) // 30):
-            given = ways[:, None] + counts[:, None] * odds[block]
-            given = exp_or_zero(given - given.max(axis=0))
+            given = exp_or_zero(by_count @ by_point[:, block])
             found += given @ (masses[block] / given.sum(axis=0))
         return found
 

@@ -1,6 +1,6 @@
 """How far each quantity and its interval move between priors, and between likelihoods."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,6 +27,12 @@ class Movement:
     @property
     def noticeable(self) -> Array:
         return (self.shift > MOVED) | (self.width_ratio > WIDENED)
+
+    def cells(self) -> Iterator[tuple[float | None, float | None, bool]]:
+        """Each quantity's shift and ratio, which are None if unknown, and whether they are noticeable."""
+        figures = np.array([self.shift, self.width_ratio])
+        shifts, ratios = np.where(np.isnan(figures), np.array(None), figures).tolist()
+        return zip(shifts, ratios, self.noticeable.tolist(), strict=True)
 
 
 class Estimates:

@@ -48,22 +48,28 @@ class Quantities:
 
     def _measured(self, overturned: set[str]) -> Iterator[Row]:
         priors, likelihoods = self.estimates.over_priors(), self.estimates.over_likelihoods()
-        columns = {
-            "prior_shift": priors.shift,
-            "prior_width_ratio": priors.width_ratio,
-            "priors_move": priors.noticeable,
-            "likelihood_shift": likelihoods.shift,
-            "likelihood_width_ratio": likelihoods.width_ratio,
-            "likelihoods_move": likelihoods.noticeable,
+        main, derived = set(self.main), self.sweep.quantities
+        changed = overturned | {
+            name
+            for name in derived
+            if repeats_another(self.sweep, name) and overturned.intersection(derived[name].names)
         }
-        main = set(self.main)
-        for name, *values in zip(
-            self.estimates.names, *(each.tolist() for each in columns.values()), strict=True
+        for name, by_priors, by_likelihoods in zip(
+            self.estimates.names, priors.cells(), likelihoods.cells(), strict=True
         ):
-            sources = self.sweep.quantities[name].names if repeats_another(self.sweep, name) else ()
-            changes = not overturned.isdisjoint([name, *sources])
-            row = {"quantity": name, "verdict": None, "main": name in main, "conclusion_changes": changes}
-            yield row | dict(zip(columns, values, strict=True)) | {"note": None}
+            yield {
+                "quantity": name,
+                "verdict": None,
+                "main": name in main,
+                "conclusion_changes": name in changed,
+                "prior_shift": by_priors[0],
+                "prior_width_ratio": by_priors[1],
+                "priors_move": by_priors[2],
+                "likelihood_shift": by_likelihoods[0],
+                "likelihood_width_ratio": by_likelihoods[1],
+                "likelihoods_move": by_likelihoods[2],
+                "note": None,
+            }
 
     def _add_tables(self) -> None:
         sweep, findings = self.sweep, self.findings
@@ -96,7 +102,7 @@ class Quantities:
                 ):
                     self.verdicts[name] = verdict
         findings.adopt(VERDICTS, rows)
-        findings.add(MOVEMENT, self.rows.values())
+        findings.adopt(MOVEMENT, [row.copy() for row in self.rows.values()])
 
     def having(self, verdict: Verdict | None, among: Sequence[str]) -> list[str]:
         return [name for name in among if self.verdicts.get(name) == verdict]

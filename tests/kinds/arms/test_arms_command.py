@@ -120,7 +120,7 @@ def test_a_fixed_correlation_of_zero_is_the_binomial(written):
         ("arm,events,n\nA,3,\nB,3,20\n", [], "row 2: n is missing"),
         ("arm,y\nA,1.5\nB,2.5\n", [], "nothing shows its spread"),
         ("arm,y\nA,1.5\nA,2.5\n", [], "only one arm"),
-        ("arm,colour\nA,1\nB,2\n", [], "no outcome"),
+        ("arm,colour\nA,1\nB,2\n", [], "which column is the outcome?"),
         (SCORES, ["--cost", "A=1"], "higher or a lower outcome is better"),
         (SCORES, ["--better", "higher", "--cost", "Z=1"], 'a cost for "Z"'),
         (SCORES, ["--better", "higher", "--drop-below", "0.1"], 'no "stage" column'),

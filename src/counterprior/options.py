@@ -16,6 +16,16 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # A name is what comes before a colon that stands outside any formula.
 _NAMED = re.compile(r"\s*(?P<name>[^:{]+?)\s*:(?P<rest>\s*[\w\[].*)", re.DOTALL)
+# The signs of a condition other than "=", as R, Stata, SAS and print write them. Longer ones come first.
+SIGNS = {
+    **dict.fromkeys(("!=", "<>", "~=", "^=", "≠"), "!="),
+    ">=": ">=",
+    "≥": ">=",
+    "<=": "<=",
+    "≤": "<=",
+    ">": ">",
+    "<": "<",
+}
 
 
 class Frame(Protocol):
@@ -148,18 +158,30 @@ def distinct(pairs: Sequence[tuple[str, str]]) -> dict[str, str]:
 
 
 def conditions(texts: Sequence[str]) -> dict[str, str | list[str]]:
-    """Each "column = value". A column that is named again may have any of its values."""
+    """Each "column = value". A column that is named again may have any of its values. Another sign joins the name.
+
+    >>> conditions(["week = 8", "week = 12", "year >= 2000"])
+    {'week': ['8', '12'], 'year >=': '2000'}
+    """
     found: dict[str, list[str]] = {}
+    value = r"""\s*(?P<quote>['"]?)(?P<value>.*?)(?P=quote)\s*"""
     for text in texts:
-        if not (parts := re.fullmatch(r"""\s*([^=]*[^=<>!\s])\s*==?\s*(['"]?)(.*?)\2\s*""", text)):
-            raise InputError(f'it takes "column = value", but was given "{text}".')
-        found.setdefault(parts[1], []).append(parts[3])
+        if parts := re.fullmatch(rf"\s*([^=]*[^=<>!~^\s])\s*==?{value}", text):
+            name = parts[1]
+        elif parts := re.fullmatch(
+            rf"\s*([^=]*?[^=<>!\s])\s*({'|'.join(map(re.escape, SIGNS))}){value}", text
+        ):
+            name = f"{parts[1]} {SIGNS[parts[2]]}"
+        else:
+            raise InputError(f'it takes "column = value", or !=, <, <=, > or >=, but was given "{text}".')
+        found.setdefault(name, []).append(parts["value"])
     return {name: values if values[1:] else values[0] for name, values in found.items()}
 
 
 def as_typed(flag: str, name: str, value: str) -> str:
     """A flag with its "name = value", quoted so that a shell passes it on whole."""
-    return f"{flag} {quoted(f'{name} = {value}'.strip())}"
+    joint = " " if name.endswith(" !=") else " = "
+    return f"{flag} {quoted(f'{name}{joint}{value}'.strip())}"
 
 
 def quoted(text: str) -> str:
@@ -196,7 +218,7 @@ Where = Mapping[str, Any]
 Conditions = dict[str, str | bool | int | float | list[str | int | float]]
 
 WHERE = Option(
-    'Keep only the rows of one outcome, time point or subgroup: "outcome = mortality".', parse=conditions
+    'Keep only some rows: "outcome = mortality", "study != Smith 2004" or "year >= 2000".', parse=conditions
 )
 COLUMNS = Option('Which header holds a column: "events = deaths".', flags=("--column",), parse=definitions)
 SHEET = Option("The sheet of a workbook, or one of the tables in an R or SAS file.")

@@ -99,7 +99,7 @@ def test_a_value_or_column_that_is_not_there_lists_those_that_are(saved):
     with pytest.raises(InputError, match='Did you mean "outcome"'):
         read_table(saved(OUTCOMES), where={"outcom": "stroke"})
     with pytest.raises(InputError, match='takes "column = value"'):
-        conditions(["age >= 65"])
+        conditions(["age 65"])
 
 
 def test_errors_keep_the_files_row_numbers(saved):

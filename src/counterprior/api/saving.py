@@ -14,6 +14,7 @@ from counterprior.inputs.embedded import used_part
 from counterprior.inputs.files import Files
 from counterprior.inputs.patients.columns import read_factor
 from counterprior.inputs.patients.headers import is_identifier
+from counterprior.inputs.selection import without_exclusions
 from counterprior.inputs.table import Table, read_table
 from counterprior.inputs.tabular.names import key
 from counterprior.options import is_frame
@@ -51,7 +52,11 @@ def analysis_files(provenance: dict[str, Any], files: Files, path: Path) -> dict
                 copy = copy.with_stem(f"{copy.stem}-{len(contents) + 1}")
             moved[name], contents[copy] = copy.name, copies[0].encode()
     if any(old != new for old, new in moved.items()):
-        text = analysis_text(renamed(parse_toml(text, str(path)), moved, in_formulas=True))
+        document = renamed(parse_toml(text, str(path)), moved, in_formulas=True)
+        evidence = document.get("evidence", {})
+        if "where" in evidence and evidence.get("data") in [copy.name for copy in contents]:
+            evidence["where"] = without_exclusions(evidence["where"])  # the copy lacks the rows they name
+        text = analysis_text(document)
     return {path: text.encode(), **contents}
 
 

@@ -23,11 +23,14 @@ class Outline:
     subgroup: list[str]
     headings: Mapping[int, list[int]]  # the rows that name a study's analysis and subgroup
     headers: list[str]  # of the columns that say all this
+    names: tuple[str, list[str]] | None = None  # RevMan 5's column of studies, and its entries
 
     def part(self, name: str) -> tuple[str, list[str]] | None:
         """The entries that `where` means by a name, if it is no plain column."""
         if key(name) in ("analysis", "outcome"):
             return "analysis", self.analysis
+        if key(name) == "study":
+            return self.names
         return ("subgroup", self.subgroup) if key(name) == "subgroup" and self.headings else None
 
     def with_headings(self, studies: Sequence[int]) -> list[int]:
@@ -68,4 +71,5 @@ def outline_of(columns: Mapping[str, Sequence[Cell]]) -> Outline | None:
             for row in studies
         },
         [headers[name] for name in (*_VERSION_5, *_ONLY_IN_HEADINGS) if name in headers],
+        (headers["name"], names),
     )

@@ -31,6 +31,11 @@ from counterprior.limits import TABLE_BYTES
 from counterprior.options import Where, as_typed
 
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_NOT_TABLES = {
+    ".zip": "this is an archive. Unpack it and give one table: of a Cochrane data package, the file whose name "
+    'ends in "data-rows.csv".',
+    ".rm5": "this is a whole review. Export its data and analyses from RevMan as CSV, and give that file.",
+}
 _STAND_INS = {"arm": "treatment", "treatment": "arm"}
 
 
@@ -295,13 +300,14 @@ def read_table(
     # A data frame may have columns called content and tables, but it is no path.
     tracked = source if isinstance(source, os.PathLike) and isinstance(source, _Tracked) else None
     wanted = {key(word) for pair in chosen.items() for word in pair}
-    table = _unnamed(tracked.content if tracked else source, sheet, wanted)
+    content = tracked.content if tracked else source
+    table = _unnamed(content, sheet, wanted)
     if tracked:
         table = replace(table, usage=tracked.tables[sheet].usage if sheet in tracked.tables else Usage())
     table, chosen = _by_our_names(table, chosen)
     whole = table = _named(table, chosen)
     if where:
-        whole, table = _narrowed(whole, where)
+        whole, table = _narrowed(whole, where, stored=isinstance(content, StoredTables))
         table = _named(table, chosen)  # what a column holds may differ between outcomes
     headers = table.headers
     table.usage.sought.update(headers[name] for pair in chosen.items() for name in pair if name in headers)
@@ -353,13 +359,13 @@ def _named(table: Table, chosen: Mapping[str, str]) -> Table:
     return replace(table, headers=headers, rivals=rivals, stated=stated)
 
 
-def _narrowed(table: Table, where: Where) -> tuple[Table, Table]:
+def _narrowed(table: Table, where: Where, stored: bool) -> tuple[Table, Table]:
     """The whole table, and its matching rows. A study's name may stand in a row that is not kept."""
     study, given = table.headers.get("study", ""), table.columns
     if study:
         table = replace(table, columns={**given, study: filled_down(given[study])})
     with located(table.source):
-        selection = select_rows(table.columns, table.headers, table.lines, where)
+        selection = select_rows(table.columns, table.headers, table.lines, where, stored)
     kept = replace(table.select(selection.rows), selection=selection)
     if study and any(table.columns[study][row] != given[study][row] for row in selection.rows):
         kept.notes.append(f"{table.source}: rows that name no study were taken to belong to the study above.")
@@ -396,6 +402,8 @@ def _read_dataset(path: Path, sheet: str | None) -> Table:
 def read_table_bytes(data: bytes, name: str, sheet: str | None, wanted: set[str]) -> Table:
     """The table in a file's bytes, before its columns are given our names. `wanted` are headers to expect."""
     with located(name):
+        if reason := _NOT_TABLES.get(Path(name).suffix.lower()):
+            raise InputError(reason)
         if data.startswith(_WORKBOOK_SIGNATURES):
             from counterprior.inputs.tabular.workbook import read_workbook
 

@@ -120,6 +120,11 @@ def _effects_in(table: Table, rows: list[int], measure: str | None) -> tuple[Eff
     return replace(some, y=y, se=se), some.measure or measure
 
 
+def repeat_the_arms(contrasts: Sequence[Contrast]) -> bool:
+    """Whether every estimate is the one that its arms' data give, under some measure."""
+    return any(each.agrees().all() and not each.other_outcome for each in _readings(contrasts))
+
+
 def shows_first_against_second(
     table: Table, first: Sequence[Values], second: Sequence[Values]
 ) -> bool | None:
@@ -153,6 +158,7 @@ def reconcile(table: Table, header: str, contrasts: Sequence[Contrast], measure:
                 not each.fits() or each.other_outcome,
                 each.measure != wanted,
                 each.as_analysed != (logged or each.measure not in RATIOS),
+                -each.agrees().sum(),
                 each.misfit,
             ),
         )
@@ -209,26 +215,42 @@ def _readings(contrasts: Sequence[Contrast]) -> Iterator[_Reading]:
     half = np.minimum([rounding_of([value]) for value in reported], max(10 * rounding_of(reported), 0.005))
     with np.errstate(all="ignore"):
         found = []
-        for measure, other_outcome, own, variance in _own_effects(contrasts):
+        usual = list(_own_effects(contrasts))
+        for place, (measure, other_outcome, own, variance) in enumerate([*usual, *_corrected(contrasts)]):
             se = np.where(np.isfinite(own + variance) & (variance > 0), np.sqrt(variance), np.nan)
             scales = [(True, reported, half)]
             if measure in RATIOS:
                 scales.append((False, np.log(reported), half / reported))
             elif measure == "RD":
                 scales.append((False, reported / 100, half / 100))
-            found += [
+            readings = [
                 _Reading(measure, as_analysed, other_outcome, own / se, values / se, _SAME + slack / se)
                 for as_analysed, values, slack in scales
                 if np.isfinite(values / se).any()
             ]
+            # Tools treat an empty cell differently, so a correction counts only if it explains every row.
+            found += [each for each in readings if place < len(usual) or each.agrees().all()]
     yield from found
+
+
+def _by_arm(contrasts: Sequence[Contrast], name: str) -> Array:
+    return floats([[side.get(name, np.nan) for side in (each.first, each.second)] for each in contrasts]).T
+
+
+def _corrected(contrasts: Sequence[Contrast]) -> Iterator[tuple[str, bool, Array, Array]]:
+    """As `_own_effects`, with a half added to each cell of a study that has an empty one, as RevMan does."""
+    events, n = _by_arm(contrasts, "events"), _by_arm(contrasts, "n")
+    half = 0.5 * ((events == 0) | (events == n)).any(axis=0)
+    for measure in ("OR", "RR", "RD") if half.any() else ():
+        values, variances = arm_estimate(measure, events + half, n + 2 * half)
+        values = events / n if measure == "RD" else values
+        yield measure, False, values[0] - values[1], variances.sum(axis=0)
 
 
 def _own_effects(contrasts: Sequence[Contrast]) -> Iterator[tuple[str, bool, Array, Array]]:
     """The measure, whether it counts the patients without an event, the estimates and their variances."""
     events, n, exposure, mean, sd, se = (
-        floats([[side.get(name, np.nan) for side in (each.first, each.second)] for each in contrasts]).T
-        for name in ("events", "n", "exposure", "mean", "sd", "se")
+        _by_arm(contrasts, name) for name in ("events", "n", "exposure", "mean", "sd", "se")
     )
     counted = [(measure, False, events, n) for measure in ("OR", "RR", "RD", "HR")]
     for measure, other_outcome, count, size in (

@@ -35,6 +35,8 @@ class Effects:
 def implied_measure(header: str) -> str | None:
     """The measure that a header such as "OR (95% CI)" or "logHR" names."""
     header = re.sub(_METHODS, "", header)
+    if explained := re.fullmatch(r"(?i)(?:yi?|te) ?[(\[]((?:log|ln).*)[)\]]", header):  # "yi (log OR)"
+        header = explained[1]
     if re.search(VERSUS, header):
         lead = re.split(r"[(\[,:]", header)[0]
         header = lead.split()[0] if re.search(VERSUS, lead) else lead

@@ -25,7 +25,7 @@ _MOST_LISTED = 5
 
 def confirm_left_out(table: Table) -> None:
     """Ask about studies that were lost to the same words in another form, and warn of those lost to like words."""
-    if not (selection := table.selection) or not selection.values.keys() <= selection.columns.keys():
+    if not (selection := table.selection) or not selection.columns:
         return
     study = with_study_column(table, shared=True).headers.get("study")
     if study is None or study in selection.values:
@@ -36,7 +36,7 @@ def confirm_left_out(table: Table) -> None:
     lost: dict[str, dict[str, str]] = {}  # under each header, its other values and a study that has each
     for row, name in enumerate(studies):
         failed = [header for header, values in selection.values.items() if texts[header][row] not in values]
-        for header in failed if label_key(name) not in kept else ():
+        for header in failed if label_key(name) not in kept and row not in selection.barred else ():
             if all(_is_like(texts[each][row], selection.values[each], each) for each in failed):
                 lost.setdefault(header, {}).setdefault(texts[header][row], name)
     for header, others in lost.items():

@@ -32,12 +32,12 @@ _EXACT, _NEAR, _NEAR_IF_SO_NAMED = (0.01, 0.005), (0.05, 0.015), (0.5, 0.3)
 _RARE_FOR_NAMESAKES, _RARE = 0.05, 0.005
 
 
-def require_separate_patients(table: Table, values: Values) -> None:
-    """Ask about any study of a long table that repeats others."""
+def require_separate_patients(table: Table, values: Values, may_be_pooled: bool) -> None:
+    """Ask about any study of a long table that repeats others, or that `may_be_pooled` from them."""
     rows_of: dict[str, list[int]] = {}
     for row, study in enumerate(table.labels("study")):
         rows_of.setdefault(study, []).append(row)
-    for study in _pooled(table, values, rows_of):
+    for study in _pooled(table, values, rows_of) if may_be_pooled else ():
         raise Ambiguous(
             f'{table.where(rows_of[study][0])}: "{study}" has the numbers of the other studies taken together. '
             "Is it their pooled result?",

@@ -17,6 +17,7 @@ from counterprior.inputs.layouts.columns import (
     whose,
     without,
 )
+from counterprior.inputs.layouts.log_rank import with_log_rank_effects
 from counterprior.inputs.table import Table
 from counterprior.inputs.tabular.cells import is_missing, text_of
 from counterprior.inputs.tabular.names import NAMES, arm_column, is_interval, key, named_arm_column
@@ -40,7 +41,7 @@ def reshaped(table: Table) -> Table:
 
 def with_usual_headers(table: Table) -> Table:
     """One number in each cell, under a header that we know."""
-    table = _as_stated(table)
+    table = _without_shared_suffix(_as_stated(table))
     by_key = {key(header): header for header in table.columns}
     for terse in _TERSE:
         if terse.keys() <= by_key.keys():
@@ -51,7 +52,8 @@ def with_usual_headers(table: Table) -> Table:
             header for header in table.columns if (arm_column(header) or "11")[1] not in ("1", "2")
         ]
         table = swapped(table, further_arms, {})
-    return _with_split_cells(_with_medians_apart(_with_limits_parted(_with_plain_counts(table))))
+    table = _with_split_cells(_with_medians_apart(_with_limits_parted(_with_plain_counts(table))))
+    return with_log_rank_effects(table)
 
 
 def with_arms_in_order(table: Table) -> Table:
@@ -82,6 +84,15 @@ def _as_stated(table: Table) -> Table:
         limits = {table.headers.get("lower"), table.headers.get("upper")}
         table = without(table, [each for each in others if is_interval(each) or each in limits])
     return renamed(without(table, [each for each in others if _roles(each) & claimed]), names)
+
+
+def _without_shared_suffix(table: Table) -> Table:
+    """WinBUGS tells a model's tables apart by a suffix on every name: "t.a[,1]", "y.a[,1]", "na.a[]"."""
+    found = [re.fullmatch(r"(\w+)(\.\w+)?(\[[ ,\d]*\])", header) for header in table.columns]
+    indexed = [each for each in found if each]
+    if len({each[2] for each in indexed}) != 1 or not indexed[0][2]:
+        return table
+    return renamed(table, {each[0]: each[1] + each[3] for each in indexed})
 
 
 def _roles(header: str) -> set[tuple[str, str]]:

@@ -6,12 +6,14 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from counterprior.errors import InputError
+from counterprior.errors import Ambiguous, InputError
 from counterprior.inputs.layouts.repeats import require_separate_patients
 from counterprior.inputs.layouts.rows import OUTCOMES, Studies
-from counterprior.inputs.table import Table
+from counterprior.inputs.revman_outline import outline_of
+from counterprior.inputs.table import Table, column_option
 from counterprior.inputs.tabular.cells import text_of
 from counterprior.inputs.tabular.grid import is_summary
+from counterprior.inputs.tabular.names import arm_column
 
 # Each set of columns that gives a likelihood.
 _COMPLETE = (("events", "n"), ("events", "exposure"), ("mean", "sd", "n"), ("mean", "se"), ("y", "se"))
@@ -39,9 +41,12 @@ def checked(table: Studies, read: Table) -> Studies:
     if not sets:
         nearest = max(_COMPLETE, key=lambda names: len(set(names) & set(values)))
         lacking = next(name for name in nearest if name not in values)
+        advice = read.advice(lacking)
+        if {"1", "2"} <= {found[1] for found in map(arm_column, read.columns) if found}:
+            advice = f"{read.advice(f'{lacking} 1')} Do so for each arm."
         raise InputError(
             f"{table.source}: found {', '.join(values) or 'no outcome'}, but each arm needs events with n or "
-            f"exposure; or mean, sd and n; or mean and se; or each study needs y and se. {read.advice(lacking)}"
+            f"exposure; or mean, sd and n; or mean and se; or each study needs y and se. {advice}"
         )
     # In capitals, TOTAL and SUM are the names of trials.
     summaries = np.array(
@@ -63,8 +68,29 @@ def checked(table: Studies, read: Table) -> Studies:
             "an sd of {sd:g} in {n:g} patients does not give an se of {se:g}. Correct one, or remove it."
         )
         _refuse(table, apart, problem, values)
-    require_separate_patients(table, values)
+    if {"exposure", "n"} <= set(values) and "exposure" not in read.stated:
+        _require_person_time(table, values, read.headers.get("exposure"))
+    # RevMan marks its pooled rows, which are gone.
+    require_separate_patients(table, values, may_be_pooled=outline_of(read.columns) is None)
     return table
+
+
+def _require_person_time(table: Table, values: Mapping[str, NDArray[np.float64]], header: str | None) -> None:
+    """An exposure that is the same in arms of different sizes is each patient's, and not the arm's total."""
+    studies, exposure, n = table.labels("study"), values["exposure"], values["n"]
+    lengths, sizes = (len(set(zip(studies, column.tolist(), strict=True))) for column in (exposure, n))
+    if lengths == len(set(studies)) < sizes and np.all(exposure < n):
+        raise Ambiguous(
+            f"{table.source}: the exposure is the same in arms of different sizes. Is it the length of follow-up?",
+            {
+                "the length of follow-up": column_option({"time": header})
+                if header
+                else 'it once, as "time"',
+                "each arm's total person-time": column_option({"exposure": header})
+                if header
+                else "the table without the arms' sizes",
+            },
+        )
 
 
 def _check_percentages(table: Table, values: Mapping[str, NDArray[np.float64]]) -> None:

@@ -135,3 +135,20 @@ def test_the_full_files_of_draws_are_asked_about(command, reference, monkeypatch
     monkeypatch.chdir(reference.parent / "cases" / "draws")
     status, _, message = command("draws", *shlex.split(line))
     assert status == 2 and words in message
+
+
+def test_netmetas_pairs_give_its_common_effects(run):
+    result = run(
+        "files", 'network netmeta-pairwise.csv --measure OR --effects common --prior "effect = flat()"'
+    )
+    for quantity, netmeta in (("effect[A]", [-0.423, 0.203]), ("effect[B]", [-0.470, 0.239])):
+        found = first(result, "posterior", quantity=quantity)
+        assert [found["mean"], found["sd"]] == pytest.approx(netmeta, abs=5e-4)
+
+
+def test_a_report_of_arms_names_no_patient(run, tmp_path):
+    report = tmp_path / "report.html"
+    result = run("files", f"arms patients-with-ids.csv --better higher --out {shlex.quote(str(report))}")
+    rows = (CASES / "files/patients-with-ids.csv").read_text().splitlines()[1:]
+    written = report.read_text(encoding="utf-8") + str(result)
+    assert not [row for row in rows if row.split(",")[0] in written]

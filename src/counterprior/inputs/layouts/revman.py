@@ -127,7 +127,7 @@ def _analysed_columns(table: Table, whole: Table, printed: str) -> tuple[dict[st
 def _estimated(table: Table, printed: str) -> NDArray[np.bool_]:
     """The studies that RevMan does not call "Not estimable"."""
     if table.has("CI start") and table.has("CI end"):
-        return _numbers(table, "CI start") != _numbers(table, "CI end")
+        return np.asarray(_numbers(table, "CI start") != _numbers(table, "CI end"))
     return np.asarray(_numbers(table, printed) != 0)
 
 

@@ -24,6 +24,7 @@ from counterprior.stages.decision.stage import DECIDED
 
 def packed(findings: Findings) -> dict[str, Any]:
     state = {each.name: getattr(findings, each.name) for each in fields(findings)}
+    state |= {"_tables": findings.tables, "_waiting": {}}
     drawn = state["_series"].keys() - {DECIDED, READINGS}  # those two only pass from one stage to another
     return state | {"_series": {name: findings.series(name) for name in drawn}}
 

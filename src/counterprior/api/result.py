@@ -82,9 +82,9 @@ class Result:
         """The tidy table of this `name`, at full precision and on the analysis scale."""
         from pandas import DataFrame
 
-        if name not in self.tables:
+        if not self.findings.has(name):
             raise InputError(f'this result has no table "{name}". {suggestion(name, self.tables)}')
-        return DataFrame(self.tables[name])
+        return DataFrame(self.findings.rows(name))
 
     def fit(self, prior: str | None = None, likelihood: str | None = None) -> Fit:
         """The posterior under one prior and likelihood; by default, the primary ones."""

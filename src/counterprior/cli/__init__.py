@@ -9,7 +9,7 @@ def main() -> None:
     # Our matrices are small, so a pool of BLAS threads costs more to start and spin than it saves.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make many objects and no garbage, and nothing needs collecting at exit.
-    gc.set_threshold(50_000)
+    gc.set_threshold(200_000)
     try:
         from counterprior.cli.app import run_command
 

@@ -57,7 +57,7 @@ class Findings:
     kind: str
     warnings: list[str] = field(default_factory=list)
     provenance: dict[str, Any] = field(default_factory=dict)
-    tables: dict[str, list[Row]] = field(default_factory=dict)
+    _tables: dict[str, list[Row]] = field(default_factory=dict)
     # What was in fact run, as sentences for the methods paragraph, and the works that they cite.
     methods: list[str] = field(default_factory=list)
     references: list[str] = field(default_factory=list)
@@ -67,6 +67,26 @@ class Findings:
     # A stored result's `summary`, and its `details` if it has them, which are never arranged again.
     stored: dict[str, list[str]] | None = None
     _series: dict[str, Callable[[], Any]] = field(default_factory=dict)
+    _waiting: dict[str, Callable[[], list[Row]]] = field(default_factory=dict)
+
+    @property
+    def tables(self) -> dict[str, list[Row]]:
+        """Every table that has rows, the deferred ones included."""
+        for name in list(self._waiting):
+            self._complete(name)
+        return self._tables
+
+    def has(self, name: str) -> bool:
+        """Whether there is such a table. No other that is deferred is worked out."""
+        self._complete(name)
+        return name in self._tables
+
+    def _complete(self, name: str) -> None:
+        if compute := self._waiting.get(name):
+            self._tables[name] = compute()
+            del self._waiting[name]
+            if not self._tables[name]:
+                del self._tables[name]
 
     @property
     def summary(self) -> list[str]:
@@ -117,6 +137,16 @@ class Findings:
         table.require_declared(set().union(*plain))
         self.adopt(table, plain)
 
+    def defer_table(self, table: Table, rows: Callable[[], Iterable[Mapping[str, Any]]]) -> None:
+        """Offer a whole table on which no sentence rests. It is worked out when it is first read or stored."""
+
+        def compute() -> list[Row]:
+            apart = Findings(self.title, self.kind)
+            apart.add(table, rows())
+            return apart.rows(table)
+
+        self._tables[table.name], self._waiting[table.name] = [], compute
+
     def adopt(self, table: Table, rows: list[Row]) -> None:
         """Append many rows without copying them. They hold Python's own values, in the first row's columns."""
         if not rows:
@@ -125,18 +155,19 @@ class Findings:
         for row in rows if "status" in table.columns else ():
             if "status" not in row:
                 row["status"] = table.status_of(row)
-        self.tables.setdefault(table.name, []).extend(rows)
+        self._tables.setdefault(table.name, []).extend(rows)
 
     def rows(self, table: Table | str, **equal: Any) -> list[Row]:
         """The rows of a table, if there is one, whose columns have the given values."""
-        rows = list(self.tables.get(table if isinstance(table, str) else table.name, []))
+        name = table if isinstance(table, str) else table.name
+        rows = list(self._tables[name]) if self.has(name) else []
         for key, value in equal.items():
             rows = [row for row in rows if row.get(key) == value]
         return rows
 
     def label(self, quantity: str) -> Label:
         """The label in the `quantities` table, or else the quantity's own name."""
-        found = self._labels(len(self.tables.get(QUANTITIES.name, []))).get(quantity)
+        found = self._labels(len(self._tables.get(QUANTITIES.name, []))).get(quantity)
         return found or Label(quantity)
 
     def headline_label(self, quantity: str) -> Label:

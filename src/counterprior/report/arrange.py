@@ -10,6 +10,7 @@ from counterprior.report.sections import OWN, on_page, sections_by_topic
 # Whose offers win. The other topics follow in the report's order.
 _PRECEDENCE = ("agreement", "decision", "economics", "absolute", OWN)
 _PRIORS = "assumptions"  # the topic whose table stands on the first page beside the main one
+_DEFERRED = ("prior_predictive",)  # topics that offer the terminal nothing, and are costly to work out
 _MOST_ROWS, _KEPT_ROWS = 16, 10  # outside the appendix
 
 
@@ -50,7 +51,7 @@ def terminal_offers(findings: Findings) -> list[Block]:
     """The blocks that are offered to the terminal, with the main table ahead of the others."""
     offers = [
         (topic != "agreement" and (block.place != "first" or topic == _PRIORS), block)
-        for topic, block in _by_precedence(list(sections_by_topic(findings)))
+        for topic, block in _by_precedence(list(sections_by_topic(findings, _DEFERRED)))
         if block.terminal
     ]
     return [block for _, block in sorted(offers, key=lambda offer: offer[0])]

@@ -1,5 +1,6 @@
 """Prior predictive checks: the data that each prior expects, beside the data that were seen."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from typing import Protocol, runtime_checkable
@@ -10,7 +11,7 @@ from counterprior.analysis.case import Case
 from counterprior.analysis.sweep import Sweep
 from counterprior.checks.predictive import PredictiveCheck, Statistic, predictive_checks
 from counterprior.errors import NotAvailable
-from counterprior.findings import Findings
+from counterprior.findings import Findings, Row
 from counterprior.findings.tables.core import PRIOR_PREDICTIVE
 from counterprior.models.base import Draws, LazyDraws, Outcomes, Priors, Simulates
 from counterprior.numerics.arrays import Array
@@ -36,9 +37,11 @@ class LeansOnData(Protocol):
 
 
 def predict(sweep: Sweep, findings: Findings) -> None:
-    model = sweep.primary.model
-    if not isinstance(model, Simulates):
-        return
+    if isinstance(model := sweep.primary.model, Simulates):
+        findings.defer_table(PRIOR_PREDICTIVE, partial(_rows, sweep, model))
+
+
+def _rows(sweep: Sweep, model: Simulates) -> Iterator[Row]:
     outcomes = model.outcomes
     for case in sweep.prior_cases:
         # An improper prior predicts nothing.
@@ -51,10 +54,7 @@ def predict(sweep: Sweep, findings: Findings) -> None:
                 "percent": outcomes.percent,
                 "from_data": model.taken_from_data(case.priors) if isinstance(model, LeansOnData) else None,
             }
-            findings.add(
-                PRIOR_PREDICTIVE,
-                (shared | {"statistic": name, **vars(check)} for name, check in checks.items()),
-            )
+            yield from (shared | {"statistic": name, **vars(check)} for name, check in checks.items())
 
 
 def _is_yes_or_no(values: Array) -> bool:

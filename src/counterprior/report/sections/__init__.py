@@ -1,6 +1,6 @@
 """The sections of a report, in order. Each topic is a module here with a function `sections(findings)`."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from importlib import import_module
 
 from counterprior import registry
@@ -29,9 +29,10 @@ TOPICS: dict[str, tuple[str, ...]] = {
 }
 
 
-def sections_by_topic(findings: Findings) -> Iterator[tuple[str, Section]]:
+def sections_by_topic(findings: Findings, without: Collection[str] = ()) -> Iterator[tuple[str, Section]]:
     """Nothing is drawn, and no series is computed."""
-    topics = [topic for topic, tables in TOPICS.items() if topic == OWN or findings.tables.keys() & tables]
+    wanted = (topic for topic in TOPICS if topic not in without)
+    topics = [topic for topic in wanted if topic == OWN or any(map(findings.has, TOPICS[topic]))]
     for topic in *topics, "provenance":
         sections = _own_sections if topic == OWN else import_module(f"{__name__}.{topic}").sections
         yield from ((topic, section) for section in sections(findings))

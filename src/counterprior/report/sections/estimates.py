@@ -296,7 +296,7 @@ def _figures(
     family = [name for name in names if name.partition("[")[0] == names[0].partition("[")[0]]
     rows = [row for name in family for row in by_quantity[name]]
     # Comparisons of many treatments, and the variables of someone's fit, come with forests of their own.
-    own_forest = ("treatments" in findings.tables and "[" in names[0]) or model_is_unknown(findings)
+    own_forest = (findings.has("treatments") and "[" in names[0]) or model_is_unknown(findings)
     forest = 1 < len(rows) <= _FOREST_LINES and not own_forest
     short = forest and len(rows) <= _SHORT_FOREST
     if findings.has_series("curves"):
@@ -306,7 +306,7 @@ def _figures(
         priors = len(distinct(findings.rows(POSTERIOR), "prior"))
         if priors > _MOST_PANELS:
             caption += f" The first {_MOST_PANELS} priors are shown."
-        aside = priors > _FEW_PANELS or "decision" in findings.tables
+        aside = priors > _FEW_PANELS or findings.has("decision")
         place: Place = "first" if not short else "appendix" if aside else "body"
         yield Figure(
             "curves", caption, lambda: _drawings().update_curves(findings, _MOST_PANELS), place=place

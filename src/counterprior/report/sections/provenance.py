@@ -23,7 +23,7 @@ def sections(findings: Findings) -> Iterator[Section]:
         for start in range(0, len(findings.methods), _SENTENCES_A_PARAGRAPH)
     ]
     references = list(findings.references)
-    if "posterior" in findings.tables:
+    if findings.has("posterior"):
         methods.append(_checklist(findings))
         references.append(_ROBUST)
     yield Section("Methods", methods, "appendix")

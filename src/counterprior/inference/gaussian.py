@@ -27,7 +27,8 @@ class Conditional:
 
     def project(self, rows: Array) -> tuple[Array, Array]:
         """The mean and variance of rows · θ, by τ and row. The rows may differ with τ."""
-        return (rows @ self.mean[..., None])[..., 0], np.sum((rows @ self.root) ** 2, axis=-1)
+        spreads = rows @ self.root
+        return (rows @ self.mean[..., None])[..., 0], np.einsum("...i,...i", spreads, spreads)
 
     def spread(self, between: "Between", normals: Array) -> Array:
         """root · normals for each draw, with the root interpolated to that draw's τ."""

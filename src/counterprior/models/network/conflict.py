@@ -85,12 +85,15 @@ def _of_contrasts(network: Network, assumed: Assumptions) -> tuple[Array, Array]
     scores, weights = normal_scores(161, 6.0)
     variances = sizes**2 + assumed.tau.quantiles(ndtr(scores))[:, None] ** 2
     levels, chi_squares = _replicates(len(sizes))
-    simulated = chi_squares * (sizes**2 + assumed.tau.quantile(levels) ** 2)
-    logs = (-0.5 / variances) @ np.vstack([along**2, simulated]).T
+    squared = sizes**2 + assumed.tau.quantile(levels) ** 2
+    squared *= chi_squares
+    squared[0] = along**2
+    logs = (-0.5 / variances) @ squared.T
     logs += (np.log(weights) - np.log(variances).sum(axis=1) / 2)[:, None]
     logs -= (top := logs.max(axis=0))
     # What would underflow adds nothing, and is slow.
-    log_density = top + np.log(np.exp(np.maximum(logs, -50, dtype=np.float32)).sum(axis=0))
+    terms = logs.astype(np.float32).clip(-50, 0)
+    log_density = top + np.log(np.exp(terms, out=terms).sum(axis=0))
     p_value = floats(np.mean(log_density <= log_density[0]))
     return p_value, p_value
 
@@ -118,6 +121,6 @@ def _diagonalised(
 
 @lru_cache(maxsize=1)
 def _replicates(contrasts: int) -> tuple[Array, Array]:
-    """A level of τ's prior, and a squared normal for each contrast."""
-    cube = sobol(_REPLICATES, 1 + contrasts, np.random.default_rng(0))
+    """A level of τ's prior, and a squared normal for each contrast. A first row keeps a place for the data."""
+    cube = np.pad(sobol(_REPLICATES, 1 + contrasts, np.random.default_rng(0)), ((1, 0), (0, 0)), "edge")
     return cube[:, :1], ndtri(cube[:, 1:]) ** 2

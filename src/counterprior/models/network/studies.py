@@ -23,7 +23,7 @@ from counterprior.models.network.surface import SINGLE, Frame, Place, Reading, R
 from counterprior.numerics.arrays import Array, floats
 
 BATCH = 4096
-_READS = 16384  # of a table at a time, so that the work stays in the processor's cache
+_READS = 32768  # of a table at a time, so that the work stays in the processor's cache
 _LAPLACE_EVENTS = 3, 40  # in each arm of a multi-arm study, and in all, for Laplace's method
 _CLOSER = 2.0  # times closer than usual, for the nodes of an arm that meets a wall
 # How far a flat prior is taken to carry the baseline of an empty study: past any event, or any survivor.
@@ -79,11 +79,11 @@ class _Study:
 
     def take(self, index: Array) -> "_Study":
         return _Study(
-            self.arms.take(index), self.offsets[:, index], self.prior_mean[index], self.prior_precision
+            self.arms.take(index), self.offsets.take(index, 1), self.prior_mean[index], self.prior_precision
         )
 
     def value(self, x: Array) -> Array:
-        if x.ndim > 1 and len(x) > (step := max(2 * _READS // self.offsets.size, 1)):
+        if x.ndim > 1 and len(x) > (step := max(_READS // self.offsets.size, 1)):
             return np.concatenate([self.value(x[some]) for some in _slices(len(x), step)])
         return self._value(x, self.arms.value(x[..., None, :] + self.offsets))
 
@@ -120,7 +120,8 @@ class CountStudies:
         self._rules = rule_for(np.where(arms.total(sheer) > 0, 0, arms.total(outcome.information)))
         poor = arms.total(sheer | (outcome.information < _LAPLACE_EVENTS[0]))
         self._nearly_normal = (poor == 0) & (arms.total(outcome.information) >= _LAPLACE_EVENTS[1])
-        self._empty = arms.empty(outcome.open_side)
+        self._open_side = outcome.open_side
+        self._empty = arms.empty(self._open_side)
         self._two, self._more = np.flatnonzero(arms.sizes == 2), np.flatnonzero(arms.sizes > 2)
         one, other = arms.first[self._two], arms.first[self._two] + 1
         closer = np.where(sheer[other] & sheer[one], 2 * _CLOSER, 1)
@@ -147,9 +148,8 @@ class CountStudies:
             contrasts = distinct @ theta
             table = self._pair_table(baseline).covering(rows, place, contrasts, which)
             for some in map(pairs.__getitem__, _slices(len(pairs), _READS // len(tau))):
-                result[self._two[some]] = table.read(some[:, None], place).value(contrasts[which[some]])[
-                    :, back
-                ]
+                values = table.read(some[:, None], place).value(contrasts[which[some]])
+                result[self._two[some]] = values.take(back, 1)
         for study in self._more[counted[self._more]].tolist():
             arms = self.arms.first[study] + np.arange(self.arms.sizes[study])[:, None]
             result[study] = self._of_many_arms(arms, design[arms[:, 0]] @ theta, rows, place, baseline)[back]
@@ -159,7 +159,7 @@ class CountStudies:
 
     def baselines(self, offsets: Array, tau: Array, baseline: Baseline, levels: Array) -> Array:
         rows, counted = self._rows(tau), np.flatnonzero(self._counted(baseline))
-        result = np.tile(_ADRIFT * self.outcome.open_side[self.arms.first], (len(levels), 1))
+        result = np.tile(_ADRIFT * self._open_side[self.arms.first], (len(levels), 1))
         studies, draws = np.repeat(counted, len(tau)), np.tile(np.arange(len(tau)), len(counted))
         place = rows.around(tau)
         for some in self._batches(studies):
@@ -212,7 +212,7 @@ class CountStudies:
             reading, offsets, baseline.mean - offsets.mean(axis=0), baseline.precision_on("centre")
         )
         # An arm with no events pulls on m only from the side of its wall.
-        own, side = reading.centre - offsets, self.outcome.open_side[arms]
+        own, side = reading.centre - offsets, self._open_side[arms]
         weight = reading.sharpness**2
         for _ in range(2 if side.any() else 0):
             guess = np.sum(weight * own, axis=0) / weight.sum(axis=0)

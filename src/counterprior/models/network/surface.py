@@ -7,7 +7,6 @@ table exact for a normal likelihood. The nodes thin out with |z| so as to reach 
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -48,7 +47,14 @@ _CELL_OF_STEP = np.clip(np.searchsorted(_STEPS, np.arange(-HALF, HALF), side="ri
 
 
 def _cell(z: Array) -> Array:
-    steps = np.copysign(HALF - HALF / np.sqrt(1 + np.abs(z) * (1 / BEND)), z) + HALF
+    """The inverse of `NODES`, in a form that needs no sign."""
+    square = np.abs(z)
+    square *= 1 / BEND
+    square += 1
+    square += np.sqrt(square)
+    steps = np.divide(z, square, out=square)
+    steps *= HALF / BEND
+    steps += HALF
     return _CELL_OF_STEP.take(steps.astype(np.intp), mode="clip")
 
 
@@ -107,9 +113,10 @@ class Place:
     weights: Array | None = None
 
     def take(self, index: Array | slice) -> "Place":
-        return Place(
-            self.tau[index], self.row[index], None if self.weights is None else self.weights[:, index]
-        )
+        weights = self.weights
+        if weights is not None:
+            weights = weights[:, index] if isinstance(index, slice) else weights.take(index, 1)
+        return Place(self.tau[index], self.row[index], weights)
 
 
 @dataclass(frozen=True)
@@ -137,17 +144,24 @@ class Frame:
 class Surface:
     def __init__(self, frame: Frame, tau: Array, values: Array) -> None:
         """Tabulate the functions that have `values` on `frame.grid(tau)`."""
-        self.frame, self._rows = frame, len(tau)
+        self.frame, self._tau, self._rows = frame, tau, len(tau)
         self._cubics = np.empty((len(frame.centre) * len(tau) * CELLS, 4))
-        by_function = self._cubics.reshape(len(frame.centre), len(tau) * CELLS, 4)
-        values = values + frame.peaked * np.log(frame.width(np.arange(len(frame.centre)), tau[:, None, None]))
-        step = max(_AT_ONCE // (len(tau) * CELLS), 1)
-        for start in range(0, len(frame.centre), step):
-            some = values[..., start : start + step]
+        self._single = np.empty(self._cubics.shape, SINGLE)
+        self.update(np.arange(len(frame.centre)), values)
+
+    def update(self, changed: Array, values: Array) -> None:
+        """Tabulate the functions `changed` again, from the `values` of all."""
+        frame, step = self.frame, max(_AT_ONCE // (self._rows * CELLS), 1)
+        for start in range(0, len(changed), step):
+            which = changed[start : start + step]
+            some = values.take(which, -1)
+            some += frame.peaked[which] * np.log(frame.width(which, self._tau[:, None, None]))
             cubics = _MAPS @ some.transpose(1, 2, 0).reshape(len(NODES), -1)[_STENCIL]
             # Rounding must not make a plateau climb for ever.
             cubics[0, 1], cubics[-1, 1] = np.maximum(cubics[0, 1], 0), np.minimum(cubics[-1, 1], 0)
-            by_function[start : start + step].reshape(-1, CELLS, 4)[...] = cubics.transpose(2, 0, 1)
+            by_function = np.ascontiguousarray(cubics.transpose(2, 0, 1)).reshape(len(which), -1)
+            for table in self._cubics, self._single:
+                table.reshape(len(frame.centre), -1)[which] = by_function
 
     def read(self, which: Array, place: Place) -> "Reading":
         """The functions `which`, as functions of x alone. The last axis of `which` follows `place`."""
@@ -162,10 +176,6 @@ class Surface:
             np.log(width) * self.frame.peaked[which].astype(cubics.dtype),
         )
 
-    @cached_property
-    def _single(self) -> Array:
-        return self._cubics.astype(SINGLE)
-
 
 @dataclass(frozen=True)
 class Reading:
@@ -177,7 +187,7 @@ class Reading:
     drop: Array
 
     def take(self, index: Array) -> "Reading":
-        starts, *rest = (part[..., index] for part in (self.starts, self.centre, self.sharpness, self.drop))
+        starts, *rest = (part.take(index, -1) for part in (self.starts, self.centre, self.sharpness, self.drop))
         return Reading(
             self.cubics, starts, None if self.weights is None else self.weights.take(index, 1), *rest
         )
@@ -196,7 +206,13 @@ class Reading:
 
     def _value(self, gap: Array, cubic: Array) -> Array:
         constant, linear, square, cube = cubic
-        return np.asarray(constant + gap * (linear + gap * (square + gap * cube)) - self.drop)
+        total = gap * cube
+        for coefficient in square, linear:
+            total += coefficient
+            total *= gap
+        total += constant
+        total -= self.drop
+        return np.asarray(total)
 
     def _slopes(self, gap: Array, cubic: Array) -> tuple[Array, Array]:
         _, linear, square, cube = cubic
@@ -204,17 +220,18 @@ class Reading:
         return (linear + gap * (square + bend)) * self.sharpness, -2 * bend * self.sharpness**2
 
     def _local(self, x: Array) -> tuple[Array, Array]:
-        z = (x - self.centre).astype(self.cubics.dtype, copy=False) * self.sharpness
+        z = (x - self.centre).astype(self.cubics.dtype, copy=False)
+        z *= self.sharpness
         cell = _cell(z)
-        cubics = self.cubics.take(index := self.starts + cell, axis=0)
+        cubics = self.cubics.take(index := self.starts + cell, axis=0, mode="wrap")  # the fastest mode
         if self.weights is not None:
             cubics *= self.weights[0]
             for row in range(1, 4):
-                part = self.cubics[row * CELLS :].take(index, axis=0)
+                part = self.cubics[row * CELLS :].take(index, axis=0, mode="wrap")
                 part *= self.weights[row]
                 cubics += part
-        nodes = NODES if self.weights is None else _SINGLE_NODES
-        return z - nodes.take(cell), cubics.transpose(-1, *range(z.ndim))
+        z -= (NODES if self.weights is None else _SINGLE_NODES).take(cell, mode="wrap")
+        return z, cubics.transpose(-1, *range(z.ndim))
 
 
 class Table:
@@ -242,19 +259,22 @@ class Table:
         known = self._values[: rows.count]
         if len(known) == rows.count and not (needed & np.isnan(known)).any():
             return self._surface
-        # Other draws will reach a little further, and every addition makes the surface anew.
+        # Other draws will reach a little further, and every addition has its cost.
         needed[:, 1:] |= needed[:, :-1]
         needed[:, :-1] |= needed[:, 1:]
         return self._with(rows, needed)
 
     def _with(self, rows: Rows, needed: Array) -> Surface:
         extra = max(rows.count - len(self._values), 0)
-        self._values = np.pad(self._values, ((0, extra), (0, 0), (0, 0)), constant_values=np.nan)
+        if extra:
+            self._values = np.pad(self._values, ((0, extra), (0, 0), (0, 0)), constant_values=np.nan)
         missing = np.flatnonzero(needed & np.isnan(self._values[: rows.count]))
         for start in range(0, len(missing), _AT_ONCE):
             row, node, function = np.unravel_index(missing[start : start + _AT_ONCE], self._values.shape)
             x = self._frame.centre[function] + NODES[node] * self._frame.width(function, rows.tau[row])
             self._values[row, node, function] = self._compute(rows, row, function, x)
-        if len(missing):
-            self._surface = Surface(self._frame, Rows(rows.unit, len(self._values)).tau, self._values)
+        if extra:
+            self._surface = Surface(self._frame, rows.tau, self._values)
+        else:
+            self._surface.update(np.flatnonzero(np.bincount(missing % len(self._frame.centre))), self._values)
         return self._surface

@@ -105,14 +105,14 @@ class _Response:
         residual = pooled.estimate - constant - (rows @ given.mean[..., None])[..., 0]
         pull = moves @ (weight[..., None] * rows) @ given.root
         # The part of a move that its studies' baselines take up.
-        taken = [
-            arms.total(moves * own) ** 2 @ (powers / total)
-            for own, total in zip(pooled.weight, pooled.total, strict=True)
-        ]
+        move, study = np.nonzero(arms.total(np.abs(moves)))
+        within = moves[move] * (arms.study == study[:, None])
+        taken = np.zeros((len(tau), len(moves)))
+        np.add.at(taken.T, move, (within @ pooled.weight.T) ** 2 * (powers / pooled.total).T[study])
         self._log_weight = (log_prior + found.log_marginal)[:, None]
         self._slope = -(weight * residual) @ moves.T
         self._curvature = np.maximum(weight @ moves.T**2 - taken - np.sum(pull**2, axis=-1), 0)
-        self._influence = pull @ np.swapaxes(effects @ given.root, 1, 2)
+        self._influence = (pull @ np.swapaxes(effects @ given.root, 1, 2)).swapaxes(0, 1).copy()
         self._means = given.mean @ effects.T
 
     def likely_cells(self, move: int, biases: Array) -> Array:
@@ -122,7 +122,7 @@ class _Response:
 
     def __call__(self, bias: Array) -> Array:
         weights = softmax(self._log_weight + bias * (self._slope - bias * self._curvature / 2), axis=0)
-        return floats(weights.T @ self._means + np.einsum("km,kme->me", weights * bias, self._influence))
+        return floats(weights.T @ self._means + ((weights * bias).T.copy()[:, None] @ self._influence)[:, 0])
 
 
 def _cells_of_tau(network: Network, assumed: Assumptions, largest: float) -> tuple[Array, Array]:

@@ -8,6 +8,7 @@ import pytest
 from scipy import special, stats
 
 import counterprior
+from counterprior import progress
 from counterprior.findings import Label
 from counterprior.report.figures import economics
 from counterprior.report.figures.axes import value_axis
@@ -97,3 +98,14 @@ def test_a_fair_prior_on_the_baselines_has_the_p_value_of_their_average():
 def test_predictions_say_that_they_took_the_baselines_from_the_data():
     result = counterprior.meta(TWO_TRIALS, priors={"P": PRIOR})
     assert "each study's baseline" in figure_named(result, "prior-predictive").caption
+
+
+def test_predictions_are_simulated_once_when_first_read_and_are_the_same_whenever_that_is(capsys):
+    early, late = (counterprior.meta(TWO_TRIALS, priors={"P": PRIOR}) for _ in range(2))
+    expected, tasks = early.tables["prior_predictive"], []
+    with progress.listening(lambda task, *_: tasks.append(task)):
+        late.show()
+        late.table("posterior")
+        assert capsys.readouterr().out and not tasks
+        assert late.table("prior_predictive").equals(pd.DataFrame(expected))
+        assert list(late.as_json()["tables"]) == list(early.tables) and len(tasks) == 1

@@ -163,7 +163,8 @@ class WeightedDraws(Numerical):
 
 
 def _shares_below(values: Array, order: Array, weights: Array, points: Array) -> Array:
-    running = (weights * _PARTS).astype(np.int64).take(order).cumsum(axis=1)
+    running = (weights * _PARTS).astype(np.int64).take(order, mode="wrap")
+    running.cumsum(axis=1, out=running)
     ranks = np.array(
         [row.searchsorted(x, "right", own) for row, own, x in zip(values, order, points, strict=True)]
     )
@@ -175,9 +176,11 @@ def _weighted_quantiles(values: Array, order: Array, weights: Array, levels: Arr
     # A draw without weight may lie where the distribution cannot, and must not be interpolated towards.
     if not (held := weights > 1e-200).all():
         order = order[held.take(order)].reshape(len(order), -1)
-    halves = ((weights * (_PARTS / 2)).astype(np.int64) + 1).take(order)
-    middles = halves.cumsum(axis=1)
-    middles += middles - halves
+    halves = ((weights * (_PARTS / 2)).astype(np.int64) + 1).take(order, mode="wrap")
+    middles = np.empty_like(halves)
+    middles[:, 0] = halves[:, 0]
+    np.add(halves[:, 1:], halves[:, :-1], out=middles[:, 1:])
+    middles.cumsum(axis=1, out=middles)
     first, last, each = middles[:, :1], middles[:, -1:], np.arange(len(order))[:, None]
     wanted = np.where(
         levels < 1, first + (np.fmin(np.fmax(levels, 0), 1) * (last - first)).astype(np.int64), last

@@ -105,9 +105,18 @@ class DrawMatrix:
     def in_order(self, rows: Array) -> Iterator[tuple[slice, Array, Array, Array]]:
         """For a few of `rows` at a time: their place, draws, the order of those, and whether any is NaN."""
         self._ensure_sorted(rows)
-        for place in self._places(rows, _BLOCK_VALUES // 8):
-            some = rows[place]
-            yield place, self.values(some), self._order[some].astype(np.intp), self._has_nan[some]
+        for place, part, first in self._runs(rows):
+            run = part[first : first + place.stop - place.start]
+            in_place = run.dtype == np.float64 and run.flags.c_contiguous
+            for within in self._places(rows[place], _BLOCK_VALUES // 4):
+                some, start = rows[place][within], place.start + within.start
+                values = run[within] if in_place else self.values(some)
+                yield (
+                    slice(start, start + len(some)),
+                    values,
+                    self._order[some].astype(np.intp),
+                    self._has_nan[some],
+                )
 
     def map(self, work: Callable[[Block], Array], rows: Array, task: str, keep: bool = False) -> Array:
         """`work` on every block of `rows`, on all cores, joined along the last axis of its results.

@@ -40,6 +40,7 @@ class Catalogue:
         labels = design.trials.treatments if specification.baseline_risk else ()
         self.risks = {f"risk[{label}]": f"effect[{label}]" for label in labels}
         self.names += tuple(self.risks)
+        self._batches: dict[tuple[str, ...], Array | None] = {}
 
     def _add_other_names(self, identity: Array) -> None:
         design, labels = self.design, self.design.trials.treatments
@@ -57,8 +58,11 @@ class Catalogue:
             self.names += ("intercept",)
 
     def __contains__(self, name: object) -> bool:
-        return any(
-            name in names for names in (self._rows, self._pairs, self.risks, self.design.study_effects)
+        return (
+            name in self._pairs
+            or name in self._rows
+            or name in self.risks
+            or name in self.design.study_effects
         )
 
     def row(self, name: str) -> Array:
@@ -67,6 +71,15 @@ class Catalogue:
             return floats(self._rows[name])
         family, one, other = self._pairs[self.risks.get(name, name)]
         return floats(self._tables[family][one] - self._tables[family][other])
+
+    def rows(self, names: Sequence[str]) -> Array | None:
+        """The coefficients of these quantities, if all are linear. Every refit asks for the same few batches."""
+        if (key := tuple(names)) not in self._batches:
+            linear = all(
+                name in self._rows or (name in self._pairs and not self.is_ratio(name)) for name in key
+            )
+            self._batches[key] = np.array([self.row(name) for name in key]) if key and linear else None
+        return self._batches[key]
 
     def is_ratio(self, name: str) -> bool:
         return name in self._pairs and self._pairs[name][0] == "ratio"
@@ -138,6 +151,8 @@ class NetworkFit(Fit):
 
     def marginals(self, names: Sequence[str]) -> Distribution:
         catalogue, studies = self.catalogue, self.catalogue.design.study_effects
+        if (rows := catalogue.rows(names)) is not None:
+            return self.posterior.linear(rows)
         if any(name not in self or catalogue.is_ratio(name) for name in names):
             return Stack([self[name] for name in names])
         own, parts = np.array([name in studies for name in names]), []
@@ -147,8 +162,7 @@ class NetworkFit(Fit):
             arms = np.transpose([studies[name] for name in names if name in studies])
             parts.append((np.flatnonzero(own), self.posterior.between_arms(*arms)))
         if len(linear := np.flatnonzero(~own & ~risks)):
-            rows = np.array([catalogue.row(names[place]) for place in linear.tolist()])
-            parts.append((linear, self.posterior.linear(rows)))
+            parts.append((linear, self.marginals([names[place] for place in linear.tolist()])))
         return join(parts)
 
     def draws(self, n: int, rng: np.random.Generator) -> Draws:

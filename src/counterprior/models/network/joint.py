@@ -93,8 +93,11 @@ class LinearDraws(WeightedDraws):
 
     @property
     def sd(self) -> Array:
-        whole = len(self.weights) == len(self._all_weights)
-        return np.where(self._finite >= 2, super().sd if whole else self._sd_of_all_draws, np.inf)
+        # A league table has far more members than there are effects, whose covariance gives every SD.
+        direct = (
+            len(self.weights) == len(self._all_weights) and self._rows.size <= self._joint.theta.shape[1] + 1
+        )
+        return np.where(self._finite >= 2, super().sd if direct else self._sd_of_all_draws, np.inf)
 
     @cached_property
     def _sd_of_all_draws(self) -> Array:

@@ -187,7 +187,9 @@ class Reading:
     drop: Array
 
     def take(self, index: Array) -> "Reading":
-        starts, *rest = (part.take(index, -1) for part in (self.starts, self.centre, self.sharpness, self.drop))
+        starts, *rest = (
+            part.take(index, -1) for part in (self.starts, self.centre, self.sharpness, self.drop)
+        )
         return Reading(
             self.cubics, starts, None if self.weights is None else self.weights.take(index, 1), *rest
         )

@@ -134,7 +134,7 @@ class Gridded(Numerical):
     @cached_property
     def _integral_and_slope(self) -> Array:
         """The two series side by side, shaped (term, 2, cell)."""
-        return floats(_TO_INTEGRAL_AND_SLOPE @ self._density.reshape(len(self._density), -1))
+        return combine(_TO_INTEGRAL_AND_SLOPE, self._density).reshape(len(_TO_INTEGRAL_AND_SLOPE), 2, -1)
 
     @cached_property
     def _cdf_at_nodes(self) -> Array:

@@ -18,6 +18,7 @@ TO_INTEGRAL = chebyshev.chebint(TO_SERIES, lbnd=-1)
 WEIGHTS = TO_INTEGRAL.sum(axis=0)
 _PIECES = np.linspace(0, 1, 4)[:, None, None]
 _FEW_POINTS, _AT_ONCE = 100, 4000
+_ONE_THREAD = 2**18  # multiplications
 _MOST_ROUNDS = 40
 _MOST_PANELS = 600
 
@@ -92,7 +93,13 @@ def refine(
 
 def combine(matrix: Array, values: Array) -> Array:
     """Apply a matrix or a vector along the node axis."""
-    return np.asarray(matrix @ values.reshape(len(values), -1)).reshape(matrix.shape[:-1] + values.shape[1:])
+    columns = values.reshape(len(values), -1)
+    found = np.empty((*matrix.shape[:-1], columns.shape[1]))
+    # For a larger product BLAS wakes its threads, which costs more than they save.
+    step = _ONE_THREAD // matrix.size
+    for start in range(0, columns.shape[1], step):
+        np.matmul(matrix, columns[:, start : start + step], out=found[..., start : start + step])
+    return found.reshape(matrix.shape[:-1] + values.shape[1:])
 
 
 def truncation_error(values: Array) -> Array:

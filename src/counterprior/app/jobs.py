@@ -113,7 +113,7 @@ class Jobs:
         }
         for block in first:
             if isinstance(block, Figure):
-                picture = base64.b64encode(plot.export(plot.draw(block), "svg", dpi=150)).decode()
+                picture = base64.b64encode(plot.svg(block)).decode()
                 yield {
                     "figure": {"caption": block.caption, "address": f"data:image/svg+xml;base64,{picture}"}
                 }

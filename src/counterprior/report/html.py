@@ -73,7 +73,7 @@ def _svg(figure: Figure) -> Markup:
 
     On a narrow screen it scrolls sideways rather than shrink until its smallest text cannot be read.
     """
-    text = plot.export(plot.draw(figure), "svg", dpi=150).decode()
+    text = plot.svg(figure).decode()
     size = re.search(r'<svg [^>]*(viewBox="0 0 ([\d.]+) [^"]*")[^>]*>', text)
     assert size is not None
     # Groups are numbered alike in every figure, and a page may hold each id only once.

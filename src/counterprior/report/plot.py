@@ -83,6 +83,19 @@ def export(figure: "matplotlib.figure.Figure", file_format: str, dpi: int = 300)
     return content.getvalue()
 
 
+def svg(block: Figure) -> bytes:
+    """A figure for a page. It is laid out beforehand, or Matplotlib would draw it twice."""
+    from matplotlib.backends.backend_svg import FigureCanvasSVG
+
+    figure = draw(block)
+    FigureCanvasSVG(figure)  # so that text is measured as it will be drawn
+    with _drawing():
+        if layout := figure.get_layout_engine():
+            layout.execute(figure)
+        figure.set_layout_engine(None)
+    return export(figure, "svg", dpi=150)
+
+
 @contextmanager
 def _drawing() -> Iterator[None]:
     from counterprior.report.figures.style import styled

@@ -68,7 +68,7 @@ class Gridded(Numerical):
         self._top = panels.values.max(axis=(0, 1))
         top = np.where(np.isfinite(self._top), self._top, 0)
         height = self._density = exp_or_zero(panels.values - top)
-        self._total = np.vecdot(combine(piecewise.WEIGHTS, height), panels.half_width, axis=0)
+        self._total = (combine(piecewise.WEIGHTS, height) * panels.half_width).sum(axis=0)
         # Refining cannot beat the rounding error of a huge log density.
         noise = 1e-14 * np.abs(top) * height.max(axis=0)
         error = np.maximum(piecewise.truncation_error(height) - noise, 0)

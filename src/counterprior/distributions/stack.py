@@ -1,6 +1,7 @@
 """Several distributions of any kinds, as one batch."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -34,5 +35,6 @@ class Stack(Composite):
         )
         arguments, found = np.full(shape, argument, dtype=np.float64), np.empty(shape)
         for index, member in enumerate(self.members):
-            found[..., index, *inner] = getattr(member, method)(arguments[..., index, *inner])
+            own: Any = (..., index, *inner)
+            found[own] = getattr(member, method)(arguments[own])
         return found

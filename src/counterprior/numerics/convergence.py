@@ -19,6 +19,7 @@ from counterprior.numerics.normal import scores_at
 
 SHORTEST_CHAIN = 12
 _DIRECT_LAGS = 16
+_SINGLE_RANGE = 1e10  # beyond this, distances are rescaled to suit single precision
 
 
 @dataclass(frozen=True)
@@ -162,11 +163,11 @@ def _folded_rhat(block: Block, chains: int) -> Array:
     """
     variables = len(block.ascending)
     extent = block.ascending[:, -1:] - block.ascending[:, :1]
-    distances = np.empty(block.ascending.shape, dtype=np.float32)
-    centred = block.values - sorted_quantile(block.ascending, 0.5)[:, None]
-    halves = _split(
-        np.multiply(centred, 1 / np.maximum(extent, 1e-300), out=distances, casting="same_kind"), chains
-    )
+    values, medians = block.values, sorted_quantile(block.ascending, 0.5)[:, None]
+    if ((extent > _SINGLE_RANGE) | ((extent > 0) & (extent < 1 / _SINGLE_RANGE))).any():
+        values, medians = (values - medians) / np.maximum(extent, 1e-300), np.zeros_like(medians)
+    distances = np.empty(values.shape, dtype=np.float32)
+    halves = _split(np.subtract(values, medians, out=distances, casting="same_kind"), chains)
     _, groups, length = halves.shape
     mask = (1 << (groups - 1).bit_length()) - 1
     keys = halves.view(np.int32)
@@ -180,11 +181,11 @@ def _folded_rhat(block: Block, chains: int) -> Array:
     scores, (tied, shared) = _untied_scores(*keys.shape), _tied_scores(keys)
     untied, sums = scores.take(tied), np.zeros(variables * groups, dtype=scores.dtype)
     np.add.at(sums, owners.reshape(-1), scores)
+    # Ties are few, so they are put right afterwards.
     sums = sums + np.bincount(owners.take(tied), floats(shared) - untied, sums.size)
     losses = np.bincount(tied // keys.shape[1], floats(untied) ** 2 - floats(shared) ** 2, variables)
-    return _rhat(
-        sums.reshape(variables, groups), np.sum(floats(scores[: keys.shape[1]]) ** 2) - losses, length
-    )
+    squares = np.sum(floats(scores[: keys.shape[1]]) ** 2) - losses
+    return _rhat(sums.reshape(variables, groups), squares, length)
 
 
 def _rhat(sums: Array, squares: Array, length: int) -> Array:

@@ -26,6 +26,8 @@ _TINY = 1e-300
 _TOLERANCE, _BULK_TOLERANCE, _MANY = 5e-11, 1.4e-7, 250
 # Single precision meets the looser tolerance while the weights move less than this share of the mass.
 _GENTLE = 0.05
+# Alternatives that share each NumPy call. Threads queue for the interpreter between short calls.
+_TOGETHER = 4
 _BINS = 80
 _BATCHES = 20
 _EXTREMES = 8
@@ -60,6 +62,7 @@ class Reweighting:
         self._ratios = np.array([[-self._size], [self._size]]) / self._tails
         self._ratios[:, self._edges] = 0
         self._factors: dict[int, Array] = {}
+        self._ones = np.ones((1, count), dtype=self._float)
         # Weights that mirror each other, as those of powers 0.99 and 1.01 do, share a relative error.
         sizes = np.linalg.norm(self._changes, axis=1)
         alike = np.abs(np.vecdot(self._changes[:, None], self._changes)) >= 0.98 * np.outer(sizes, sizes)
@@ -75,8 +78,7 @@ class Reweighting:
         """Distance and Monte Carlo error, of shape (2, alternatives, variables). NaN for a constant."""
         ascending = block.ascending
         extent = ascending[:, -1] - ascending[:, 0]
-        widths, gaps, term = np.empty((3, *ascending.shape), dtype=self._float)
-        spaces = np.empty(ascending.shape)
+        widths, spaces = np.empty(ascending.shape, dtype=self._float), np.empty(ascending.shape)
         np.subtract(ascending.reshape(-1)[1:], ascending.reshape(-1)[:-1], out=spaces.reshape(-1)[:-1])
         spaces[:, -1] = 0
         np.multiply(
@@ -86,45 +88,48 @@ class Reweighting:
         bins = np.empty(ascending.shape, dtype=np.intp)
         firsts = np.arange(len(bins))[:, None] * self._bin_starts.size
         bins.reshape(-1)[block.positions] = np.add(self._bins, firsts, out=spaces.view(np.intp))
-        steps = np.empty(widths.size, dtype=self._steps.dtype)
         distances, relative_errors = np.empty((2, len(self._changes), len(widths)))
-        for index, twin in enumerate(self._twins):
-            self._steps[index].take(block.order.reshape(-1), mode="wrap", out=steps)
+        for start in range(0, len(self._changes), _TOGETHER):
+            some = slice(start, start + _TOGETHER)
+            steps = self._steps[some].take(block.order, axis=1, mode="wrap")
             # Each row adds up to zero, so one running sum serves them all, and frees the interpreter.
-            np.cumsum(steps, dtype=steps.dtype, out=steps)
-            np.multiply(steps, self._units[index], out=gaps.reshape(-1), dtype=self._float)
-            np.multiply(widths, gaps, out=term)
-            moved = np.add.reduceat(term, self._bin_starts, axis=1) if twin == index else term
-            masses = 2 * areas + np.dot(moved, np.ones_like(moved[0]))[:, None] * [self._size, -self._size]
+            np.cumsum(steps.reshape(-1), dtype=steps.dtype, out=steps.reshape(-1))
+            gaps = steps.astype(self._float)
+            gaps *= self._units[some, None, None]
+            term = np.multiply(widths, gaps, out=steps.view(self._float))
+            leaders = [index for index, twin in enumerate(self._twins[some], start) if twin == index]
+            binned = [np.add.reduceat(term[index - start], self._bin_starts, axis=1) for index in leaders]
+            masses = 2 * areas + _products(term, self._ones) * [self._size, -self._size]
             squares, rough = self._squares(widths, gaps, term, masses)
-            distances[index] = np.sqrt(np.maximum(squares.max(axis=1), 0))
-            if rough.any():
-                other = self._below + self._size * floats(gaps[rough])
-                distances[index, rough] = cumulative_js(widths[rough], self._below, other)
-            if twin == index:
-                sides = squares.argmax(axis=1)
+            distances[some] = np.sqrt(np.maximum(squares.max(axis=2), 0))
+            for own in np.flatnonzero(rough.any(axis=1)):
+                other = self._below + self._size * floats(gaps[own, rough[own]])
+                distances[start + own, rough[own]] = cumulative_js(widths[rough[own]], self._below, other)
+            for index, moved in zip(leaders, binned, strict=True):
+                sides = squares[index - start].argmax(axis=1)
                 spread = self._spread(
                     self._changes[index], moved * (self._size / self._bin_tails[sides]), bins
                 )
-                leading = 4 * math.log(2) * distances[index] ** 2 * masses[np.arange(len(sides)), sides]
+                mass = masses[index - start, np.arange(len(sides)), sides]
+                leading = 4 * math.log(2) * distances[index] ** 2 * mass
                 from_weights = np.divide(spread, leading, out=np.zeros_like(spread), where=leading > 0)
                 relative_errors[index] = np.hypot(from_weights, _range_error(widths, areas, sides))
-            else:
-                relative_errors[index] = relative_errors[twin]
+        for index, twin in enumerate(self._twins):
+            relative_errors[index] = relative_errors[twin]
         return np.stack([distances, distances * relative_errors])
 
     def _squares(self, widths: Array, gaps: Array, term: Array, masses: Array) -> tuple[Array, Array]:
         """Squared distances in both directions, and which variables' series missed the tolerance.
 
-        `term` comes in as Δ D, and is overwritten.
+        `gaps` and `term` are shaped (alternative, variable, rank). `term` comes in as Δ D, and is overwritten.
         """
         totals = np.zeros_like(masses)
         if self._edges.size:
-            outer = self._size * floats(gaps[:, None, self._edges])
+            outer = self._size * floats(gaps[..., None, self._edges])
             values = divergence(2 * self._tails[:, self._edges] + outer * [[1], [-1]], outer)
             totals += np.vecdot(values, widths[:, None, self._edges]) * math.log(2)
         scale = 1 / (masses * math.log(2))
-        earlier, rough = np.full_like(masses, np.nan), np.ones(len(masses), dtype=bool)
+        earlier, rough = np.full_like(masses, np.nan), np.ones(masses.shape[:2], dtype=bool)
         for power in range(2, _LAST_TERM + 1):
             term *= gaps
             sums = _products(term, self._factor(power))
@@ -134,8 +139,8 @@ class Reweighting:
             if power > 2:
                 ratio = np.minimum(3 * np.sqrt(sums / np.maximum(earlier, _TINY)), 0.99)
                 left = sums * scale * np.minimum(ratio / (1 - ratio) / (power * (power + 1)), 1 / (power - 1))
-                distances = np.sqrt(np.clip((totals * scale).max(axis=1), 0, 1))
-                if not (rough := left.max(axis=1) > 2 * self._tolerance * distances).any():
+                distances = np.sqrt(np.clip((totals * scale).max(axis=2), 0, 1))
+                if not (rough := left.max(axis=2) > 2 * self._tolerance * distances).any():
                     break
             earlier = sums
         return totals * scale, rough
@@ -211,11 +216,8 @@ def _batch_error(totals: Array, count: int) -> Array:
 
 
 def _products(rows: Array, pair: Array) -> Array:
-    """rows @ pair.T, which BLAS does sooner a column at a time."""
-    products = np.empty((2, len(rows)), dtype=rows.dtype)
-    np.dot(rows, pair[0], out=products[0])
-    np.dot(rows, pair[1], out=products[1])
-    return floats(products.T)
+    """rows @ pair.T, without waking BLAS's threads."""
+    return floats(np.vecdot(rows[..., None, :], pair))
 
 
 def _range_error(widths: Array, areas: Array, sides: Array) -> Array:

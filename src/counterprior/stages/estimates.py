@@ -113,12 +113,16 @@ def _rows(
                 else "Its tails are too heavy for a mean or an SD."
             )
             note = reason or note or cause
-        scale = scales.get(name, "identity")
+        mean, sd, median, lower, upper = values
         yield {
             **tag,
             "quantity": name,
-            "scale": scale,
-            **dict(zip(SUMMARIES, values, strict=True)),
+            "scale": scales.get(name, "identity"),
+            "mean": mean,
+            "sd": sd,
+            "median": median,
+            "lower": lower,
+            "upper": upper,
             "reliable": accuracy.reliable,
             "note": note,
         }

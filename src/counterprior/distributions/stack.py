@@ -29,10 +29,8 @@ class Stack(Composite):
         return found
 
     def _apply(self, method: str, argument: ArrayLike) -> Array:
-        shape, inner = (
-            np.broadcast(argument, np.empty(self.batch_shape)).shape,
-            [slice(None)] * len(self._inner),
-        )
+        shape = np.broadcast(argument, np.empty(self.batch_shape)).shape
+        inner = [slice(None)] * len(self._inner)
         arguments, found = np.full(shape, argument, dtype=np.float64), np.empty(shape)
         for index, member in enumerate(self.members):
             own: Any = (..., index, *inner)

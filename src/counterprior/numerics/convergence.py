@@ -141,10 +141,7 @@ def _correlation_time(covariances: Array, between: Array, length: int) -> tuple[
 def _diagnose(block: Block, chains: int, tails: bool) -> Array:
     variables, count = block.ascending.shape
     series = np.empty((3 if tails else 1, variables, count), dtype=np.float32)
-    flat, positions = series[0].reshape(-1), block.positions.reshape(-1)
-    tied, shared = _tied_scores(block.ascending)
-    flat[positions] = _untied_scores(variables, count)
-    flat[positions[tied]] = shared
+    series[0].reshape(-1)[block.positions.reshape(-1)] = _normal_scores(block.ascending).reshape(-1)
     if tails:
         _below_tails(block.values, block.ascending, out=series[1:])
     halves = _split(series.reshape(-1, count), chains)
@@ -178,14 +175,9 @@ def _folded_rhat(block: Block, chains: int) -> Array:
     owners = keys & mask
     owners += np.arange(0, variables * groups, groups, dtype=np.int32)[:, None]
     keys |= mask
-    scores, (tied, shared) = _untied_scores(*keys.shape), _tied_scores(keys)
-    untied, sums = scores.take(tied), np.zeros(variables * groups, dtype=scores.dtype)
-    np.add.at(sums, owners.reshape(-1), scores)
-    # Ties are few, so they are put right afterwards.
-    sums = sums + np.bincount(owners.take(tied), floats(shared) - untied, sums.size)
-    losses = np.bincount(tied // keys.shape[1], floats(untied) ** 2 - floats(shared) ** 2, variables)
-    squares = np.sum(floats(scores[: keys.shape[1]]) ** 2) - losses
-    return _rhat(sums.reshape(variables, groups), squares, length)
+    scores, sums = _normal_scores(keys), np.zeros((variables, groups), dtype=np.float32)
+    np.add.at(sums.reshape(-1), owners.reshape(-1), scores.reshape(-1))
+    return _rhat(sums, np.vecdot(scores, scores), length)
 
 
 def _rhat(sums: Array, squares: Array, length: int) -> Array:
@@ -213,23 +205,19 @@ def _below_tails(values: Array, ascending: Array, out: Array) -> Array:
     return np.less_equal(values, [sorted_quantile(ascending, p)[:, None] for p in (0.05, 0.95)], out=out)
 
 
-@lru_cache(maxsize=4)
-def _untied_scores(rows: int, count: int) -> Array:
-    """The normal scores of sorted rows without ties, one row after another."""
-    return np.tile(_scores_by_half_rank(count)[::2], rows)
-
-
-def _tied_scores(ascending: Array) -> tuple[Array, Array]:
-    """The flat positions of the ties in sorted rows, and the scores of the mean ranks that they share."""
+def _normal_scores(ascending: Array) -> Array:
+    """The normal scores of sorted rows, with ties sharing their mean rank."""
     count, flat = ascending.shape[1], ascending.reshape(-1)
+    table = _scores_by_half_rank(count)
+    scores = np.tile(table[::2].copy(), len(ascending))
     repeats = flat[1:] == flat[:-1]
     repeats[count - 1 :: count] = False
-    if not (tied := np.flatnonzero(repeats) + 1).size:
-        return tied, np.empty(0, dtype=np.float32)
-    bounds = np.flatnonzero(np.concatenate([[True], tied[1:] > tied[:-1] + 1, [True]]))
-    firsts, lengths = tied[bounds[:-1]] - 1, bounds[1:] - bounds[:-1]
-    shared = _scores_by_half_rank(count)[2 * (firsts % count) + lengths]
-    return np.concatenate([firsts, tied]), np.concatenate([shared, np.repeat(shared, lengths)])
+    if (tied := np.flatnonzero(repeats) + 1).size:
+        bounds = np.flatnonzero(np.concatenate([[True], tied[1:] > tied[:-1] + 1, [True]]))
+        firsts, lengths = tied[bounds[:-1]] - 1, bounds[1:] - bounds[:-1]
+        shared = table[2 * (firsts % count) + lengths]
+        scores[firsts], scores[tied] = shared, np.repeat(shared, lengths)
+    return scores.reshape(ascending.shape)
 
 
 @lru_cache(maxsize=4)

@@ -158,3 +158,9 @@ def test_a_broken_variable_leaves_its_neighbours_alone():
     assert np.isnan(draws.median[0])
     assert draws.median[1] == np.median(x[:, 1])
     assert (draws.mean[2], draws.sd[2]) == (0.1, 0)
+
+
+def test_a_variable_with_two_equally_common_values_has_converged():
+    """All its draws lie equally far from the median, so the folded R-hat has nothing to go by."""
+    draws = np.random.default_rng(0).permutation(np.repeat([0.0, 1.0], 2000))
+    assert diagnose(draws.reshape(1, 4, 1000)).rhat == pytest.approx(1, abs=0.005)

@@ -65,10 +65,12 @@ def cumulative_js(base: Distribution, others: Sequence[Distribution]) -> tuple[A
     points = base.quantiles(_SPAN)
     widths = np.gradient(points, axis=0)
     widths[[0, -1]] /= 2
-    below = leading(_SPAN, points.ndim - 1) if isinstance(base, Normal) else base.cdf(points)
-    distances = kernel.cumulative_js(
-        widths, below, [other.cdf(points) for other in others], axis=-points.ndim
-    )
+    if isinstance(base, WeightedDraws):
+        below, *moved = base.cdfs(others, points)
+    else:
+        below = leading(_SPAN, points.ndim - 1) if isinstance(base, Normal) else base.cdf(points)
+        moved = [other.cdf(points) for other in others]
+    distances = kernel.cumulative_js(widths, below, moved, axis=-points.ndim)
     return distances, np.full(distances.shape, np.nan)
 
 

@@ -77,13 +77,28 @@ class WeightedDraws(Numerical):
         raise NotAvailable("Draws have no density.")
 
     def cdf(self, x: ArrayLike) -> Array:
-        return self._each_member(_shares_below, x)
+        return floats(self._each_member(partial(_shares_below, [self.weights]), x)[0])
+
+    def cdfs(self, others: Sequence[Distribution], x: Array) -> Sequence[Array]:
+        """This cdf and then each other's, with one search if they are the same rows under other weights."""
+        weights = [
+            other.weights
+            for other in others
+            if isinstance(other, WeightedDraws)
+            and other._known
+            and other._matrix is self._matrix
+            and other.batch_shape == self.batch_shape
+            and np.array_equal(other._rows, self._rows)
+        ]
+        if len(weights) < len(others) or not self._known:
+            return [each.cdf(x) for each in (self, *others)]
+        return list(self._each_member(partial(_shares_below, [self.weights, *weights]), x, 1 + len(others)))
 
     def quantile(self, probability: ArrayLike) -> Array:
         levels = floats(probability)
         alike = levels.size == np.prod(levels.shape[: max(levels.ndim - len(self.batch_shape), 0)])
         if not (self._equal and alike and np.isfinite(levels).all()):
-            return self._each_member(_weighted_quantiles, levels)
+            return floats(self._each_member(partial(_weighted_quantiles, self.weights), levels)[0])
         places = np.clip(levels.reshape(-1), 0, 1) * (self._matrix.count - 1)
         ranks = np.concatenate([np.floor(places), np.ceil(places)]).astype(np.intp)
         low, high = self._matrix.ranked(self._rows, ranks).reshape(2, levels.size, -1)
@@ -147,31 +162,35 @@ class WeightedDraws(Numerical):
         return self._matrix.weighted_moments(self._rows, self.weights[None])[:, 0]
 
     def _each_member(
-        self, function: Callable[[Array, Array, Array, Array], Array], arguments: ArrayLike
+        self, function: Callable[[Array, Array, Array], Array], arguments: ArrayLike, results: int = 1
     ) -> Array:
-        """`function(draws, their order, the weights, arguments)`, with a row for each of a block of members."""
+        """The `results` of `function(draws, their order, arguments)`, which takes a block of members as rows."""
         shape, count = np.broadcast_shapes(np.shape(arguments), self.batch_shape), self._rows.size
         if not (self._known and np.prod(shape)):
-            return np.full(shape, np.nan)
+            return np.full((results, *shape), np.nan)
         members = np.broadcast_to(np.arange(count).reshape(self.batch_shape), shape)
         places = np.argsort(members, axis=None, kind="stable").reshape(count, -1)
-        points, out = np.broadcast_to(floats(arguments), shape).reshape(-1)[places], np.empty(places.size)
+        points = np.broadcast_to(floats(arguments), shape).reshape(-1)[places]
+        out = np.empty((results, places.size))
         for some, values, order, has_nan in self._matrix.in_order(self._rows):
-            found = function(values, order, self.weights, points[some])
-            out[places[some]] = np.where(has_nan[:, None] | np.isnan(points[some]), np.nan, found)
-        return out.reshape(shape)
+            found = function(values, order, points[some])
+            out[:, places[some]] = np.where(has_nan[:, None] | np.isnan(points[some]), np.nan, found)
+        return out.reshape(results, *shape)
 
 
-def _shares_below(values: Array, order: Array, weights: Array, points: Array) -> Array:
-    running = (weights * _PARTS).astype(np.int64).take(order, mode="wrap")
-    running.cumsum(axis=1, out=running)
+def _shares_below(weightings: Sequence[Array], values: Array, order: Array, points: Array) -> Array:
     ranks = np.array(
         [row.searchsorted(x, "right", own) for row, own, x in zip(values, order, points, strict=True)]
     )
-    return np.where(ranks > 0, running[np.arange(len(order))[:, None], ranks - 1] / running[0, -1], 0)
+    last, shares = np.arange(0, order.size, order.shape[1])[:, None] + ranks - 1, []
+    for weights in weightings:
+        running = (weights * _PARTS).astype(np.int64).take(order, mode="wrap")
+        running.cumsum(axis=1, out=running)
+        shares.append(running.take(last) / running[0, -1])
+    return np.where(ranks > 0, shares, 0)
 
 
-def _weighted_quantiles(values: Array, order: Array, weights: Array, levels: Array) -> Array:
+def _weighted_quantiles(weights: Array, values: Array, order: Array, levels: Array) -> Array:
     """Each draw stands at the middle of its weight, on a scale from the first draw (0) to the last (1)."""
     # A draw without weight may lie where the distribution cannot, and must not be interpolated towards.
     if not (held := weights > 1e-200).all():

@@ -11,6 +11,10 @@ from counterprior.numerics.arrays import Array, floats
 LOG_TWO_PI = float(np.log(2 * np.pi))
 # Entries of the least-squares matrices that are held at once.
 _ENTRIES = 4_000_000
+_MANY_PARAMETERS = 8
+_MOST_INFLATION = (
+    1e4  # of a variance, by the other parameters; the normal equations then keep about 11 digits
+)
 
 
 @dataclass(frozen=True)
@@ -65,12 +69,15 @@ def solve_blocks(blocks: Sequence[tuple[Array, Array, Array]], log_constant: Arr
 
     Each block is (rows, values, weights), the last two by τ and row; a normal prior is one more block. The log
     marginal is `log_constant` plus the log of the integral over θ / √(2π). The solution is by QR, so very wide
-    priors on what the data do not identify lose no digits.
+    priors on what the data do not identify lose no digits, unless a faster one is as good.
     """
     columns = np.concatenate([rows for rows, _, _ in blocks]).T
     targets = np.concatenate([values for _, values, _ in blocks], axis=1)
-    scales = np.sqrt(np.concatenate([weights for _, _, weights in blocks], axis=1))
+    weights = np.concatenate([weights for _, _, weights in blocks], axis=1)
     size, count = len(columns), len(targets)
+    if size >= _MANY_PARAMETERS and (found := _by_normal_equations(columns, targets, weights, log_constant)):
+        return found
+    scales = np.sqrt(weights)
     triangles = np.empty((count, size + 1, size + 1))
     step = max(_ENTRIES // columns.size, 1)
     for start in range(0, count, step):
@@ -82,3 +89,19 @@ def solve_blocks(blocks: Sequence[tuple[Array, Array, Array]], log_constant: Arr
     root = np.linalg.inv(triangles[:, :size, :size])
     log_marginal = log_constant - diagonal[:, size] ** 2 / 2 - np.log(np.abs(diagonal[:, :size])).sum(axis=1)
     return Conditional((root @ triangles[:, :size, size:])[..., 0], root, log_marginal)
+
+
+def _by_normal_equations(
+    columns: Array, targets: Array, weights: Array, log_constant: Array
+) -> Conditional | None:
+    """Three times as fast as QR, or None if the parameters are too nearly collinear for it."""
+    information = np.stack([(columns * own) @ columns.T for own in weights])
+    try:
+        root = np.linalg.inv(np.linalg.cholesky(information, upper=True))
+    except np.linalg.LinAlgError:
+        return None
+    if not (np.vecdot(root, root) * information.diagonal(0, 1, 2)).max() < _MOST_INFLATION:
+        return None
+    mean = (root @ (root.mT @ ((weights * targets) @ columns.T)[..., None]))[..., 0]
+    squares = np.vecdot(weights, (targets - mean @ columns) ** 2)
+    return Conditional(mean, root, log_constant - squares / 2 + np.log(root.diagonal(0, 1, 2)).sum(axis=1))

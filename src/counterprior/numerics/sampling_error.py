@@ -18,7 +18,7 @@ def average_errors(values: Array, weights: Array, batches: int = _BATCHES) -> Ar
     """
     count = min(batches, weights.size)
     cuts = np.arange(count + 1) * weights.size // count
-    sums = np.stack([values[:, a:b] @ weights[a:b] for a, b in pairwise(cuts)], axis=1)
+    sums = np.stack([values[:, a:b] @ weights[a:b] for a, b in pairwise(cuts.tolist())], axis=1)
     sums -= sums.sum(axis=1, keepdims=True) * np.add.reduceat(weights, cuts[:-1])
     return floats(np.sqrt(np.vecdot(sums, sums) * count / max(count - 1, 1)))
 

@@ -11,7 +11,6 @@ from counterprior.distributions import Distribution
 from counterprior.distributions.links import MEASURE_LINKS
 from counterprior.findings import Findings, Row, wording
 from counterprior.findings.tables.absolute import ABSOLUTE
-from counterprior.models.trial.summary import risk_difference
 
 _MOST_SAID = 4
 _NO_DIFFERENCE = 1e-9
@@ -32,6 +31,8 @@ def add_at_baseline_risk(
     """
     if (baseline := sweep.question.known_baseline_risk) is None:
         return
+    from counterprior.models.trial.summary import risk_difference
+
     for case in sweep.cases:
         for name, arms in effects.items():
             difference = risk_difference(case.fit[name], measure, baseline)

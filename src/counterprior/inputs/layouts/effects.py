@@ -10,7 +10,6 @@ from counterprior.inputs.layouts.described import stated_levels, stated_measures
 from counterprior.inputs.layouts.intervals import Reported, level_in, note_warnings, on_analysis_scale
 from counterprior.inputs.layouts.rows import outcome
 from counterprior.inputs.measures import NAMES, RATIOS, find_measure
-from counterprior.inputs.pasted import read_result
 from counterprior.inputs.selection import where_option
 from counterprior.inputs.table import Table, column_option
 from counterprior.inputs.tabular.cells import text_of
@@ -166,6 +165,8 @@ def _from_text(table: Table, measure: str | None) -> Effects | None:
             f'{table.source}: both "{found[0]}" and "{found[1]}" hold results. Which do you want?',
             {f'"{header}"': column_option({"estimate": header}) for header in found},
         )
+    from counterprior.inputs.pasted import read_result
+
     header = found[0]
     measure = settled_measure(table, header, measure) or measure
     prefix = "log " if re.match(r"(?i)log|ln", header) and measure in RATIOS else ""

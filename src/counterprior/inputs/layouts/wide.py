@@ -18,7 +18,6 @@ from counterprior.inputs.layouts.columns import two_of_one_arm
 from counterprior.inputs.layouts.effects import read_effects
 from counterprior.inputs.layouts.long import settle_contrasts, with_contrasts
 from counterprior.inputs.layouts.rows import Arm, Studies, long_table, outcome, study_names
-from counterprior.inputs.pasted import read_count
 from counterprior.inputs.table import Table
 from counterprior.inputs.tabular.cells import is_missing, text_of
 from counterprior.inputs.tabular.names import arm_column, key, named_arm_column
@@ -61,6 +60,8 @@ def split_fractions(table: Table) -> Table:
     for header, cells in table.columns.items():
         arm = re.sub(r"(?i)\W*(?:n|events?) ?/ ?(?:n|total)\W*", " ", header)
         if arm_column(f"events {arm}") and re.match(r"[\d, ]+(?:/|of )", text_of(cells[0])):
+            from counterprior.inputs.pasted import read_count
+
             counts = []
             for row, cell in enumerate(columns.pop(header)):
                 with located(table.where(row, header)):

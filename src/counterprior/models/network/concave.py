@@ -35,7 +35,7 @@ class Curves(Protocol):
 
 def rule_for(events: Array) -> Array:
     """The Gauss-Hermite nodes needed for a likelihood that rests on so many events, or WALLED for none."""
-    return np.select([events >= 25, events >= 6, events >= 3, events >= 1], [4, 6, 9, 14], WALLED)
+    return np.take([WALLED, 14, 9, 6, 4], np.searchsorted([1, 3, 6, 25], events, "right"))
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Quadrature:
     edges: Array | None  # of the stretch that each node stands for, when the function is walled
 
     def expect(self, values: Array) -> Array:
-        return np.asarray(np.sum(self.weights * values, axis=0))
+        return np.asarray(np.einsum("k...,k...->...", self.weights, values))
 
     def moments(self) -> tuple[Array, Array]:
         mean = self.expect(self.nodes)
@@ -58,12 +58,10 @@ class Quadrature:
         """One approximate quantile of each function, good enough to draw from."""
         mean, variance = self.moments()
         if self.edges is None:
-            gap = self.nodes - mean
-            skew = np.clip(self.expect(gap * gap * gap) / variance**1.5 / 6, -0.25, 0.25)
+            gap, sd = self.nodes - mean, np.sqrt(variance)
+            skew = np.clip(self.expect(gap * gap * gap) / (6 * variance * sd), -0.25, 0.25)
             score = ndtri(level)
-            return np.asarray(
-                mean + np.sqrt(variance) * (score * np.sqrt(1 - 2 * skew**2) + skew * (score**2 - 1))
-            )
+            return np.asarray(mean + sd * (score * np.sqrt(1 - 2 * skew**2) + skew * (score**2 - 1)))
         below = np.cumsum(self.weights, axis=0)
         cell = np.minimum(np.sum(below < level, axis=0), len(below) - 1)
         each = np.arange(len(cell))
@@ -93,8 +91,8 @@ def integrate(curves: Curves, start: Array, scale: Array, rule: int) -> Quadratu
     values = curves.value(nodes)
     top = values.max(axis=0)
     masses = np.exp(values - top) * spans
-    total = masses.sum(axis=0)
-    return Quadrature(nodes, masses / total, top + np.log(total), edges)
+    masses /= (total := masses.sum(axis=0))
+    return Quadrature(nodes, masses, top + np.log(total), edges)
 
 
 def log_integral_about(value: Array, slope: Array, curvature: Array, third: Array) -> Array:
@@ -146,7 +144,7 @@ def _solve(
     index = None
     for _ in range(80):
         value, slope, done = newton(index, x)
-        step = np.clip(value / slope, -stride, stride)
+        step = np.minimum(np.maximum(value / slope, -stride), stride)
         active = slice(None) if index is None else index
         roots[active], slopes[active] = x + step, slope
         left = np.flatnonzero(~done)

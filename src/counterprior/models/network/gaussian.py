@@ -75,5 +75,8 @@ def arm_levels(network: Network, pooled: Pooled) -> tuple[Array, Array]:
     arms, design = network.arms, network.design
     share, centre_share = pooled.weight / pooled.total[:, arms.study], pooled.centre_weight / pooled.total
     constant = arms.total(share * pooled.estimate) + centre_share * pooled.centre
-    rows = arms.total(share[..., None] * design, axis=1) + centre_share[..., None] * arms.centres(design)
-    return constant[:, arms.study], design - rows[:, arms.study]
+    rows = arms.total(share[..., None] * design, axis=1)
+    if pooled.centre_weight:
+        rows += centre_share[..., None] * arms.centres(design)
+    rows = rows.take(arms.study, 1)
+    return constant[:, arms.study], np.subtract(design, rows, out=rows)

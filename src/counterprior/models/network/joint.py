@@ -102,9 +102,10 @@ class LinearDraws(WeightedDraws):
     @cached_property
     def _sd_of_all_draws(self) -> Array:
         used = np.flatnonzero(np.atleast_2d(self._coefficients).any(axis=0))
-        rows = self._coefficients[..., used]
-        covariance = np.cov(self._joint.extended[used], aweights=self._all_weights)
-        return floats(np.sqrt(np.maximum(np.sum(rows @ np.atleast_2d(covariance) * rows, axis=-1), 0)))
+        rows, gaps, weights = self._coefficients[..., used], self._joint.extended[used], self._all_weights
+        gaps -= (gaps @ weights)[:, None]
+        gaps *= np.sqrt(weights / (1 - weights @ weights))
+        return floats(np.sqrt(np.maximum(np.vecdot(rows @ (gaps @ gaps.T), rows), 0)))
 
     def cdf(self, x: ArrayLike) -> Array:
         points = floats(x)

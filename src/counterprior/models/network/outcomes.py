@@ -1,7 +1,6 @@
 """The likelihood of each arm's outcome, as a function of its linear predictor η (NICE DSU TSD 2)."""
 
 from abc import ABC, abstractmethod
-from copy import copy
 from typing import Self
 
 import numpy as np
@@ -9,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.special import fdtri, gammaincinv, ndtr, xlogy
 
 from counterprior.likelihoods import binomial, normal, poisson
-from counterprior.numerics.arrays import Array, floats
+from counterprior.numerics.arrays import Array, clip, floats
 
 
 class Outcome(ABC):
@@ -19,7 +18,7 @@ class Outcome(ABC):
     variance: Array
 
     def take(self, index: Array) -> Self:
-        some = copy(self)
+        some = object.__new__(type(self))
         vars(some).update({name: values[index] for name, values in vars(self).items()})
         return some
 
@@ -111,7 +110,7 @@ class Binomial(Counts):
         self.saturated = xlogy(self.events, self.events) + xlogy(self.others, self.others)
 
     def deviance(self, fitted: Array) -> Array:
-        expected, rest = np.maximum(fitted, 1e-300), np.maximum(self.n - fitted, 1e-16 * self.n)
+        expected, rest = clip(fitted, 1e-300, np.inf), np.maximum(self.n - fitted, 1e-16 * self.n)
         return floats(2 * (self.saturated - self.events * np.log(expected) - self.others * np.log(rest)))
 
     def _odds_alone(self, scores: Array) -> Array:
@@ -275,7 +274,7 @@ class Poisson(Counts):
 
 def _expit(eta: Array) -> Array:
     """Three times as fast as SciPy's."""
-    return floats(1 / (1 + np.exp(np.minimum(-eta, 700))))
+    return floats(1 / (1 + np.exp(-clip(eta, -700, np.inf))))
 
 
 def _tamed_exp(x: Array, estimate: Array) -> tuple[Array, Array, Array]:

@@ -8,7 +8,6 @@ import numpy as np
 from counterprior.distributions import Distribution, WeightedDraws, affine
 from counterprior.distributions.links import CLOGLOG, MEASURE_LINKS
 from counterprior.models.base import draws_at
-from counterprior.models.trial.summary import risk_difference
 from counterprior.numerics.arrays import Array, floats
 from counterprior.numerics.sobol import sobol
 
@@ -43,6 +42,8 @@ class BaselineRisk:
     def risk(self, effect: Distribution) -> Distribution:
         effect.require_proper()
         if not isinstance(self.value, Distribution):
+            from counterprior.models.trial.summary import risk_difference
+
             return affine(risk_difference(effect, self.measure, self.value), self.value)
         return WeightedDraws(self.moved(*self.paired(effect)))
 

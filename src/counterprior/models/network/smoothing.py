@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from counterprior.models.network.concave import Quadrature, integrate, rule_for
 from counterprior.models.network.outcomes import Counts
-from counterprior.numerics.arrays import Array, floats
+from counterprior.numerics.arrays import Array, clip, floats
 
 # Points integrated at a time, so that the work stays in the processor's cache.
 BATCH = 8192
@@ -41,17 +41,19 @@ def tilted(outcome: Counts, mean: Array, sd: Array) -> Iterator[tuple[Array, Cou
     """
     arms = len(outcome.events)
     mean, sd = mean.ravel(), sd.ravel()
-    rules = np.tile(rule_for(np.where(outcome.sheer, 0, outcome.information)), len(mean) // arms)
-    for rule in np.unique(rules[:arms]):
-        chosen = np.flatnonzero(rules == rule)
+    rules = rule_for(np.where(outcome.sheer, 0, outcome.information))
+    starts = np.arange(0, len(mean), arms)[:, None]
+    for rule in np.unique(rules):
+        alike = np.flatnonzero(rules == rule)
+        chosen, of_arm = (starts + alike).ravel(), np.tile(alike, len(starts))
         for first in range(0, len(chosen), BATCH):
             index = chosen[first : first + BATCH]
-            curves = _Blurred(outcome.take(index % arms), mean[index], sd[index])
+            curves = _Blurred(outcome.take(of_arm[first : first + BATCH]), mean[index], sd[index])
             some = curves.outcome
             total, gap = some.variance + curves.sd**2, some.estimate - curves.mean
             # The mode is no further off than the likelihood's slope at the mean can pull it.
             pull = curves.sd * some.slopes(curves.mean)[0]
-            start = np.clip(curves.sd * gap / total, np.minimum(pull, 0), np.maximum(pull, 0))
+            start = clip(curves.sd * gap / total, np.minimum(pull, 0), np.maximum(pull, 0))
             yield index, some, integrate(curves, start, np.sqrt(some.variance / total), int(rule))
 
 

@@ -103,7 +103,8 @@ class _Response:
         constant, rows = arm_levels(network, pooled)
         weight = pooled.weight * powers[arms.study]
         residual = pooled.estimate - constant - (rows @ given.mean[..., None])[..., 0]
-        pull = moves @ (weight[..., None] * rows) @ given.root
+        rows *= weight[..., None]
+        pull = moves @ rows @ given.root
         # The part of a move that its studies' baselines take up.
         move, study = np.nonzero(arms.total(np.abs(moves)))
         within = moves[move] * (arms.study == study[:, None])
@@ -111,7 +112,7 @@ class _Response:
         np.add.at(taken.T, move, (within @ pooled.weight.T) ** 2 * (powers / pooled.total).T[study])
         self._log_weight = (log_prior + found.log_marginal)[:, None]
         self._slope = -(weight * residual) @ moves.T
-        self._curvature = np.maximum(weight @ moves.T**2 - taken - np.sum(pull**2, axis=-1), 0)
+        self._curvature = np.maximum(weight @ moves.T**2 - taken - np.einsum("...i,...i", pull, pull), 0)
         self._influence = (pull @ np.swapaxes(effects @ given.root, 1, 2)).swapaxes(0, 1).copy()
         self._means = given.mean @ effects.T
 

@@ -214,3 +214,15 @@ def test_earlier_arms_are_chosen_inside_the_formula(saved, recipe):
     answer = asked.value.readings['"death"']
     assert answer == "where={'outcome': 'death'}"
     assert mean(both, f", {answer}") == mean("study,events,n\nA,15,118\nB,7,61\n")
+
+
+@pytest.mark.parametrize(
+    "where", [{"patient_id !=": "P007"}, {"patient_id": [f"P{k:03}" for k in range(20)]}]
+)
+def test_choosing_patients_by_id_leaves_no_id_beside_the_analysis_file(where, tmp_path):
+    ids = [f"P{k:03}" for k in range(30)]
+    frame = {"patient_id": ids, "arm": ["Placebo", "Drug"] * 15, "y": [k * 7 % 11 / 3 for k in range(30)]}
+    result = counterprior.arms(frame, where=where, better="higher", checks={"run": False})
+    result.save_analysis(tmp_path / "a.toml")
+    assert not any("P0" in path.read_text() for path in tmp_path.iterdir())
+    assert counterprior.run(tmp_path / "a.toml").tables["posterior"] == result.tables["posterior"]

@@ -6,6 +6,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from threadpoolctl import threadpool_limits
+
 from counterprior import registry
 from counterprior.errors import InputError, NotAvailable
 
@@ -18,7 +20,9 @@ def public_function(name: str, from_r: bool = False) -> Callable[..., Any]:
     @wraps(function)
     def public(*values: Any, **keywords: Any) -> Any:
         try:
-            return function(*values, **keywords)
+            # As in the command: our matrices are small, and BLAS threads that wait for a busy core cost several-fold.
+            with threadpool_limits(1, user_api="blas"):
+                return function(*values, **keywords)
         except (InputError, NotAvailable) as error:
             from counterprior.api.advice import FILE, PYTHON, R, reword
 

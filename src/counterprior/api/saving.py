@@ -55,7 +55,11 @@ def analysis_files(provenance: dict[str, Any], files: Files, path: Path) -> dict
         document = renamed(parse_toml(text, str(path)), moved, in_formulas=True)
         evidence = document.get("evidence", {})
         if "where" in evidence and evidence.get("data") in [copy.name for copy in contents]:
-            evidence["where"] = without_exclusions(evidence["where"])  # the copy lacks the rows they name
+            # The copy lacks the rows that are excluded, and the IDs.
+            kept = without_exclusions(evidence["where"]).items()
+            evidence["where"] = {
+                name: value for name, value in kept if not is_identifier(name.rstrip(" <>="))
+            }
         text = analysis_text(document)
     return {path: text.encode(), **contents}
 
@@ -75,7 +79,7 @@ def _patients(table: Table, analysis: str) -> Table:
     used = used_part(table, patients=True, keep=named | (few - ids))
     numbered = {
         header: [str(code + 1) if code >= 0 else "" for code in read_factor(used, header).codes]
-        for header in (ids & named & used.columns.keys()) - table.usage.choosing
+        for header in ids & named & used.columns.keys()
     }
     return replace(used, columns={**used.columns, **numbered})
 

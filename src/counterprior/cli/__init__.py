@@ -8,6 +8,8 @@ import sys
 def main() -> None:
     # Our matrices are small, so a pool of BLAS threads costs more to start and spin than it saves.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Pydantic would read every installed package's metadata in search of plugins.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     # Imports make many objects and no garbage, and nothing needs collecting at exit.
     gc.set_threshold(200_000)
     try:

@@ -37,9 +37,10 @@ class Conditional:
     def spread(self, between: "Between", normals: Array) -> Array:
         """root · normals for each draw, with the root interpolated to that draw's τ."""
         result = np.empty_like(normals)
-        for row in np.unique(between.lower):
+        for row in np.flatnonzero(np.bincount(between.lower)):
             some = np.flatnonzero(between.lower == row)
-            below, above = (normals[some] @ self.root[end].T for end in (row, between.upper[some[0]]))
+            own = normals.take(some, 0)
+            below, above = (own @ self.root[end].T for end in (row, between.upper[some[0]]))
             result[some] = below + between.share[some, None] * (above - below)
         return result
 
@@ -60,8 +61,8 @@ class Between:
 
     def blend(self, table: Array) -> Array:
         """Linear interpolation down the first axis of a matrix."""
-        below = table[self.lower]
-        return floats(below + self.share[:, None] * (table[self.upper] - below))
+        below = table.take(self.lower, 0)
+        return floats(below + self.share[:, None] * (table.take(self.upper, 0) - below))
 
 
 def solve_blocks(blocks: Sequence[tuple[Array, Array, Array]], log_constant: Array) -> Conditional:

@@ -218,9 +218,10 @@ def _largest_error(values: Array, weights: Array) -> float:
     5/3 times, since 3% in an SD matters as much as 0.05 SD in a mean.
     """
     gaps = values - (values @ weights)[:, None]
-    squares = gaps**2
+    of_mean = average_errors(gaps, weights, BLOCKS)
+    squares = np.square(gaps, out=gaps)
     variance = np.maximum(squares @ weights, 1e-300)
-    of_mean = average_errors(gaps, weights, BLOCKS) / np.sqrt(variance)
+    of_mean /= np.sqrt(variance)
     of_sd = average_errors(squares, weights, BLOCKS) / (2 * variance)
     return float(np.maximum(of_mean, of_sd * 5 / 3).max())
 

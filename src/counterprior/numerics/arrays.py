@@ -57,12 +57,8 @@ def join_leading(arrays: Sequence[ArrayLike], batch_shape: tuple[int, ...] = ())
 
 
 def keep_freed_memory() -> None:
-    """Freeing one large array makes glibc keep freed blocks, in place of faulting their pages in anew.
-
-    The next two come from its heap, where NumPy asks for huge pages. Small arrays then inherit those.
-    """
+    """Freeing one large array makes glibc keep freed blocks, in place of faulting their pages in anew."""
     np.empty(3_840_000)
-    np.empty(3_700_000), np.empty(3_700_000)
 
 
 def numbered(labels: Sequence[str]) -> tuple[list[str], Array]:

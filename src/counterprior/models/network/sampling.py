@@ -157,9 +157,10 @@ class Sampler:
 
     def _monitored_values(self, assumed: Assumptions, infinite: Array, draws: Proposed) -> Array:
         """The monitored quantities, on an asinh scale if they involve an entry of (θ, τ) whose SD is `infinite`."""
-        values, heavy = self.monitored @ draws.joint.theta.T, np.abs(self.monitored) @ infinite[:-1] > 0
-        if assumed.tau is not None:
-            values, heavy = np.concatenate([values, [draws.joint.tau]]), np.append(heavy, infinite[-1])
+        count, heavy = len(self.monitored), np.abs(self.monitored) @ infinite[:-1] > 0
+        values = np.empty((count + (assumed.tau is not None), len(draws.joint.tau)))
+        np.matmul(self.monitored, draws.joint.theta.T, out=values[:count])
+        values[count:], heavy = draws.joint.tau, np.append(heavy, infinite[-1])[: len(values)]
         values[heavy] = np.arcsinh(values[heavy] / self.network.unit)
         return floats(values)
 

@@ -132,7 +132,9 @@ class Frame:
         variance, spread, square = (
             part.astype(precision, copy=False) for part in (self.variance[which], self.spread[which], tau**2)
         )
-        return np.asarray(np.sqrt(variance + spread * square))
+        total = np.asarray(spread * square)
+        total += variance
+        return np.sqrt(total, out=total)
 
     def grid(self, tau: Array) -> Array:
         """The x of every node, by value of τ, node and function."""
@@ -167,13 +169,16 @@ class Surface:
         """The functions `which`, as functions of x alone. The last axis of `which` follows `place`."""
         cubics = self._cubics if place.weights is None else self._single
         width = self.frame.width(which, place.tau, cubics.dtype)
+        drop = np.log(width)
+        if not (peaked := self.frame.peaked[which]).all():
+            drop *= peaked
         return Reading(
             cubics,
             which * (self._rows * CELLS) + place.row * CELLS,
             place.weights,
             np.broadcast_to(self.frame.centre[which], width.shape),
             1 / width,
-            np.log(width) * self.frame.peaked[which].astype(cubics.dtype),
+            drop,
         )
 
 

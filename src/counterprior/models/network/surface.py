@@ -134,7 +134,7 @@ class Frame:
         )
         total = np.asarray(spread * square)
         total += variance
-        return np.sqrt(total, out=total)
+        return np.asarray(np.sqrt(total, out=total))
 
     def grid(self, tau: Array) -> Array:
         """The x of every node, by value of τ, node and function."""

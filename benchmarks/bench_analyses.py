@@ -1,4 +1,7 @@
-"""Whole analyses, beside release 0.1.0 (taken from the git history) and the peers, all timed in this run."""
+"""Whole analyses, beside release 0.1.0 (taken from the git history) and the peers, all timed in this run.
+
+Some tables wait until they are read, so each job asks for all of them, as the release always made them.
+"""
 
 import json
 import os
@@ -44,7 +47,7 @@ def unpack_release(folder):
 
 def command(source, *arguments, repeats=1):
     program = sys.executable, "-m", "counterprior"
-    return run_process(*program, *arguments, repeats=repeats, env=environment(source))
+    return run_process(*program, *arguments, "--json", repeats=repeats, env=environment(source))
 
 
 def in_python(source, call, setup="", repeats=5):
@@ -69,7 +72,7 @@ def against_jags(sources):
 
 def against_arviz(sources):
     setup = "from bench_draws import peer, simulated; tree = simulated(1000)"
-    now, old = (in_python(source, "counterprior.draws(tree)", setup, repeats=9) for source in sources)
+    now, old = (in_python(source, "counterprior.draws(tree).tables", setup, repeats=9) for source in sources)
     peer = in_python(sources[0], "peer(tree)", setup, repeats=3)
     yield beside("`draws`, 4,000 × 1,000 in memory", now, "arviz-stats", peer, faster=10)
     yield beside("The same", now, "0.1.0", old, faster=0)
@@ -78,9 +81,10 @@ def against_arviz(sources):
 def small_analyses(sources, folder, rng):
     paths = [str(studies(folder / f"six{k}.csv", 6, 2, rng)) for k in range(6)]
     for task, call in {
-        "`meta` on six studies of counts, in Python": f"counterprior.meta({paths}[k], better='lower')",
+        "`meta` on six studies of counts, in Python": f"counterprior.meta({paths}[k], better='lower').tables",
         "`trial` on two arms of counts, in Python": (
             "counterprior.trial(f'{131 + k}/802 vs {164 + k}/795', measure='RR', meaningful=0.9, better='lower')"
+            ".tables"
         ),
     }.items():
         now, old = (in_python(source, call) for source in sources)

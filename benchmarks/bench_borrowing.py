@@ -56,10 +56,6 @@ def measure():
         "truth": {"control": {"from": 0.05, "to": 0.7, "points": 50}, "target": 0.1},
     }
     task = "Five looks at binary arms of 500, over 50 true values, with and without borrowing"
-    yield Comparison(
-        task, best_time(lambda: counterprior.design(looks), repeats=3), "limit", 2.0, within=1, stated=True
-    )
+    yield Comparison(task, best_time(lambda: counterprior.design(looks), repeats=3), "limit", 2.0, within=1)
     task = "A whole design, with and without borrowing: binary arms of 1,000"
-    yield Comparison(
-        task, best_time(lambda: counterprior.design(plan), repeats=3), "limit", 2.0, within=1, stated=True
-    )
+    yield Comparison(task, best_time(lambda: counterprior.design(plan), repeats=3), "limit", 2.0, within=1)
